@@ -1,0 +1,25 @@
+// Recycles memory blocks between threads.
+//
+// Records are allocated on one thread and freed on another, millions of times a second, which is
+// malloc's worst case; and a batch in fresh pages costs more in faults than in copying. So freed
+// blocks are kept, within bounds, for the next request of their size class.
+#pragma once
+
+#include <cstddef>
+
+namespace feedline {
+
+// Room at the start of every block for its owner's bookkeeping. In blocks of more than 32 KiB,
+// what follows it is aligned to 64 bytes, as frameworks want of a batch; in others, to 16.
+inline constexpr size_t kBlockHeader = 16;
+
+// `size` includes the header. Throws std::bad_alloc.
+void* allocate_block(size_t size);
+
+// From any thread, with the size that the block was allocated with.
+void free_block(void* block, size_t size) noexcept;
+
+// Gives the idle blocks back to the system.
+void trim_block_pool();
+
+}  // namespace feedline

@@ -1,0 +1,42 @@
+#include "feedline/base/error.h"
+
+#include <cerrno>
+#include <new>
+#include <system_error>
+
+namespace feedline {
+
+Error Error::from_errno(int number, std::string_view action, const std::string& path) {
+  Error error(number == ENOENT ? Code::kNotFound : Code::kSystem,
+              concat("cannot ", action, " the file: ", std::generic_category().message(number)),
+              {.path = path});
+  error.system_errno = number;
+  return error;
+}
+
+Error Error::current() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {Code::kResourceExhausted,
+            "out of memory; lower memory_limit, prefetch or the batch size"};
+  } catch (const std::exception& error) {
+    return {Code::kFailedPrecondition, error.what()};
+  }
+}
+
+void Error::locate(const Place& outer) {
+  if (place.path) return;
+  place.path = outer.path;
+  if (outer.record) place.record = outer.record;
+  if (outer.offset) place.offset = outer.offset;
+}
+
+void Error::nest_under(std::string_view key) {
+  if (key.empty()) return;
+  place.key = place.key ? concat(key, "/", *place.key) : std::string(key);
+}
+
+}  // namespace feedline

@@ -1,0 +1,91 @@
+// The one exception type of the core.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "feedline/base/text.h"
+
+namespace feedline {
+
+// The first eight are the classes of `feedline.errors`.
+enum class Code : uint8_t {
+  kOutOfRange,
+  kCancelled,
+  kDeadlineExceeded,
+  kInvalidArgument,
+  kDataLoss,
+  kNotFound,
+  kFailedPrecondition,
+  kResourceExhausted,
+  kType,     // something that is not an element
+  kSystem,   // a failed system call; see `Error::system_errno`
+  kForeign,  // an exception of the host language; see `Error::cause`
+};
+
+// Where a fault lies. Each layer that an error passes fills in what it knows.
+struct Place {
+  std::optional<std::string> path = {};
+  std::optional<uint64_t> record = {};
+  std::optional<uint64_t> offset = {};
+  std::optional<std::string> key = {};
+};
+
+// An exception of the host language, which the core carries without looking inside.
+struct Cause {
+  virtual ~Cause() = default;
+};
+
+class Error : public std::exception {
+ public:
+  Error(Code code, std::string reason, Place place = {})
+      : code(code), reason(std::move(reason)), place(std::move(place)) {}
+
+  // The failure of a system call on `path`; `action` is a verb such as "open".
+  static Error from_errno(int number, std::string_view action, const std::string& path);
+
+  // The exception being handled, whatever its type. Call it inside a `catch` block.
+  static Error current();
+
+  const char* what() const noexcept override { return reason.c_str(); }
+
+  // Adopts the file, record and offset of `outer`, unless the error already names a file.
+  void locate(const Place& outer);
+
+  // Puts `key` in front of the key path that the error has so far.
+  void nest_under(std::string_view key);
+
+  Code code;
+  std::string reason;
+  Place place;
+  int system_errno = 0;
+  std::shared_ptr<const Cause> cause;
+};
+
+// Throws an `Error` whose reason is the concatenated `parts`.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(Code code, const Parts&... parts) {
+  throw Error(code, concat(parts...));
+}
+
+// The data does not fit what was asked of it.
+template <class... Parts>
+[[noreturn]] void reject(const Parts&... parts) {
+  fail(Code::kInvalidArgument, parts...);
+}
+
+// Runs `work`, and names `key` in any error that it throws.
+template <class Work>
+decltype(auto) under_key(std::string_view key, Work&& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    error.nest_under(key);
+    throw;
+  }
+}
+
+}  // namespace feedline

@@ -1,0 +1,1 @@
+"""Fast, repeatable batches from TFRecord files, without TensorFlow."""
