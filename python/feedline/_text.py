@@ -2,7 +2,8 @@
 
 import re
 
-_USER_INFO = re.compile(r"(?<=://)[^@?#]*@")
+# A password may hold "/" or "@". After a port, or a host with no colon, "@" is part of the path.
+_USER_INFO = re.compile(r"(?<=://)(?:[^/:\[]*:(?!\d{2,5}/|:)[^@]*@(?:[^/]*@)?|[^/]*@)")
 _QUERY = re.compile(r"\?[^/=]*=.*", re.DOTALL)
 
 
@@ -14,3 +15,15 @@ def printable(text: str) -> str:
 def without_credentials(name: str) -> str:
     """Drops a URL's user, password and query, where signatures live. Paths stay as they are."""
     return _QUERY.sub("", _USER_INFO.sub("", name)) if "://" in name else name
+
+
+def credentials_in(url: str) -> list[str]:
+    """The parts of `url` that `without_credentials` drops, and each secret in them by itself."""
+    users = [user[:-1] for user in _USER_INFO.findall(url)]
+    queries = [query[1:] for query in _QUERY.findall(url)]
+    passwords = [user.partition(":")[2] for user in users]
+    values = [pair.partition("=")[2] for query in queries for pair in query.split("&")]
+    # A key with a slash in it is taken for a bucket and a path, and quoted in pieces.
+    pieces = [piece for text in users + passwords + values for piece in [text, *text.split("/")]]
+    long_enough = {text for text in queries + pieces if len(text) >= 4}
+    return sorted(long_enough, key=len, reverse=True)
