@@ -70,6 +70,20 @@ Array Array::copy() const {
   return result;
 }
 
+void copy_raw(DType dtype, std::string_view from, char* to) {
+  if (dtype == DType::kBool) {
+    std::transform(from.begin(), from.end(), to, [](char byte) { return byte != 0; });
+  } else {
+    std::copy(from.begin(), from.end(), to);
+  }
+}
+
+Array array_of_raw(std::string_view raw, DType dtype, const Shape& shape) {
+  Array array(dtype, shape);
+  copy_raw(dtype, raw, array.data());
+  return array;
+}
+
 void copy_strided(DType dtype, const Shape& shape, const Shape& strides, const char* from,
                   char* to) {
   if (shape.count() == 0) return;

@@ -66,6 +66,12 @@ inline void copy_items(DType dtype, const char* from, char* to, size_t count) {
   }
 }
 
+// Copies little-endian numbers. Any byte but 0 gives a true bool.
+void copy_raw(DType dtype, std::string_view from, char* to);
+
+// `raw` must hold exactly the numbers that the shape needs.
+Array array_of_raw(std::string_view raw, DType dtype, const Shape& shape);
+
 // Gathers items that lie `strides` bytes apart along each axis of `shape` into C order at `to`.
 void copy_strided(DType dtype, const Shape& shape, const Shape& strides, const char* from,
                   char* to);

@@ -28,10 +28,13 @@ Error Error::current() {
 }
 
 void Error::locate(const Place& outer) {
-  if (place.path) return;
-  place.path = outer.path;
-  if (outer.record) place.record = outer.record;
-  if (outer.offset) place.offset = outer.offset;
+  if (place.path && place.path != outer.path) {
+    if (!origin.path && !origin.record) origin = outer;
+  } else if (!place.path || !place.record) {
+    place.path = outer.path;
+    if (outer.record) place.record = outer.record;
+    if (outer.offset) place.offset = outer.offset;
+  }
 }
 
 void Error::nest_under(std::string_view key) {

@@ -21,9 +21,10 @@ enum class Code : uint8_t {
   kNotFound,
   kFailedPrecondition,
   kResourceExhausted,
-  kType,     // something that is not an element
-  kSystem,   // a failed system call; see `Error::system_errno`
-  kForeign,  // an exception of the host language; see `Error::cause`
+  kType,         // something that is not an element
+  kSystem,       // a failed system call; see `Error::system_errno`
+  kForeign,      // an exception of the host language; see `Error::cause`
+  kInterrupted,  // the same, from a signal handler during a wait; nothing was lost
 };
 
 // Where a fault lies. Each layer that an error passes fills in what it knows.
@@ -37,6 +38,8 @@ struct Place {
 // An exception of the host language, which the core carries without looking inside.
 struct Cause {
   virtual ~Cause() = default;
+  // Whether it asks the program to stop, and so is no fault of an element.
+  virtual bool is_fatal() const = 0;
 };
 
 class Error : public std::exception {
@@ -52,7 +55,8 @@ class Error : public std::exception {
 
   const char* what() const noexcept override { return reason.c_str(); }
 
-  // Adopts the file, record and offset of `outer`, unless the error already names a file.
+  // Adopts the file, record and offset of `outer`. If the error is about another file, they become
+  // its `origin`.
   void locate(const Place& outer);
 
   // Puts `key` in front of the key path that the error has so far.
@@ -61,6 +65,7 @@ class Error : public std::exception {
   Code code;
   std::string reason;
   Place place;
+  Place origin;  // of the element that named the file
   int system_errno = 0;
   std::shared_ptr<const Cause> cause;
 };

@@ -27,7 +27,8 @@ constexpr uint64_t scale_below(uint64_t bits, uint64_t bound) {
 
 class Random {
  public:
-  constexpr explicit Random(uint64_t seed = 0) : state_(seed) {}
+  constexpr Random() = default;
+  constexpr explicit Random(uint64_t seed) : state_(seed) {}
 
   constexpr uint64_t bits() { return scramble(state_ += kGoldenRatio); }
   constexpr uint64_t below(uint64_t bound) { return scale_below(bits(), bound); }
@@ -41,7 +42,7 @@ class Random {
   constexpr Random child(uint64_t index) const { return Random(derive_seed(state_, index)); }
 
  private:
-  uint64_t state_;
+  uint64_t state_ = 0;
 };
 
 }  // namespace feedline

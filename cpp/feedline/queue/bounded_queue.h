@@ -1,0 +1,195 @@
+// The queue behind both the public queue classes and every hand-off inside a stream.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "feedline/queue/line.h"
+#include "feedline/queue/pools.h"
+
+namespace feedline {
+
+// Safe on any number of threads. Producers are served in order of arrival, and so are consumers. A
+// wait that ends in a timeout (kDeadlineExceeded) or an interrupt has taken nothing.
+//
+// A `Pool` holds the elements. It has the types `In` and `Out`, `push` and `pop`, and three counts:
+// `size`, which is set against the capacity; `ready`, how many could be popped now; and `reserve`,
+// how many must stay while more may come.
+template <class Pool>
+class BoundedQueue {
+ public:
+  using In = typename Pool::In;
+  using Out = typename Pool::Out;
+
+  static constexpr size_t kUnbounded = SIZE_MAX;
+
+  explicit BoundedQueue(size_t capacity, Pool pool = {})
+      : pool_(std::move(pool)), capacity_(capacity) {}
+
+  // Moves from `items` in order, with no other producer's in between, and counts them in `pushed`.
+  // Throws kCancelled if the queue was closed before the call, or is cancelled during it.
+  void push_many(std::span<In> items, size_t& pushed, Deadline deadline = {}) {
+    Guard guard(*this);
+    if (closed_) fail(Code::kCancelled, "the queue is closed");
+    Line::Ticket ticket(producers_, 0);
+    while (true) {
+      if (cancelled_) fail(Code::kCancelled, "the queue was closed while the enqueue waited");
+      while (pushed < items.size() && ticket.is_first() && has_room()) {
+        pool_.push(std::move(items[pushed++]));
+      }
+      if (pushed == items.size()) return;
+      wake_consumer();
+      ticket.wait(guard.lock, deadline);
+    }
+  }
+
+  void push(In item, Deadline deadline = {}) {
+    size_t pushed = 0;
+    push_many({&item, 1}, pushed, deadline);
+  }
+
+  // Moves from `item` only if `push` would succeed without waiting.
+  bool try_push(In& item) {
+    const Guard guard(*this);
+    if (closed_ || !producers_.empty() || !has_room()) return false;
+    pool_.push(std::move(item));
+    return true;
+  }
+
+  // Empty at the end of a closed queue, where the error that it was closed with is thrown instead.
+  std::optional<Out> pop(Deadline deadline = {}) {
+    Guard guard(*this);
+    if (!await(guard, 1, 1, deadline)) return std::nullopt;
+    return pool_.pop();
+  }
+
+  // Takes `most` elements at once; the capacity stretches to fit them while it waits. A closed
+  // queue gives what it has if that is at least `least`, and otherwise ends as in `pop`. If
+  // `check(elements)` throws, they stay in the queue.
+  template <class Check>
+  std::optional<std::vector<Out>> pop_many(size_t least, size_t most, Deadline deadline,
+                                           const Check& check) {
+    Guard guard(*this);
+    if (!await(guard, least, most, deadline)) return std::nullopt;
+    std::vector<Out> items;
+    items.reserve(std::min(most, pool_.size()));
+    while (items.size() < most && pool_.size() > 0) items.push_back(pool_.pop());
+    try {
+      check(items);
+    } catch (...) {
+      for (; !items.empty(); items.pop_back()) pool_.unpop(std::move(items.back()));
+      throw;
+    }
+    return items;
+  }
+
+  // Waits as `pop` would, but takes nothing. False at the end.
+  bool wait_until_ready(Deadline deadline = {}) {
+    Guard guard(*this);
+    return await(guard, 1, 1, deadline);
+  }
+
+  // Never waits. `overtake` lets a running thread go ahead of sleeping ones, which saves a wake-up.
+  std::optional<Out> try_pop(bool overtake = false) {
+    const Guard guard(*this);
+    if (!(overtake || consumers_.empty()) || available() == 0) return std::nullopt;
+    return pool_.pop();
+  }
+
+  // Never blocks, and may be repeated. Waiting producers may finish unless `cancel` is set;
+  // consumers see the end after them. The first `error` replaces a clean end.
+  void close(bool cancel = false, std::optional<Error> error = {}) {
+    const Guard guard(*this);
+    closed_ = true;
+    cancelled_ = cancelled_ || cancel;
+    if (!error_) error_.swap(error);
+    if (cancel) producers_.wake_all();
+  }
+
+  // A waiting producer sleeps on until `refill` places are free, and so wakes less often.
+  void set_capacity(size_t capacity, size_t refill = 1) {
+    const Guard guard(*this);
+    capacity_ = capacity;
+    refill_ = refill;
+  }
+
+  // Runs `use(pool)` under the lock, then wakes whoever can go on.
+  template <class Use>
+  auto with_pool(const Use& use) {
+    const Guard guard(*this);
+    return use(pool_);
+  }
+
+  size_t size() const {
+    const std::lock_guard lock(mutex_);
+    return pool_.size();
+  }
+
+  bool is_closed() const {
+    const std::lock_guard lock(mutex_);
+    return closed_;
+  }
+
+ private:
+  // Holds the lock. However a call ends, the threads that can now go on are woken.
+  struct Guard {
+    explicit Guard(BoundedQueue& queue) : queue(queue), lock(queue.mutex_) {}
+    ~Guard() {
+      queue.wake_consumer();
+      queue.wake_producer();
+    }
+    BoundedQueue& queue;
+    std::unique_lock<std::mutex> lock;
+  };
+
+  // No more elements will come.
+  bool sealed() const { return cancelled_ || (closed_ && producers_.empty()); }
+  // Nor will more become ready.
+  bool settled() const { return sealed() && pool_.ready() >= pool_.size(); }
+
+  size_t available() const {
+    return pool_.ready() - (sealed() ? 0 : std::min(pool_.ready(), pool_.reserve()));
+  }
+  size_t stretched_capacity() const {
+    const size_t need = consumers_.first_need();
+    return need > 1 ? std::max(capacity_, need + pool_.reserve()) : capacity_;
+  }
+  bool has_room() const { return pool_.size() < stretched_capacity(); }
+
+  void wake_consumer() {
+    if (consumers_.empty()) return;
+    if (available() >= consumers_.first_need() || settled()) consumers_.wake_first();
+  }
+  void wake_producer() {
+    if (!producers_.empty() && pool_.size() + refill_ <= stretched_capacity()) {
+      producers_.wake_first();
+    }
+  }
+
+  // Waits until the caller may pop; false at a clean end.
+  bool await(Guard& guard, size_t least, size_t most, Deadline deadline) {
+    if (consumers_.empty() && available() >= most) return true;
+    Line::Ticket ticket(consumers_, most);
+    while (!ticket.is_first() || (available() < most && !settled())) {
+      wake_producer();
+      ticket.wait(guard.lock, deadline);
+    }
+    if (available() >= least) return true;
+    if (error_) throw Error(*error_);
+    return false;
+  }
+
+  mutable std::mutex mutex_;  // guards all below
+  Pool pool_;
+  size_t capacity_;
+  size_t refill_ = 1;
+  Line producers_;
+  Line consumers_;
+  bool closed_ = false;
+  bool cancelled_ = false;
+  std::optional<Error> error_;
+};
+
+}  // namespace feedline
