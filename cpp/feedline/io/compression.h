@@ -1,0 +1,27 @@
+// Gzip and zlib streams around a whole file.
+#pragma once
+
+#include <memory>
+
+#include "feedline/io/file.h"
+
+namespace feedline {
+
+enum class Compression : uint8_t { kNone, kGzip, kZlib };
+
+// "none", "gzip" or "zlib".
+std::string to_string(Compression compression);
+
+// The compression whose header `start` begins with.
+Compression sniff_compression(std::string_view start);
+
+class Input;
+
+// The inflated bytes, as a file without a size that must be read in order. Every gzip member, or
+// zlib stream, is read. All sound bytes come out before a cut or damage is thrown as kDataLoss.
+std::unique_ptr<File> inflated(Input compressed, Compression compression);
+
+// Compresses what is written, and hands it on to `sink`.
+std::unique_ptr<Sink> deflated(std::unique_ptr<Sink> sink, Compression compression);
+
+}  // namespace feedline

@@ -1,0 +1,40 @@
+#include "feedline/io/file.h"
+
+#include "feedline/base/error.h"
+#include "feedline/io/local_file.h"
+
+namespace feedline {
+namespace {
+
+RemoteFileSystem* remote_files = nullptr;
+
+bool is_remote(const std::string& name) {
+  if (name.find('\0') != std::string::npos) {
+    reject("a file name cannot hold a zero byte: ", quote(name));
+  }
+  return remote_files != nullptr && name.find("://") != std::string::npos;
+}
+
+}  // namespace
+
+size_t File::read_fully(uint64_t offset, char* to, size_t size) {
+  size_t done = 0;
+  while (done < size) {
+    const size_t count = read(offset + done, to + done, size - done);
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+void set_remote_file_system(RemoteFileSystem* remote) { remote_files = remote; }
+
+std::unique_ptr<File> open_file(const std::string& name) {
+  return is_remote(name) ? remote_files->open(name) : open_local_file(name);
+}
+
+std::unique_ptr<Sink> create_file(const std::string& name, bool atomic) {
+  return is_remote(name) ? remote_files->create(name) : create_local_file(name, atomic);
+}
+
+}  // namespace feedline

@@ -1,0 +1,60 @@
+// Files to read and to write, local or remote.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace feedline {
+
+class File {
+ public:
+  virtual ~File() = default;
+
+  // Reads up to `size` bytes, and returns 0 only at the end. Safe on several threads at once,
+  // except on a pipe, which must be read in order.
+  virtual size_t read(uint64_t offset, char* to, size_t size) = 0;
+
+  // As it was when opened. A pipe has none.
+  virtual std::optional<uint64_t> size() const = 0;
+  // Changes when the contents do.
+  virtual std::string version() const = 0;
+  // Whether each read is a round trip, so that reading through beats hopping.
+  virtual bool is_remote() const { return false; }
+
+  // Reads `size` bytes unless the file ends first, and returns how many.
+  size_t read_fully(uint64_t offset, char* to, size_t size);
+};
+
+// Destroying a sink before `commit` abandons it.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  virtual void write(std::string_view bytes) = 0;
+  // Hands on what is held back, so that a reader of the file in progress sees it.
+  virtual void flush() {}
+  virtual void commit() = 0;
+};
+
+// Serves the names that hold "://". The bindings implement it.
+class RemoteFileSystem {
+ public:
+  virtual ~RemoteFileSystem() = default;
+
+  virtual std::unique_ptr<File> open(const std::string& url) = 0;
+  virtual std::unique_ptr<Sink> create(const std::string& url) = 0;
+};
+
+// Called once, before any file is opened. `remote` must live for good.
+void set_remote_file_system(RemoteFileSystem* remote);
+
+// Does not block on a named pipe.
+std::unique_ptr<File> open_file(const std::string& name);
+
+// With `atomic`, the target stays as it was until `commit` replaces it with the whole, synced file.
+std::unique_ptr<Sink> create_file(const std::string& name, bool atomic);
+
+}  // namespace feedline

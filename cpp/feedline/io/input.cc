@@ -1,0 +1,73 @@
+#include "feedline/io/input.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "feedline/base/error.h"
+#include "feedline/base/wait.h"
+
+namespace feedline {
+
+size_t Input::read(uint64_t offset, char* to, size_t size) {
+  Interrupt::check();
+  const size_t count = file_->read(offset, to, size);
+  if (count == 0 && size_ && offset < *size_) {
+    fail(Code::kDataLoss, "the file was cut short while it was read: it had ", *size_,
+         " bytes, and now ends before byte ", offset + 1);
+  }
+  return count;
+}
+
+void Input::make_room(size_t size) {
+  const size_t held = end_ - begin_;
+  size_t capacity = window_.size();
+  if (held == capacity) {
+    capacity = std::max(kWindow, std::min(size, 2 * held));
+  } else if (size <= kWindow) {
+    capacity = kWindow;  // gives back what one huge record took
+  }
+  if (capacity == window_.size() && begin_ == 0) return;
+  Buffer window = capacity == window_.size() ? window_ : Buffer(capacity);
+  if (held != 0) std::memmove(window.data(), window_.data() + begin_, held);
+  window_ = std::move(window);
+  begin_ = 0;
+  end_ = held;
+}
+
+void Input::fill(size_t size) {
+  while (end_ - begin_ < size) {
+    make_room(size);
+    const size_t room = std::min(window_.size(), sparing_ ? size : SIZE_MAX) - end_;
+    const size_t count = read(offset_ + end_, window_.data() + end_, room);
+    if (count == 0) return;
+    end_ += count;
+  }
+}
+
+bool Input::seek(uint64_t offset) {
+  if (size_ && (offset < offset_ || offset - offset_ > end_ - begin_)) {
+    begin_ = end_ = 0;
+    offset_ = std::min(offset, *size_);
+    return offset <= *size_;
+  }
+  while (offset_ < offset) {
+    const size_t shown = peek(1).size();
+    if (shown == 0) return false;
+    advance(std::min<uint64_t>(shown, offset - offset_));
+  }
+  return true;
+}
+
+Buffer Input::take(size_t size) {
+  constexpr size_t kLargestRead = size_t{16} << 20;  // between checks for an interrupt
+  Buffer bytes(size);
+  size_t done = std::min(size, end_ - begin_);
+  std::copy_n(window_.data() + begin_, done, bytes.data());
+  while (done < size) {
+    done += read(offset_ + done, bytes.data() + done, std::min(size - done, kLargestRead));
+  }
+  seek(offset_ + size);
+  return bytes;
+}
+
+}  // namespace feedline

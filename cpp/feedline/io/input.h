@@ -1,0 +1,59 @@
+// Reading a file from front to back through a window.
+#pragma once
+
+#include <memory>
+
+#include "feedline/base/buffer.h"
+#include "feedline/io/file.h"
+
+namespace feedline {
+
+class Input {
+ public:
+  // Small enough to stay in a core's cache between the read, the checksum and the copy.
+  static constexpr size_t kWindow = size_t{128} << 10;
+
+  explicit Input(std::unique_ptr<File> file) : file_(std::move(file)), size_(file_->size()) {}
+
+  const File& file() const { return *file_; }
+  uint64_t offset() const { return offset_; }
+
+  // The bytes from `offset()` on: at least `size` of them unless the file ends first. The view
+  // lasts until the next call. The window grows only as bytes arrive, so `size` need not be
+  // trusted. Throws kDataLoss if the file has shrunk since it was opened.
+  std::string_view peek(size_t size) {
+    if (end_ - begin_ < size) fill(size);
+    return {window_.data() + begin_, end_ - begin_};
+  }
+
+  // Moves past bytes that `peek` has shown.
+  void advance(size_t size) {
+    begin_ += size;
+    offset_ += size;
+  }
+
+  // Moves to `offset`, or returns false if the file ends before it. A file without a size can only
+  // go forwards.
+  bool seek(uint64_t offset);
+
+  // Copies out the next `size` bytes, past the window. The file must have a size that holds them.
+  Buffer take(size_t size);
+
+  // Reads no more than `peek` asks for, which suits hopping over large records.
+  void set_sparing(bool sparing) { sparing_ = sparing; }
+
+ private:
+  void fill(size_t size);
+  void make_room(size_t size);
+  size_t read(uint64_t offset, char* to, size_t size);
+
+  std::unique_ptr<File> file_;
+  std::optional<uint64_t> size_;
+  Buffer window_;
+  size_t begin_ = 0;  // window_[begin_, end_) is the file from offset_ on
+  size_t end_ = 0;
+  uint64_t offset_ = 0;
+  bool sparing_ = false;
+};
+
+}  // namespace feedline

@@ -1,0 +1,159 @@
+#include "feedline/io/local_file.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <random>
+#include <utility>
+
+#include "feedline/base/error.h"
+#include "feedline/base/wait.h"
+
+namespace feedline {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Owns a descriptor. Its errors name `path`, which for a temporary file is that of the target.
+class Descriptor {
+ public:
+  Descriptor(const fs::path& actual, int flags, std::string path) : path_(std::move(path)) {
+    fd_ = call("open", [&] { return ::open(actual.c_str(), flags | O_CLOEXEC, 0666); });
+  }
+  ~Descriptor() {
+    if (fd_ >= 0) ::close(fd_);
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int get() const { return fd_; }
+
+  // Makes a system call until it neither is interrupted nor would block; throws if it fails.
+  template <class Call>
+  auto call(std::string_view action, const Call& system_call) const -> decltype(system_call()) {
+    while (true) {
+      const auto result = system_call();
+      if (result >= 0) return result;
+      if (errno != EINTR && errno != EAGAIN) throw Error::from_errno(errno, action, path_);
+      Interrupt::check();
+    }
+  }
+
+  // Some file systems report a failed write only here.
+  void close() {
+    if (::close(std::exchange(fd_, -1)) != 0 && errno != EINTR) {
+      throw Error::from_errno(errno, "write", path_);
+    }
+  }
+
+ private:
+  std::string path_;
+  int fd_ = -1;
+};
+
+// Uses pread rather than mmap, under which a file that shrinks kills the process.
+class LocalFile final : public File {
+ public:
+  explicit LocalFile(const std::string& path) : fd_(path, O_RDONLY | O_NONBLOCK, path) {
+    fd_.call("open", [&] { return fstat(fd_.get(), &status_); });
+    if (S_ISDIR(status_.st_mode)) throw Error::from_errno(EISDIR, "read", path);
+  }
+
+  size_t read(uint64_t offset, char* to, size_t size) override {
+    if (S_ISREG(status_.st_mode)) {
+      return fd_.call("read", [&] { return pread(fd_.get(), to, size, offset); });
+    }
+    pollfd input = {.fd = fd_.get(), .events = POLLIN, .revents = 0};
+    while (fd_.call("read", [&] { return poll(&input, 1, kWaitSlice.count()); }) == 0) {
+      Interrupt::check();
+    }
+    return fd_.call("read", [&] { return ::read(fd_.get(), to, size); });
+  }
+
+  std::optional<uint64_t> size() const override {
+    return S_ISREG(status_.st_mode) ? std::optional<uint64_t>(status_.st_size) : std::nullopt;
+  }
+
+  std::string version() const override {
+    return concat(status_.st_ino, "-", status_.st_mtim.tv_sec, ".", status_.st_mtim.tv_nsec);
+  }
+
+ private:
+  Descriptor fd_;
+  struct stat status_ = {};
+};
+
+class InPlaceSink : public Sink {
+ public:
+  InPlaceSink(const fs::path& actual, int flags, const std::string& path)
+      : fd_(actual, O_WRONLY | O_CREAT | flags, path) {}
+
+  void write(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      bytes.remove_prefix(
+          fd_.call("write", [&] { return ::write(fd_.get(), bytes.data(), bytes.size()); }));
+    }
+  }
+
+  void commit() override { fd_.close(); }
+
+ protected:
+  Descriptor fd_;
+};
+
+// Writes a hidden file beside the target, which no usual glob matches, and renames it.
+class AtomicSink final : public InPlaceSink {
+ public:
+  AtomicSink(fs::path temporary, fs::path target, const std::string& path)
+      : InPlaceSink(temporary, O_EXCL, path),
+        temporary_(std::move(temporary)),
+        target_(std::move(target)) {
+    struct stat old = {};
+    if (stat(target_.c_str(), &old) == 0) fchmod(fd_.get(), old.st_mode & 0777);
+  }
+
+  ~AtomicSink() override {
+    if (!temporary_.empty()) unlink(temporary_.c_str());
+  }
+
+  void commit() override {
+    fd_.call("write", [&] { return fsync(fd_.get()); });
+    fd_.close();
+    fd_.call("replace", [&] { return rename(temporary_.c_str(), target_.c_str()); });
+    temporary_.clear();
+    // Not every file system can sync a folder, and the file is in place either way.
+    const int folder = open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC);
+    if (folder < 0) return;
+    fsync(folder);
+    close(folder);
+  }
+
+ private:
+  fs::path temporary_;
+  fs::path target_;
+};
+
+}  // namespace
+
+std::unique_ptr<File> open_local_file(const std::string& path) {
+  return std::make_unique<LocalFile>(path);
+}
+
+std::unique_ptr<Sink> create_local_file(const std::string& path, bool atomic) {
+  struct stat existing = {};
+  const bool special = stat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode);
+  if (!atomic || special || path.empty()) return std::make_unique<InPlaceSink>(path, O_TRUNC, path);
+
+  std::error_code problem;
+  fs::path target = fs::weakly_canonical(fs::absolute(path), problem);  // writes through a link
+  if (problem) throw Error::from_errno(problem.value(), "open", path);
+  std::random_device entropy;
+  fs::path temporary = target.parent_path() / concat(".feedline-", entropy(), entropy(), ".tmp");
+  return std::make_unique<AtomicSink>(std::move(temporary), std::move(target), path);
+}
+
+}  // namespace feedline
