@@ -8,6 +8,9 @@ namespace feedline {
 // As NumPy's `astype`, but a float that an integer type cannot hold saturates, and NaN gives 0.
 Array cast(const Array& array, DType dtype);
 
+// Rejects a cast that would change a value, other than by rounding it to a float.
+Array exact_cast(const Array& array, DType dtype);
+
 OpPtr make_cast(DType dtype);
 // `shape` may hold one -1.
 OpPtr make_reshape(const Shape& shape);

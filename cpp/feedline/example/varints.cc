@@ -1,0 +1,140 @@
+#include "feedline/example/varints.h"
+
+#include <array>
+#include <bit>
+
+#include "feedline/base/bytes.h"
+#include "feedline/base/cpu.h"
+#include "feedline/example/wire.h"
+
+#if defined(FEEDLINE_X86)
+#include <immintrin.h>
+#endif
+
+namespace feedline {
+namespace {
+
+constexpr uint64_t kHighBits = 0x8080808080808080;
+
+// Reads one value. Up to eight bytes take no branch on their number, which is unpredictable.
+uint64_t read_value(const char*& at, const char* end) {
+  if (end - at < 8) return read_varint(at, end);
+  uint64_t word = load<uint64_t>(at);
+  const uint64_t ends = ~word & kHighBits;
+  if (ends == 0) return read_varint(at, end);
+  at += std::countr_zero(ends) / 8 + 1;
+  word &= (ends ^ (ends - 1)) & ~kHighBits;
+  word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+  word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+  return (word & 0x0fffffff) | (word & 0x0fffffff00000000) >> 4;
+}
+
+#if defined(FEEDLINE_X86)
+
+// For each set of starts among 8 bytes, the shuffle that puts 4 bytes from each into a lane.
+alignas(32) constexpr auto kGather = [] {
+  std::array<std::array<uint8_t, 32>, 256> table = {};
+  for (size_t starts = 0; starts < table.size(); ++starts) {
+    size_t filled = 0;
+    for (uint8_t at = 0; at < 8; ++at) {
+      for (uint8_t i = 0; i < 4 && (starts >> at & 1) != 0; ++i) table[starts][filled++] = at + i;
+    }
+  }
+  return table;
+}();
+
+// Decodes the values, of up to 4 bytes, that start at the marked bytes. Writes 8 places.
+FEEDLINE_AVX2 inline void decode_group(const char* bytes, uint8_t starts, int64_t* out) {
+  const __m256i loaded = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i*)bytes));
+  __m256i lanes = _mm256_shuffle_epi8(loaded, _mm256_load_si256((const __m256i*)&kGather[starts]));
+  const __m256i high = _mm256_set1_epi8(static_cast<char>(0x80));
+  const __m256i ends = _mm256_andnot_si256(lanes, high);
+  const __m256i own = _mm256_xor_si256(ends, _mm256_sub_epi32(ends, _mm256_set1_epi32(1)));
+  lanes = _mm256_andnot_si256(high, _mm256_and_si256(lanes, own));
+  lanes = _mm256_maddubs_epi16(_mm256_set1_epi16(static_cast<int16_t>(0x8001)), lanes);
+  lanes = _mm256_madd_epi16(lanes, _mm256_set1_epi32(0x40000001));
+  _mm256_storeu_si256((__m256i*)out, _mm256_cvtepu32_epi64(_mm256_castsi256_si128(lanes)));
+  _mm256_storeu_si256((__m256i*)out + 1, _mm256_cvtepu32_epi64(_mm256_extracti128_si256(lanes, 1)));
+}
+
+// Decodes from a value's start while there is room to spare, and stops at a value's start. The run
+// must end with the end of a value.
+FEEDLINE_AVX2 void decode_blocks(const char*& at, const char* end, int64_t*& cursor,
+                                 const int64_t* out_end) {
+  constexpr ptrdiff_t kBlock = 64;  // bytes looked at,
+  constexpr ptrdiff_t kStep = 56;   // for the values that start in this many
+  const char* in = at;
+  int64_t* out = cursor;
+  uint64_t inside = 0;  // 1 if the block begins inside a value that is already decoded
+  std::array<char, kBlock> last = {};
+  while (in < end && out_end - out >= kBlock) {
+    const ptrdiff_t size = std::min(end - in, kStep);
+    const char* block = in;
+    if (end - in < kBlock) {
+      last.fill(0);
+      block = static_cast<const char*>(std::memcpy(last.data(), in, end - in));
+    }
+    const uint32_t low = _mm256_movemask_epi8(_mm256_loadu_si256((const __m256i*)block));
+    const uint32_t high = _mm256_movemask_epi8(_mm256_loadu_si256((const __m256i*)block + 1));
+    const uint64_t continues = uint64_t{high} << 32 | low;
+    const uint64_t starts = _bzhi_u64(~(continues << 1 | inside), size);
+    if (const uint64_t pairs = continues & continues >> 1; (pairs & pairs >> 2) == 0) {
+      for (int group = 0; group < kStep; group += 8) {
+        const auto marks = static_cast<uint8_t>(starts >> group);
+        decode_group(block + group, marks, out);
+        out += _mm_popcnt_u32(marks);
+      }
+    } else {
+      for (uint64_t left = starts; left != 0; left &= left - 1) {
+        const char* value = in + _tzcnt_u64(left);
+        *out++ = static_cast<int64_t>(read_value(value, end));
+      }
+    }
+    inside = continues >> (size - 1) & 1;
+    in += size;
+  }
+  while (inside != 0) inside = static_cast<uint8_t>(*in++) >> 7;
+  at = in;
+  cursor = out;
+}
+
+#endif
+
+void check_end(std::string_view run) {
+  if (!run.empty() && (run.back() & 0x80) != 0) refuse_message("it ends inside a number");
+}
+
+}  // namespace
+
+size_t count_varints(std::string_view run) {
+  check_end(run);
+  const char* at = run.data();
+  const char* end = at + run.size();
+  size_t count = 0;
+  int unfinished = 0;  // bytes of the current value in earlier words
+  for (; end - at >= 8 && unfinished < 10; at += 8) {
+    const uint64_t ends = ~load<uint64_t>(at) & kHighBits;
+    count += ((ends >> 7) * 0x0101010101010101) >> 56;
+    unfinished += std::countr_zero(ends) / 8;
+    if (ends != 0 && unfinished < 10) unfinished = std::countl_zero(ends) / 8;
+  }
+  if (unfinished >= 10) refuse_message("a number runs on for more than 10 bytes");
+  for (at -= unfinished; at < end; ++count) read_varint(at, end);
+  return count;
+}
+
+size_t decode_varints(std::string_view run, std::span<int64_t> out) {
+  check_end(run);
+  const char* at = run.data();
+  const char* end = at + run.size();
+  int64_t* cursor = out.data();
+  const int64_t* out_end = cursor + out.size();
+#if defined(FEEDLINE_X86)
+  if (run.size() > 16 && cpu_level() != CpuLevel::kPortable)
+    decode_blocks(at, end, cursor, out_end);
+#endif
+  while (at < end && cursor < out_end) *cursor++ = static_cast<int64_t>(read_value(at, end));
+  return cursor - out.data() + (at < end ? count_varints({at, end}) : 0);
+}
+
+}  // namespace feedline

@@ -1,0 +1,105 @@
+#include "feedline/ops/bytes_ops.h"
+
+#include "feedline/base/stack.h"
+#include "feedline/example/tensor_proto.h"
+#include "feedline/io/plain_formats.h"
+
+namespace feedline {
+namespace {
+
+Array as_strings(const Value& input) {
+  Array strings = input.as_array();
+  if (strings.dtype() != DType::kString) reject("expected bytes, got ", input);
+  return strings;
+}
+
+// Stacks what `decode` gives for each string; `empty` is the dtype if there are none.
+template <class Decode>
+Value decode_each(const Value& input, DType empty, const Decode& decode) {
+  if (const auto* bytes = input.get<Bytes>()) return decode(*bytes);
+  const Array strings = as_strings(input);
+  std::vector<Value> decoded;
+  for (const Bytes& item : strings.items<Bytes>()) decoded.emplace_back(decode(item));
+  const Array flat = decoded.empty() ? Array(empty, {0}) : stack(decoded).as_array();
+  Array result = flat.reshaped(strings.shape() + flat.shape().without_first());
+  result.set_varlen(strings.varlen());
+  return result;
+}
+
+class DecodeRaw final : public Op {
+ public:
+  DecodeRaw(DType dtype, const Shape& shape) : dtype_(dtype), shape_(shape) {}
+
+  Value apply(const Value& input, OpCall& call) const override {
+    const Array strings = as_strings(input);
+    const std::span<const Bytes> items = strings.items<Bytes>();
+    const size_t size = items.empty() ? 0 : items.front().size();
+    Array result = call.allocate_result(dtype_, strings.shape() + shape_for(items));
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (items[i].size() != size) {
+        reject("cannot stack raw strings of ", size, " and ", items[i].size(), " bytes");
+      }
+      copy_raw(dtype_, items[i].view(), result.data() + i * size);
+    }
+    result.set_varlen(strings.varlen());
+    return result;
+  }
+
+  bool works_on_batches() const override { return true; }
+  Array apply_to_batch(const Array& batch) const override {
+    OpCall call;
+    return apply(batch, call).as_array();
+  }
+
+ private:
+  Shape shape_for(std::span<const Bytes> items) const {
+    if (items.empty()) return std::ranges::count(shape_, -1) > 0 ? shape_.resolved(0) : shape_;
+    const size_t size = items.front().size();
+    if (size % item_size(dtype_) != 0) reject(size, " bytes are no whole number of ", dtype_);
+    return shape_.resolved(size / item_size(dtype_));
+  }
+
+  DType dtype_;
+  Shape shape_;
+};
+
+class DecodeTensor final : public Op {
+ public:
+  explicit DecodeTensor(std::optional<DType> expected) : expected_(expected) {}
+
+  Value apply(const Value& input, OpCall& /*call*/) const override {
+    return decode_each(input, expected_.value_or(DType::kFloat32), [this](const Bytes& message) {
+      Array tensor = decode_tensor_proto(message);
+      if (expected_ && tensor.dtype() != expected_) {
+        reject("the tensor holds ", tensor.dtype(), ", but ", *expected_, " was asked for");
+      }
+      return tensor;
+    });
+  }
+
+ private:
+  std::optional<DType> expected_;
+};
+
+class ReadFile final : public Op {
+ public:
+  Value apply(const Value& input, OpCall& /*call*/) const override {
+    return decode_each(input, DType::kString, [](const Bytes& name) {
+      return Bytes(read_whole_file(std::string(name.view())));
+    });
+  }
+};
+
+}  // namespace
+
+OpPtr make_decode_raw(DType dtype, const Shape& shape) {
+  return std::make_shared<DecodeRaw>(dtype, shape);
+}
+
+OpPtr make_decode_tensor(std::optional<DType> expected) {
+  return std::make_shared<DecodeTensor>(expected);
+}
+
+OpPtr make_read_file() { return std::make_shared<ReadFile>(); }
+
+}  // namespace feedline

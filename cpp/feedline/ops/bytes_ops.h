@@ -1,0 +1,14 @@
+// Ops that turn bytes into something else. Each also takes an array of strings, and keeps its axes.
+#pragma once
+
+#include "feedline/ops/op.h"
+
+namespace feedline {
+
+// `shape` may hold one -1.
+OpPtr make_decode_raw(DType dtype, const Shape& shape);
+// Rejects a tensor of another dtype than `expected`, if that is given.
+OpPtr make_decode_tensor(std::optional<DType> expected);
+OpPtr make_read_file();
+
+}  // namespace feedline
