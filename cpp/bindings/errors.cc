@@ -1,0 +1,91 @@
+#include "bindings/errors.h"
+
+#include <pybind11/stl.h>
+
+#include "bindings/convert.h"
+
+namespace feedline::bindings {
+namespace {
+
+class PythonCause final : public Cause {
+ public:
+  explicit PythonCause(py::object raised)
+      : fatal_(PyErr_GivenExceptionMatches(raised.ptr(), PyExc_Exception) == 0),
+        traceback_(share(raised.attr("__traceback__"))),
+        exception_(share(std::move(raised))) {}
+
+  bool is_fatal() const override { return fatal_; }
+
+  // With its first traceback, however often it has been raised since.
+  py::object exception() const {
+    PyException_SetTraceback(exception_.get(), traceback_.get());
+    return py::reinterpret_borrow<py::object>(exception_.get());
+  }
+
+ private:
+  bool fatal_;
+  SharedObject traceback_;
+  SharedObject exception_;
+};
+
+py::object carried_by(const Error& error) {
+  return error.cause ? static_cast<const PythonCause&>(*error.cause).exception() : py::none();
+}
+
+py::tuple to_tuple(const Place& place) {
+  const auto text = [](const std::optional<std::string>& bytes) -> py::object {
+    return bytes ? to_str(*bytes) : py::object(py::none());
+  };
+  return py::make_tuple(text(place.path), place.record, place.offset, text(place.key));
+}
+
+}  // namespace
+
+py::object bridge(const char* name) {
+  // Never released: it may be needed while the interpreter takes its modules apart.
+  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::module_> module;
+  const auto import = [] { return py::module_::import("feedline._bridge"); };
+  return module.call_once_and_store_result(import).get_stored().attr(name);
+}
+
+Error carrying(Code code, py::object exception) {
+  Error error(code, "");
+  error.cause = std::make_shared<PythonCause>(std::move(exception));
+  return error;
+}
+
+Error take_raised(Code code) {
+  const py::error_already_set raised;
+  if (raised.trace()) PyException_SetTraceback(raised.value().ptr(), raised.trace().ptr());
+  return carrying(code, raised.value());
+}
+
+py::object to_exception(const Error& error) {
+  return call(bridge("make_exception"), static_cast<int>(error.code), to_str(error.reason),
+              to_tuple(error.place), to_tuple(error.origin), error.system_errno, carried_by(error));
+}
+
+Error unwrapped(const Error& error) {
+  const py::object parts = call(bridge("describe_exception"), carried_by(error));
+  if (parts.is_none()) return error;
+  const auto [code, reason] = parts.cast<std::pair<int, std::string>>();
+  return {static_cast<Code>(code), reason};
+}
+
+void bind_errors() {
+  py::register_local_exception_translator([](std::exception_ptr thrown) {  // NOLINT(performance-*)
+    py::object exception;
+    try {
+      try {
+        std::rethrow_exception(thrown);
+      } catch (const Error& error) {
+        exception = to_exception(error);
+      }
+    } catch (const Error& second) {  // such as Ctrl-C while the first was being made
+      exception = carried_by(second);
+    }
+    PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(exception.ptr())), exception.ptr());
+  });
+}
+
+}  // namespace feedline::bindings

@@ -1,0 +1,93 @@
+"""Checks of arguments, which raise `TypeError` or `ValueError` and name the argument."""
+
+import operator
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+_LARGEST = 2**62  # leaves the core room to count on in 64 bits
+
+
+def integer(name: str, value: Any, least: int = 0, most: int = _LARGEST) -> int:
+    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, got {value!r}")
+    number = operator.index(value)
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}, got {number}")
+    if number > most:
+        raise ValueError(f"{name} must be at most {most}, got {number}")
+    return number
+
+
+def optional_integer(name: str, value: Any, least: int = 0, most: int = _LARGEST) -> int | None:
+    return None if value is None else integer(name, value, least, most)
+
+
+def optional_seed(value: Any) -> int | None:
+    """Any integer that fits in 64 bits, signed or not."""
+    return None if value is None else integer("seed", value, -(2**63), 2**64 - 1) % 2**64
+
+
+def seed_or_random(value: Any) -> int:
+    seed = optional_seed(value)
+    return int.from_bytes(os.urandom(8), "little") if seed is None else seed
+
+
+def choice(name: str, value: Any, allowed: Iterable[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, got {value!r}")
+    return value
+
+
+def function(name: str, value: Any) -> None:
+    if not callable(value):
+        raise TypeError(f"{name} must be callable, got {type(value).__name__}")
+
+
+def key_path(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, such as 'a/b' or '0', got {value!r}")
+    return value
+
+
+def key_paths(name: str, value: Any) -> tuple[str, ...]:
+    """One key, or a list of them."""
+    several = isinstance(value, list | tuple | set | frozenset)
+    return tuple(key_path(name, key) for key in (value if several else [value]))
+
+
+def dimensions(name: str, value: Any, least: int = 0) -> tuple[int, ...]:
+    """A shape; a bare integer is a shape of one axis."""
+    dims = value if isinstance(value, Iterable) else [value]
+    return tuple(integer(f"each size in {name}", dim, least) for dim in dims)
+
+
+def dtype_name(value: Any, name: str = "dtype") -> str:
+    """NumPy's name for a bool, integer or float type, or "string"."""
+    if value is bytes or value is str or (isinstance(value, str) and value == "string"):
+        return "string"
+    try:
+        dtype = None if value is None else np.dtype(value)
+    except (TypeError, ValueError):
+        dtype = None
+    if dtype is None or dtype.kind not in "biuf" or dtype.itemsize > 8 or not dtype.isnative:
+        raise TypeError(f"{name} must be a bool, integer or float type, or 'string'; got {value!r}")
+    return dtype.name
+
+
+def compression_name(value: Any, *, allow_auto: bool) -> str:
+    """Gives "none", "gzip", "zlib" or "auto"."""
+    if value is None or value == "":
+        return "none"
+    allowed = ("gzip", "zlib", "auto") if allow_auto else ("gzip", "zlib")
+    if not isinstance(value, str) or value.lower() not in allowed:
+        raise ValueError(f"compression must be None or one of {allowed}, got {value!r}")
+    return value.lower()
+
+
+def share(index: Any, count: Any) -> tuple[int, int]:
+    """A rank's index, and the number of ranks."""
+    ranks = integer("count", count, 1)
+    return integer("index", index, 0, ranks - 1), ranks

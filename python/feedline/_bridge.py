@@ -1,0 +1,126 @@
+"""What the extension calls back into: the Python half of the bindings."""
+
+import errno
+import logging
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import errors
+from feedline._ragged import Ragged
+from feedline._text import printable, without_credentials
+
+__all__ = ["Ragged"]
+
+_Place = tuple[str | None, int | None, int | None, str | None]
+
+# In the order of the core's `Code`.
+_CLASSES = (
+    errors.OutOfRangeError,
+    errors.CancelledError,
+    errors.DeadlineExceededError,
+    errors.InvalidArgumentError,
+    errors.DataLossError,
+    errors.NotFoundError,
+    errors.FailedPreconditionError,
+    errors.ResourceExhaustedError,
+)
+_TYPE_ERROR = len(_CLASSES)
+
+_SYSTEM_CLASSES: dict[int, type[errors.Error]] = {
+    errno.ENOENT: errors.NotFoundError,
+    **dict.fromkeys([errno.EACCES, errno.EPERM, errno.EROFS], errors._PermissionError),
+    **dict.fromkeys([errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE], errors._NoRoomError),
+}
+
+
+def make_exception(
+    code: int, reason: str, place: _Place, origin: _Place, number: int, cause: BaseException | None
+) -> BaseException:
+    """The exception for an error of the core. `number` is its errno, or 0."""
+    path, record, offset, key = place = _public(place)
+    if cause is not None:
+        return _with_origin(cause, errors._describe_place(*place), reason)
+    if named_by := errors._describe_place(*_public(origin)):
+        reason = f"{reason} (named by {named_by})"
+    if code == _TYPE_ERROR:
+        return TypeError(
+            ": ".join(filter(None, [errors._describe_place(*place), printable(reason)]))
+        )
+    kind = _SYSTEM_CLASSES.get(number, errors._SystemError) if number else _CLASSES[code]
+    error = kind(reason, path=path, record=record, offset=offset, key=key)
+    if isinstance(error, OSError) and number:
+        error.errno = number
+    return error
+
+
+def _public(place: _Place) -> _Place:
+    return (place[0] and without_credentials(place[0]), *place[1:])
+
+
+def _with_origin(error: BaseException, where: str, remark: str) -> BaseException:
+    if isinstance(error, StopIteration):  # as itself, it would look like the end
+        wrapper = RuntimeError("a callable raised StopIteration")
+        wrapper.__cause__ = error
+        error = wrapper
+    # What `add_note` does, which Python 3.10 lacks.
+    for note in filter(None, [where and f"While feedline worked on {where}", remark]):
+        notes = vars(error).setdefault("__notes__", [])
+        if note not in notes:
+            notes.append(note)
+    return error
+
+
+def describe_exception(error: BaseException | None) -> tuple[int, str] | None:
+    """The core's code and reason for one of feedline's own exceptions."""
+    for code, kind in enumerate(_CLASSES):
+        if isinstance(error, kind):
+            return code, printable(str(error.args[0]))
+    return None
+
+
+def log_skipped(error: BaseException) -> None:
+    parts = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])]
+    logging.getLogger("feedline").warning("skipped an element: %s", printable(". ".join(parts)))
+
+
+def make_ragged(values: Any, row_splits: Any) -> Ragged:
+    ragged = Ragged.__new__(Ragged)
+    ragged.values, ragged.row_splits = values, row_splits
+    return ragged
+
+
+def to_plain_array(value: Any) -> NDArray[Any] | str | None:
+    """An array of native numbers or of objects; or why there is none; or None for a non-value."""
+    if not (isinstance(value, list | range) or _is_array_like(value)):
+        return None
+    try:
+        # NumPy's own strings would lose their trailing zero bytes.
+        array = np.asarray(value, dtype=object if _starts_with_text(value) else None)
+    except ValueError:
+        return "the items of a list differ in length; use a Ragged"
+    if array.dtype.kind in "SUT":
+        return np.asarray(value, dtype=object)
+    if array.dtype.kind == "O":
+        return array
+    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+        return f"an array of {array.dtype} is not a value"
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _is_array_like(value: Any) -> bool:
+    return hasattr(value, "__array__") or hasattr(value, "__array_interface__")
+
+
+def _starts_with_text(value: Any) -> bool:
+    for _ in range(64):  # a list may hold itself
+        if isinstance(value, list | tuple) and value:
+            value = value[0]
+    return isinstance(value, bytes | str)
+
+
+def open_remote(kind: str, url: str) -> Any:
+    from feedline import _remote
+
+    return getattr(_remote, kind)(url)

@@ -1,0 +1,53 @@
+"""How much of the machine this process may use, which in a container is less than all of it."""
+
+import contextlib
+import math
+import os
+import resource
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def usable_cpus() -> int:
+    """The lower of the affinity and the quota, shared among the ranks on this machine."""
+    cpus = len(os.sched_getaffinity(0))
+    for folder in _cgroup_folders("cpu"):
+        numbers = _numbers(folder / "cpu.max") or (
+            _numbers(folder / "cpu.cfs_quota_us") + _numbers(folder / "cpu.cfs_period_us")
+        )
+        if len(numbers) == 2:
+            cpus = min(cpus, math.ceil(numbers[0] / numbers[1]))
+    ranks = os.environ.get("LOCAL_WORLD_SIZE", "")
+    return max(cpus // max(int(ranks) if ranks.isdecimal() else 1, 1), 1)
+
+
+def usable_memory() -> int:
+    """The lowest of the machine's memory, the cgroup's limit and the address-space limit."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for folder in _cgroup_folders("memory"):
+        limits += _numbers(folder / "memory.max") + _numbers(folder / "memory.limit_in_bytes")
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return min(limits if address_space == resource.RLIM_INFINITY else [*limits, address_space])
+
+
+def _cgroup_folders(controller: str) -> Iterator[Path]:
+    """This process's cgroup and those above it, in version 2 or version 1."""
+    for line in _text(_MEMBERSHIP).splitlines():
+        _, controllers, name = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            own = PurePosixPath(name.lstrip("/"))
+            yield from (_CGROUPS / controllers / group for group in (own, *own.parents))
+
+
+def _numbers(file: Path) -> list[int]:
+    """Leaves out "max" and -1, which both mean no limit."""
+    return [int(word) for word in _text(file).split() if word.isdecimal()]
+
+
+def _text(file: Path) -> str:
+    with contextlib.suppress(OSError):
+        return os.fsdecode(file.read_bytes())
+    return ""

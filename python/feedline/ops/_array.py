@@ -1,0 +1,71 @@
+"""Ops that change the type or the layout of an array."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from feedline import _arguments, _native
+from feedline.ops._base import Op, numeric_dtype, shape_with_unknown
+
+
+@dataclass(frozen=True)
+class Cast(Op):
+    """As NumPy's `astype`. A float that an integer type cannot hold saturates, and NaN gives 0."""
+
+    dtype: Any
+
+    def _to_native(self) -> _native.Op:
+        return _native.cast(numeric_dtype(self.dtype))
+
+
+@dataclass(frozen=True)
+class Reshape(Op):
+    """The same values in another `shape`, which may hold one -1."""
+
+    shape: Sequence[int]
+
+    def _to_native(self) -> _native.Op:
+        return _native.reshape(shape_with_unknown(self.shape))
+
+
+@dataclass(frozen=True)
+class Transpose(Op):
+    """Orders the last `len(axes)` axes as NumPy would, and keeps any ahead of them."""
+
+    axes: Sequence[int]
+
+    def _to_native(self) -> _native.Op:
+        given = _arguments.dimensions("axes", self.axes, least=-64)
+        axes = [axis + len(given) if axis < 0 else axis for axis in given]
+        if sorted(axes) != list(range(len(axes))):
+            raise ValueError(f"axes must name each of {len(axes)} axes once, got {given}")
+        return _native.transpose(axes)
+
+
+@dataclass(frozen=True)
+class PadOrTrim(Op):
+    """Cuts the first axis to `length`, or pads it with `value`. For strings, 0 stands for b""."""
+
+    length: int
+    value: Any = 0
+
+    def _to_native(self) -> _native.Op:
+        if np.ndim(self.value) != 0:
+            raise ValueError(f"value must be a single number or string, got {self.value!r}")
+        return _native.pad_or_trim(_arguments.integer("length", self.length), self.value)
+
+
+@dataclass(frozen=True)
+class Window(Op):
+    """`[T, ...]` to `[T, before + 1 + after, ...]`, repeating the ends; of a dict, each value."""
+
+    before: int = 0
+    after: int = 0
+
+    def _to_native(self) -> _native.Op:
+        return _native.window(
+            _arguments.integer("before", self.before, most=2**31),
+            _arguments.integer("after", self.after, most=2**31),
+        )

@@ -1,0 +1,40 @@
+"""Ops that turn bytes into something else. Each also takes an array of strings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from feedline import _arguments, _native
+from feedline.ops._base import Op, numeric_dtype, shape_with_unknown
+
+
+@dataclass(frozen=True)
+class DecodeRaw(Op):
+    """Reads bytes as little-endian numbers, in one axis or in a `shape` that may hold one -1."""
+
+    dtype: Any
+    shape: Sequence[int] | None = None
+
+    def _to_native(self) -> _native.Op:
+        shape = (-1,) if self.shape is None else shape_with_unknown(self.shape)
+        return _native.decode_raw(numeric_dtype(self.dtype), shape)
+
+
+@dataclass(frozen=True)
+class DecodeTensor(Op):
+    """Reads a serialised `TensorProto`. Given `dtype`, a tensor of another is an error."""
+
+    dtype: Any = None
+
+    def _to_native(self) -> _native.Op:
+        return _native.decode_tensor(
+            None if self.dtype is None else _arguments.dtype_name(self.dtype)
+        )
+
+
+@dataclass(frozen=True)
+class ReadFile(Op):
+    """The contents of the file that a path or URL names."""
+
+    def _to_native(self) -> _native.Op:
+        return _native.read_file()
