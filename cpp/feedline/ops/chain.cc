@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "feedline/ops/fusion.h"
+
 namespace feedline {
 namespace {
 
@@ -37,6 +39,7 @@ class Chain final : public Op {
 }  // namespace
 
 OpPtr chain(std::vector<OpPtr> ops) {
+  ops = fuse(ops);
   return ops.size() == 1 ? ops.front() : std::make_shared<Chain>(std::move(ops));
 }
 

@@ -1,0 +1,17 @@
+// The op that changes an image's colours at random.
+#pragma once
+
+#include "feedline/image/color.h"
+#include "feedline/ops/geometry_ops.h"
+
+namespace feedline {
+
+struct ColorRange {
+  ColorChange::Kind kind;
+  Interval amounts;
+};
+
+// Draws an amount from each range, and applies the changes in a random order. No kind comes twice.
+OpPtr make_color_jitter(std::vector<ColorRange> ranges);
+
+}  // namespace feedline

@@ -1,0 +1,83 @@
+#include "feedline/ops/decode_image.h"
+
+#include "feedline/image/png.h"
+#include "feedline/image/scratch.h"
+
+namespace feedline {
+namespace {
+
+Array blank(const Shape& axes, Size size, const PixelFormat& format, const Allocate& allocate) {
+  const Shape frame = {size.height, size.width, std::max<int64_t>(format.channels, 1)};
+  Array image = allocate(format.dtype.value_or(DType::kUint8), axes + frame);
+  std::fill_n(image.data(), image.nbytes(), 0);
+  return image;
+}
+
+}  // namespace
+
+Value DecodeImage::apply(const Value& input, OpCall& call) const {
+  return decode(input, format_for(call.is_mask),
+                std::bind_front(&OpCall::allocate_result, &call));
+}
+
+Canvas DecodeImage::open(const Value& input, bool is_mask) const {
+  const auto* file = input.get<Bytes>();
+  if (file != nullptr && is_jpeg(file->view())) {
+    return {Jpeg(file->view(), format_for(is_mask)), options_.draft && !is_mask};
+  }
+  return Canvas(decode(input, format_for(is_mask), scratch_array));
+}
+
+Array DecodeImage::decode(const Value& input, const PixelFormat& format,
+                          const Allocate& allocate) const {
+  if (const auto* file = input.get<Bytes>()) return decode_one(file->view(), format, allocate);
+  const auto* files = input.get<Array>();
+  if (files == nullptr || files->dtype() != DType::kString) {
+    reject("expected the bytes of an image file, got ", input);
+  }
+  return decode_frames(*files, format, allocate);
+}
+
+Array DecodeImage::decode_one(std::string_view file, const PixelFormat& format,
+                              const Allocate& allocate) const {
+  if (is_jpeg(file)) return Jpeg(file, format).read_all(allocate);
+  if (is_png(file)) return decode_png(file, format, allocate);
+  if (file.empty()) {
+    if (options_.empty) return blank({}, *options_.empty, format, allocate);
+    reject("the image has no bytes; DecodeImage(empty=(height, width)) would give zeros for it");
+  }
+  if (!options_.other_formats) reject("the bytes are neither a JPEG nor a PNG");
+  const Array image = options_.other_formats->decode(file, format.channels);
+  return convert_pixels(Pixels::all_of(image), format, allocate);
+}
+
+// The first frame's header gives the shape of the whole, and each is decoded into its place.
+Array DecodeImage::decode_frames(const Array& files, const PixelFormat& format,
+                                 const Allocate& allocate) const {
+  if (files.size() == 0) {
+    return blank(files.shape(), options_.empty.value_or(Size()), format, allocate);
+  }
+  Array frames;
+  int64_t index = 0;
+  const Allocate next_frame = [&](DType dtype, const Shape& shape) {
+    if (index == 0) frames = allocate(dtype, files.shape() + shape);
+    const Shape first = frames.shape().without_first(files.rank());
+    if (shape != first || dtype != frames.dtype()) {
+      reject("it is ", dtype, " of shape ", shape, ", but frame 0 is ", frames.dtype(),
+             " of shape ", first);
+    }
+    return frames.reshaped(Shape{static_cast<int64_t>(files.size())} + shape).row(index);
+  };
+  try {
+    for (const Bytes& file : files.items<Bytes>()) {
+      decode_one(file.view(), format, next_frame);
+      ++index;
+    }
+  } catch (Error& error) {
+    error.reason = concat("frame ", index, ": ", error.reason);
+    throw;
+  }
+  return frames;
+}
+
+}  // namespace feedline

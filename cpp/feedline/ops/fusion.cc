@@ -1,0 +1,91 @@
+#include "feedline/ops/fusion.h"
+
+#include "feedline/ops/array_ops.h"
+#include "feedline/ops/decode_image.h"
+#include "feedline/ops/geometry_ops.h"
+#include "feedline/ops/normalize.h"
+
+namespace feedline {
+namespace {
+
+template <class Kind>
+using Ptr = std::shared_ptr<const Kind>;
+
+class SharedCanvas final : public Op {
+ public:
+  // `decode` is null if the input is pixels already.
+  SharedCanvas(Ptr<DecodeImage> decode, std::vector<Ptr<GeometryOp>> edits)
+      : decode_(std::move(decode)), edits_(std::move(edits)) {}
+
+  Value apply(const Value& input, OpCall& call) const override {
+    Canvas canvas = decode_ ? decode_->open(input, call.is_mask) : Canvas(as_pixels(input));
+    for (const auto& op : edits_) op->edit(canvas, call);
+    return canvas.render(std::bind_front(&OpCall::allocate_result, &call));
+  }
+
+ private:
+  Ptr<DecodeImage> decode_;
+  std::vector<Ptr<GeometryOp>> edits_;
+};
+
+class NormalizeChannelsFirst final : public Op {
+ public:
+  NormalizeChannelsFirst(Ptr<Normalize> normalize, Ptr<Transpose> transpose)
+      : normalize_(std::move(normalize)), transpose_(std::move(transpose)) {}
+
+  Value apply(const Value& input, OpCall& call) const override {
+    // A mask is only transposed, and an array with too few axes is for `Transpose` to refuse.
+    if (call.is_mask || as_pixels(input).rank() < transpose_->axes().rank()) {
+      return transpose_->apply(input, call);
+    }
+    return normalize_->apply_channels_first(as_pixels(input), call);
+  }
+
+ private:
+  Ptr<Normalize> normalize_;
+  Ptr<Transpose> transpose_;
+};
+
+// Takes the first of `ops` if it is of that kind; else null.
+template <class Kind>
+Ptr<Kind> take(std::span<const OpPtr>& ops) {
+  Ptr<Kind> op = ops.empty() ? nullptr : std::dynamic_pointer_cast<const Kind>(ops.front());
+  if (op) ops = ops.subspan(1);
+  return op;
+}
+
+// Each of these takes a run from the front of `ops` and gives its fused op; or takes none.
+
+OpPtr take_shared_canvas(std::span<const OpPtr>& ops) {
+  std::span<const OpPtr> rest = ops;
+  auto decode = take<DecodeImage>(rest);
+  std::vector<Ptr<GeometryOp>> edits;
+  while (auto edit = take<GeometryOp>(rest)) edits.push_back(std::move(edit));
+  if (edits.empty()) return nullptr;
+  ops = rest;
+  return std::make_shared<SharedCanvas>(std::move(decode), std::move(edits));
+}
+
+OpPtr take_normalize_channels_first(std::span<const OpPtr>& ops) {
+  std::span<const OpPtr> rest = ops;
+  auto normalize = take<Normalize>(rest);
+  auto transpose = take<Transpose>(rest);
+  if (!normalize || !transpose) return nullptr;
+  if (transpose->axes() != Shape{2, 0, 1} && transpose->axes() != Shape{0, 3, 1, 2}) return nullptr;
+  ops = rest;
+  return std::make_shared<NormalizeChannelsFirst>(std::move(normalize), std::move(transpose));
+}
+
+}  // namespace
+
+std::vector<OpPtr> fuse(const std::vector<OpPtr>& ops) {
+  std::vector<OpPtr> fused;
+  for (std::span<const OpPtr> rest = ops; !rest.empty();) {
+    OpPtr op = take_shared_canvas(rest);
+    if (!op) op = take_normalize_channels_first(rest);
+    fused.push_back(op ? op : take<Op>(rest));
+  }
+  return fused;
+}
+
+}  // namespace feedline

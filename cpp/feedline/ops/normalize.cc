@@ -1,0 +1,117 @@
+#include "feedline/ops/normalize.h"
+
+#include <limits>
+
+#include "feedline/ops/geometry_ops.h"
+
+namespace feedline {
+namespace {
+
+constexpr int64_t kLevels = 256;
+
+template <class Visit>
+void visit_float(DType dtype, Visit visit) {
+  if (dtype == DType::kFloat16) return visit(std::type_identity<Half>());
+  if (dtype == DType::kFloat32) return visit(std::type_identity<float>());
+  visit(std::type_identity<double>());
+}
+
+// In float32, step by step as torchvision does, unless float64 is asked for.
+template <class To, class From>
+To normalized(From sample, const Normalize::Channel& channel) {
+  using Real = std::conditional_t<std::is_same_v<To, double>, double, float>;
+  Real x = 0;
+  if constexpr (std::is_same_v<From, Half>) {
+    x = sample.to_float();
+  } else if constexpr (std::is_integral_v<From>) {
+    x = static_cast<Real>(sample) / static_cast<Real>(std::numeric_limits<From>::max());
+  } else {
+    x = static_cast<Real>(sample);
+  }
+  x = (x - static_cast<Real>(channel.mean)) / static_cast<Real>(channel.deviation);
+  if constexpr (std::is_same_v<To, Half>) {
+    return Half::from(x);
+  } else {
+    return x;
+  }
+}
+
+// `kChannels` is their number, so that their loop unrolls; or 0 for any number.
+template <int64_t kChannels, class From, class To, class Convert>
+void convert_samples(const Array& from, const Array& to, bool planar, Convert convert) {
+  const int64_t pixels = from.shape()[1];
+  const int64_t channels = kChannels != 0 ? kChannels : from.shape()[2];
+  const int64_t pixel_step = planar ? 1 : channels;
+  const int64_t channel_step = planar ? pixels : 1;
+  const From* sample = from.data<From>();
+  for (int64_t frame = 0; frame < from.shape()[0]; ++frame) {
+    To* pixel = to.data<To>() + frame * pixels * channels;
+    for (int64_t i = 0; i < pixels; ++i, pixel += pixel_step) {
+      for (int64_t c = 0; c < channels; ++c) pixel[c * channel_step] = convert(*sample++, c);
+    }
+  }
+}
+
+}  // namespace
+
+Normalize::Normalize(std::vector<Channel> channels, DType dtype)
+    : channels_(std::move(channels)),
+      dtype_(dtype),
+      table_(dtype, {static_cast<int64_t>(channels_.size()), kLevels}) {
+  visit_float(dtype, [&]<class To>(std::type_identity<To>) {
+    To* entry = table_.data<To>();
+    for (const Channel& channel : channels_) {
+      for (int level = 0; level < kLevels; ++level) {
+        *entry++ = normalized<To>(static_cast<uint8_t>(level), channel);
+      }
+    }
+  });
+}
+
+Value Normalize::apply(const Value& input, OpCall& call) const {
+  if (call.is_mask) return input;
+  const Array& image = as_pixels(input);
+  check_channels(image);
+  Array result = call.allocate_result(dtype_, image.shape());
+  const auto channels = static_cast<int64_t>(channels_.size());
+  write(image.reshaped({1, static_cast<int64_t>(image.size()) / channels, channels}), result, false);
+  return result;
+}
+
+Array Normalize::apply_channels_first(const Array& image, OpCall& call) const {
+  check_channels(image);
+  const Shape leading = image.shape().first(image.rank() - 3);
+  const Shape frame = image.shape().without_first(leading.rank());
+  Array result = call.allocate_result(dtype_, leading + Shape{frame[2], frame[0], frame[1]});
+  const auto frames = static_cast<int64_t>(leading.count());
+  write(image.reshaped({frames, frame[0] * frame[1], frame[2]}), result, true);
+  return result;
+}
+
+void Normalize::check_channels(const Array& image) const {
+  const auto channels = static_cast<int64_t>(channels_.size());
+  if (channels > 1 && (image.rank() == 0 || image.shape()[image.rank() - 1] != channels)) {
+    reject("Normalize has ", channels, " channels, which must be the last axis, but the shape is ",
+           image.shape());
+  }
+}
+
+void Normalize::write(const Array& from, const Array& to, bool planar) const {
+  const int64_t step = channels_.size() == 1 ? 0 : 1;
+  visit_float(dtype_, [&]<class To>(std::type_identity<To>) {
+    if (from.dtype() == DType::kUint8) {
+      const auto look_up = [table = table_.data<To>(), step](uint8_t level, int64_t channel) {
+        return table[channel * step * kLevels + level];
+      };
+      if (from.shape()[2] == 3) return convert_samples<3, uint8_t, To>(from, to, planar, look_up);
+      return convert_samples<0, uint8_t, To>(from, to, planar, look_up);
+    }
+    visit_numeric(from.dtype(), [&]<class From>(std::type_identity<From>) {
+      convert_samples<0, From, To>(from, to, planar, [&](From sample, int64_t channel) {
+        return normalized<To>(sample, channels_[channel * step]);
+      });
+    });
+  });
+}
+
+}  // namespace feedline
