@@ -8,11 +8,9 @@ namespace {
 bool fits_table(Codeword word) { return word.length != 0 && word.size() <= AcCode::kMaxSize; }
 
 AcCode::Step step_over(Codeword word) {
-  return {static_cast<uint8_t>(word.length + word.size()),
+  return {static_cast<uint8_t>(word.total_bits()),
           static_cast<uint8_t>(word.ends_block() ? AcCode::kEndOfBlock : word.run() + 1)};
 }
-
-uint16_t mask_of(Codeword word) { return (1 << word.size()) - 1; }
 
 }  // namespace
 
@@ -39,18 +37,26 @@ Codeword HuffmanCode::decode_long(uint64_t bits) const {
 }
 
 AcCode::AcCode(const HuffmanSpec& spec) : HuffmanCode(spec) {
-  for (size_t index = 0; index < steps.size(); ++index) {
+  for (uint64_t index = 0; index < steps.size(); ++index) {
+    Step& step = steps[index];
+    Detail& detail = details[index];
     const Codeword first = short_words_[index];
-    const Step step = fits_table(first) ? step_over(first) : Step{0, kNotInTable};
-    steps[index] = step;
-    details[index] = {step, fits_table(first) ? mask_of(first) : uint16_t{0}, 0};
-    if (step.advance >= kEndOfBlock) continue;
-
-    const Codeword second = short_words_[(index << step.bits) % steps.size()];
-    if (!fits_table(second) || step.bits + second.length > kLookupBits) continue;
-    steps[index].bits += step_over(second).bits;
-    steps[index].advance += step_over(second).advance;
-    details[index].second_mask = mask_of(second);
+    if (!fits_table(first)) {
+      step = {0, kNotInTable};
+      detail = {step, 0, 0, 0};
+      continue;
+    }
+    const uint64_t bits = index << (64 - kLookupBits);
+    step = detail.first = step_over(first);
+    detail.first_value = static_cast<int16_t>(first.value(bits));
+    detail.last_mask = first.mask();
+    const Codeword second = short_words_[lookup_index(bits << step.bits)];
+    if (!first.ends_block() && fits_table(second) && step.bits + second.length <= kLookupBits) {
+      step.bits += step_over(second).bits;
+      step.advance += step_over(second).advance;
+      detail.last_mask = second.mask();
+    }
+    detail.last_shift = 64 - step.bits;
   }
 }
 

@@ -15,16 +15,27 @@ struct HuffmanSpec {
 };
 
 // Tables are indexed by this many of the next bits.
-inline constexpr int kLookupBits = 11;
+inline constexpr int kLookupBits = 10;
 
 // Input bits are passed at the top of a word.
 constexpr uint64_t lookup_index(uint64_t bits) { return bits >> (64 - kLookupBits); }
+
+// The number coded in the bits of `raw` under `mask`. Those with a leading 0 are the negative ones.
+constexpr int to_signed(uint64_t raw, int mask) {
+  const int value = static_cast<int>(raw & mask);
+  return value - (mask & -static_cast<int>(2 * value <= mask));
+}
 
 // What one codeword stands for: a run of zero coefficients, then one whose bits follow.
 struct Codeword {
   int size() const { return symbol & 15; }
   int run() const { return symbol >> 4; }
   bool ends_block() const { return size() == 0 && run() != 15; }
+  int mask() const { return (1 << size()) - 1; }
+  // Of the codeword and the bits that follow it.
+  int total_bits() const { return length + size(); }
+  // `bits` start with this codeword.
+  int value(uint64_t bits) const { return to_signed(bits >> (64 - total_bits()), mask()); }
 
   uint8_t length;  // 0 if there is no such codeword
   uint8_t symbol;
@@ -70,12 +81,13 @@ class AcCode : public HuffmanCode {
     uint8_t advance;
   };
 
-  // The coefficients end `first.bits` and `Step::bits` into the input. Where an entry has only
-  // one, `first` is the whole step and `second_mask` is 0.
-  struct Detail {
+  // The first coefficient of a pair lies within the index, so its value is known. The bits of the
+  // last may lie beyond it. A lone coefficient is both, and only `last` has its true value.
+  struct alignas(8) Detail {
     Step first;
-    uint16_t first_mask;
-    uint16_t second_mask;
+    int16_t first_value;
+    uint16_t last_mask;
+    uint8_t last_shift;
   };
 
   explicit AcCode(const HuffmanSpec& spec);

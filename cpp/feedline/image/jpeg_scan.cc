@@ -1,7 +1,6 @@
 #include "feedline/image/jpeg_scan.h"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 #include "feedline/base/cpu.h"
@@ -26,13 +25,7 @@ constexpr auto kZigzag = [] {
   return places;
 }();
 
-// The number coded in the bits of `raw` under `mask`. Those with a leading 0 are the negative ones.
-constexpr int to_signed(uint64_t raw, int mask) {
-  const int value = static_cast<int>(raw & mask);
-  return value - (mask & -static_cast<int>(2 * value <= mask));
-}
-
-// The same, at the index mask + (raw & mask).
+// What `to_signed` gives, at the index mask + (raw & mask).
 constexpr auto kSigned = [] {
   std::array<int16_t, 2 << AcCode::kMaxSize> values = {};
   for (int size = 0; size <= AcCode::kMaxSize; ++size) {
@@ -41,15 +34,6 @@ constexpr auto kSigned = [] {
   }
   return values;
 }();
-
-// The coefficient whose last bit lies `end` bits into `bits`.
-inline int16_t coefficient(uint64_t bits, unsigned end, uint64_t mask) {
-  return kSigned[mask + ((bits >> (-end & 63)) & mask)];
-}
-
-inline int coefficient(uint64_t bits, Codeword word) {
-  return to_signed(bits >> (64 - word.length - word.size()), (1 << word.size()) - 1);
-}
 
 // Most files use the standard's example codes, so each thread keeps the last few that it laid out.
 template <class Code>
@@ -110,48 +94,48 @@ template <bool kKeep>
 [[gnu::always_inline]] inline bool JpegScan::read_ac(BitReader& reader, const AcCode& code,
                                                      int16_t* block) {
   uint64_t position = 0;  // of the last coefficient read
-  while (position < kLast) {
-    // The index is taken ahead of the refill, which then stays out of the chain of look-ups.
-    uint64_t index = lookup_index(reader.bits());
-    reader.refill();
-    AcCode::Step step = code.steps[index];
-    const auto keep = [&] {
-      if constexpr (kKeep) {
-        const AcCode::Detail& detail = code.details[index];
-        block[kZigzag[position + step.advance]] =
-            coefficient(reader.bits(), step.bits, detail.second_mask);
-        block[kZigzag[position + detail.first.advance]] =
-            coefficient(reader.bits(), detail.first.bits, detail.first_mask);
-      }
-    };
-    keep();
-    while (position + step.advance < kLast) {
-      position += step.advance;
-      reader.drop(step.bits);
-      index = lookup_index(reader.bits());
-      reader.refill();
-      step = code.steps[index];
-      keep();
+  uint64_t index = 0;
+  // Takes the next entry, unless it would reach the end of the block.
+  const auto take_entry = [&](bool refill) __attribute__((always_inline)) {
+    // The index is taken ahead of the refill, which so stays out of the chain of look-ups.
+    index = lookup_index(reader.bits());
+    if (refill) reader.refill();
+    const uint64_t reached = position + code.steps[index].advance;
+    if constexpr (kKeep) {
+      const AcCode::Detail& detail = code.details[index];
+      const uint64_t mask = detail.last_mask;
+      const int16_t last_value = kSigned[mask + ((reader.bits() >> detail.last_shift) & mask)];
+      block[kZigzag[position + detail.first.advance]] = detail.first_value;
+      block[kZigzag[reached]] = last_value;
     }
+    if (reached >= kLast) return false;
+    position = reached;
+    reader.drop(code.steps[index].bits);
+    return true;
+  };
 
-    if (step.advance == AcCode::kNotInTable) [[unlikely]] {
-      const Codeword word = code.decode(reader.bits());
-      position += word.ends_block() ? AcCode::kEndOfBlock : word.run() + 1;
-      if (word.length == 0 || (word.size() != 0 && position > kLast)) return false;
-      if constexpr (kKeep) block[kZigzag[position]] = coefficient(reader.bits(), word);
-      reader.drop(word.length + word.size());
-      continue;
+  while (position < kLast) {
+    // One refill is enough for two entries and the next index.
+    static_assert(2 * (kLookupBits + AcCode::kMaxSize) + kLookupBits <= 56);
+    while (take_entry(true) && take_entry(false)) {
     }
-    // If the first codeword filled the block, the second belongs to the next one.
+    const AcCode::Step& both = code.steps[index];
     const AcCode::Detail& detail = code.details[index];
-    const bool first_only = position + detail.first.advance >= kLast;
-    const uint64_t choose_first = -static_cast<uint64_t>(first_only);
-    const auto chosen = [choose_first](uint64_t first, uint64_t both) {
-      return both ^ ((first ^ both) & choose_first);
-    };
-    reader.drop(chosen(detail.first.bits, step.bits));
-    position += chosen(detail.first.advance, step.advance);
-    return ((position - kLast) * chosen(detail.first_mask, detail.second_mask)) == 0;
+    if (both.advance != AcCode::kNotInTable) [[likely]] {
+      // If the first codeword fills the block, the second belongs to the next one.
+      const bool first_only = position + detail.first.advance >= kLast;
+      const AcCode::Step step = *(first_only ? &detail.first : &both);
+      reader.drop(step.bits);
+      position += step.advance;
+      const bool overruns = position - (kLast + 1) < AcCode::kEndOfBlock - (kLast + 1);
+      return !overruns || (first_only ? detail.first_value : detail.last_mask) == 0;
+    }
+    reader.refill();
+    const Codeword word = code.decode(reader.bits());
+    position += word.ends_block() ? AcCode::kEndOfBlock : word.run() + 1;
+    if (word.length == 0 || (word.size() != 0 && position > kLast)) return false;
+    if constexpr (kKeep) block[kZigzag[position]] = word.value(reader.bits());
+    reader.drop(word.total_bits());
   }
   return true;
 }
@@ -159,12 +143,12 @@ template <bool kKeep>
 [[gnu::always_inline]] inline JpegScan::Status JpegScan::read_unit(Block* const* blocks) {
   BitReader reader = reader_;
   for (const BlockCoding& coding : blocks_) {
+    reader.refill();
     const Codeword word = coding.dc->decode(reader.bits());
     if (word.length == 0) return Status::kBadCode;
-    reader.refill();
     uint16_t& dc = last_dc_[coding.component];
-    dc += coefficient(reader.bits(), word);
-    reader.drop(word.length + word.size());
+    dc += word.value(reader.bits());
+    reader.drop(word.total_bits());
 
     int16_t* const block = blocks != nullptr ? **blocks++ : nullptr;
     const bool sound = block != nullptr && coding.needs_ac

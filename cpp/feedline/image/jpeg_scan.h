@@ -43,17 +43,17 @@ class JpegScan {
    public:
     BitReader() = default;
     // May read `kPadding` bytes past the end.
-    explicit BitReader(const char* data) : next_(data) { refill(); }
+    explicit BitReader(const char* data) : next_(data) {}
 
-    // At least 56 bits, less those dropped since the last `refill`.
+    // After `refill`, at least 56 of them are input.
     uint64_t bits() const { return bits_; }
-    void drop(unsigned count) {
+    void drop(uint64_t count) {
       bits_ <<= count;
       count_ -= count;
     }
     void refill() {
       bits_ |= __builtin_bswap64(load<uint64_t>(next_)) >> count_;
-      next_ += (63 - count_) / 8;
+      next_ += (count_ ^ 63) / 8;
       count_ |= 56;
     }
     bool is_past(const char* end) const { return (next_ - end) * 8 > static_cast<int64_t>(count_); }

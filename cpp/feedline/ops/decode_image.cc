@@ -47,7 +47,7 @@ Array DecodeImage::decode_one(std::string_view file, const PixelFormat& format,
     reject("the image has no bytes; DecodeImage(empty=(height, width)) would give zeros for it");
   }
   if (!options_.other_formats) reject("the bytes are neither a JPEG nor a PNG");
-  const Array image = options_.other_formats->decode(file, format.channels);
+  const Array image = options_.other_formats->decode(file, format);
   return convert_pixels(Pixels::all_of(image), format, allocate);
 }
 

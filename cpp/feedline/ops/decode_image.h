@@ -11,9 +11,9 @@ class ImageCodec {
  public:
   virtual ~ImageCodec() = default;
 
-  // [height, width, 1 to 4 channels] of uint8 or uint16, in the file's own depth. If `channels` is
-  // 0, as stored; else in a form that `convert_pixels` can turn into that many.
-  virtual Array decode(std::string_view file, int64_t channels) const = 0;
+  // [height, width, 1 to 4 channels] of uint8 or uint16, which `convert_pixels` is left to put in
+  // `format`.
+  virtual Array decode(std::string_view file, const PixelFormat& format) const = 0;
 };
 
 // From bytes to [height, width, channels]; an array of strings keeps its axes ahead of those.
