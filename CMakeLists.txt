@@ -49,6 +49,8 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/feedline/*.cc)
 add_library(feedline_core STATIC ${core_sources})
+# Lets GCC vectorise loops that choose between floats. It changes no result.
+set_source_files_properties(cpp/feedline/image/color.cc PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 target_include_directories(feedline_core PUBLIC cpp)
 target_link_libraries(feedline_core PUBLIC ZLIB::ZLIB JPEG::JPEG PNG::PNG Threads::Threads)
 

@@ -28,8 +28,8 @@ Size any_size(int64_t most, Random& random) {
 
 Rect any_part(Size size, Random& random) {
   const Size part = {between(1, size.height, random), between(1, size.width, random)};
-  return {between(0, size.height - part.height, random), between(0, size.width - part.width, random),
-          part.height, part.width};
+  return {between(0, size.height - part.height, random),
+          between(0, size.width - part.width, random), part.height, part.width};
 }
 
 Interpolation any_interpolation(Random& random) {
@@ -40,13 +40,12 @@ Interpolation any_interpolation(Random& random) {
 std::string any_jpeg(int64_t channels, Random& random) {
   const Array image =
       sample_image(any_size(100, random), channels, one_of({0, 10, 400}, random), random.split());
-  return encode_jpeg(
-      image,
-      {.quality = one_of({5, 50, 90, 100}, random),
-       .sampling = one_of<Size>({{1, 1}, {2, 2}, {1, 2}, {2, 1}, {1, 4}, {4, 1}, {1, 3}}, random),
-       .progressive = random.below(5) == 0,
-       .optimized = random.below(2) == 0,
-       .restart_interval = one_of({0, 0, 1, 7}, random)});
+  return encode_jpeg(image, {.quality = one_of({5, 50, 90, 100}, random),
+                             .sampling = one_of<Size>(
+                                 {{1, 1}, {2, 2}, {1, 2}, {2, 1}, {1, 4}, {4, 1}, {1, 3}}, random),
+                             .progressive = random.below(5) == 0,
+                             .optimized = random.below(2) == 0,
+                             .restart_interval = one_of({0, 0, 1, 7}, random)});
 }
 
 OpPtr any_geometry(Random& random) {
@@ -150,7 +149,8 @@ TEST_P(ImageTest, FusedOpsEqualTheOpsInTurn) {
     }
     if (random_.below(3) == 0) {
       const DType dtype = one_of({DType::kFloat16, DType::kFloat32}, random_);
-      ops.push_back(std::make_shared<Normalize>(std::vector<Normalize::Channel>{{0.4, 0.2}}, dtype));
+      ops.push_back(
+          std::make_shared<Normalize>(std::vector<Normalize::Channel>{{0.4, 0.2}}, dtype));
       ops.push_back(std::make_shared<Transpose>(Shape{2, 0, 1}));
     }
     const OpCall call = {.random = random_.split(), .is_mask = random_.below(4) == 0};
@@ -174,16 +174,28 @@ TEST_P(ImageTest, TheLastOpWritesIntoTheDestination) {
   }
 }
 
-TEST(Resize, VectorCodeEqualsPortableCode) {
+TEST(ImageOps, VectorCodeEqualsPortableCode) {
+  const OpPtr to_unit_floats =
+      std::make_shared<Normalize>(std::vector<Normalize::Channel>{{0, 1}}, DType::kFloat32);
+  const OpPtr jitter = make_color_jitter({{ColorChange::kBrightness, {0.5, 1.5}},
+                                          {ColorChange::kContrast, {0.5, 1.5}},
+                                          {ColorChange::kSaturation, {0.5, 1.5}},
+                                          {ColorChange::kHue, {-0.5, 0.5}}});
   Random random;
   for (int round = 0; round < 500; ++round) {
     const Array image =
         sample_image(any_size(150, random), between(1, 5, random), 400, random.split());
-    const std::vector ops = {make_resize(any_size(150, random), any_interpolation(random))};
+    std::vector<OpPtr> ops;
+    ops.push_back(make_resize(any_size(150, random), any_interpolation(random)));
+    if (image.shape()[2] == 3 && random.below(2) == 0) {
+      if (random.below(2) == 0) ops.push_back(to_unit_floats);
+      ops.push_back(jitter);
+    }
+    const OpCall call = {.random = random.split()};
     limit_cpu_level(CpuLevel::kPortable);
-    const Array portable = run_in_turn(ops, image, OpCall());
+    const Array portable = run_in_turn(ops, image, call);
     limit_cpu_level(CpuLevel::kWide);
-    ASSERT_TRUE(same(run_in_turn(ops, image, OpCall()), portable)) << round;
+    ASSERT_TRUE(same(run_in_turn(ops, image, call), portable)) << round;
   }
 }
 

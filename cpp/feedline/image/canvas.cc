@@ -89,9 +89,11 @@ void Canvas::crop_with_padding(const Rect& rect) {
   const Array padded = scratch_array(part.dtype(), with_size(part.shape(), rect.size()));
   std::memset(padded.data(), 0, padded.nbytes());
   if (overlaps) {
-    const Rect place = {inside.top - rect.top, inside.left - rect.left, inside.height, inside.width};
-    for_each_frame(part, padded,
-                   [&](const Pixels& from, const Pixels& to) { copy_pixels(from, to.part(place)); });
+    const Rect place = {inside.top - rect.top, inside.left - rect.left, inside.height,
+                        inside.width};
+    for_each_frame(part, padded, [&](const Pixels& from, const Pixels& to) {
+      copy_pixels(from, to.part(place));
+    });
   }
   *this = Canvas(padded);
 }

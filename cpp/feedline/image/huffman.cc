@@ -33,7 +33,8 @@ Codeword HuffmanCode::decode_long(uint64_t bits) const {
   if (next >= limits_.back()) return {};
   uint8_t length = kLookupBits + 1;
   for (int shorter = kLookupBits; shorter < 15; ++shorter) length += next >= limits_[shorter];
-  return {length, spec_.symbols[static_cast<int32_t>(next >> (16 - length)) + offsets_[length - 1]]};
+  return {length,
+          spec_.symbols[static_cast<int32_t>(next >> (16 - length)) + offsets_[length - 1]]};
 }
 
 AcCode::AcCode(const HuffmanSpec& spec) : HuffmanCode(spec) {

@@ -16,7 +16,8 @@ constexpr int kSide = 16;
 
 // 32 lines of 16 samples, as two squares side by side in the halves of 16 vectors. Interleaving
 // each vector with the one 8 further on, four times over, transposes a square.
-[[gnu::always_inline]] FEEDLINE_AVX2 inline void transpose_block(Lines<uint8_t> from, Lines<uint8_t> to) {
+[[gnu::always_inline]] FEEDLINE_AVX2 inline void transpose_block(Lines<uint8_t> from,
+                                                                 Lines<uint8_t> to) {
   __m256i lines[kSide];
 #pragma GCC unroll 16
   for (int i = 0; i < kSide; ++i) {
@@ -41,7 +42,7 @@ constexpr int kSide = 16;
 // One vector of output from `count` lines. Samples of two lines are interleaved and widened, so
 // that one multiply-add applies a pair of weights.
 [[gnu::always_inline]] FEEDLINE_AVX2 inline __m256i blend_vector(Lines<uint8_t> from, int64_t count,
-                                          const FixedTaps::Pair* weights) {
+                                                                 const FixedTaps::Pair* weights) {
   const __m256i zero = _mm256_setzero_si256();
   __m256i high[4] = {zero, zero, zero, zero};
   __m256i low[4] = {zero, zero, zero, zero};

@@ -35,7 +35,8 @@ void resize_across(const Taps& taps, const Pixels& from, const Pixels& to) {
   T* const after = before + from.size.width * line;
   for (int64_t next = 0; next < height; next += strip) {
     const int64_t y = std::min(next, height - strip);
-    transpose_lines<T>(rows_of<T>(from, y), {before, strip}, strip, from.size.width * from.channels);
+    transpose_lines<T>(rows_of<T>(from, y), {before, strip}, strip,
+                       from.size.width * from.channels);
     blend_lines(weights, Lines<T>{before, line}, Lines<T>{after, line}, line);
     transpose_lines<T>({after, strip}, rows_of<T>(to, y), to.size.width * to.channels, strip);
   }
@@ -85,8 +86,8 @@ void Resizer::run(const Pixels& from, const Pixels& to) const {
 
 template <class T>
 void Resizer::interpolate(const Pixels& from, const Pixels& to) const {
-  const Size half = down_first_ ? Size{to.size.height, from.size.width}
-                                : Size{from.size.height, to.size.width};
+  const Size half =
+      down_first_ ? Size{to.size.height, from.size.width} : Size{from.size.height, to.size.width};
   const Pixels between =
       Pixels::all_of(scratch_array(from.dtype, {half.height, half.width, from.channels}));
   if (down_first_) {

@@ -16,8 +16,7 @@ Array blank(const Shape& axes, Size size, const PixelFormat& format, const Alloc
 }  // namespace
 
 Value DecodeImage::apply(const Value& input, OpCall& call) const {
-  return decode(input, format_for(call.is_mask),
-                std::bind_front(&OpCall::allocate_result, &call));
+  return decode(input, format_for(call.is_mask), std::bind_front(&OpCall::allocate_result, &call));
 }
 
 Canvas DecodeImage::open(const Value& input, bool is_mask) const {

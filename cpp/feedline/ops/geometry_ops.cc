@@ -48,7 +48,8 @@ Rect central_region(Size image, Interval ratio) {
   } else if (width / height > ratio.high) {
     crop.width = std::max<int64_t>(round_to_even(height * ratio.high), 1);
   }
-  return {(image.height - crop.height) / 2, (image.width - crop.width) / 2, crop.height, crop.width};
+  return {(image.height - crop.height) / 2, (image.width - crop.width) / 2, crop.height,
+          crop.width};
 }
 
 Rect random_region(Size image, Interval scale, Interval ratio, Random random) {

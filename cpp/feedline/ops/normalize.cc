@@ -74,7 +74,8 @@ Value Normalize::apply(const Value& input, OpCall& call) const {
   check_channels(image);
   Array result = call.allocate_result(dtype_, image.shape());
   const auto channels = static_cast<int64_t>(channels_.size());
-  write(image.reshaped({1, static_cast<int64_t>(image.size()) / channels, channels}), result, false);
+  write(image.reshaped({1, static_cast<int64_t>(image.size()) / channels, channels}), result,
+        false);
   return result;
 }
 
