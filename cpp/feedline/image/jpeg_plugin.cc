@@ -44,7 +44,7 @@ boolean decode_unit(j_decompress_ptr info, JBLOCKROW* blocks) {
 }  // namespace
 
 void JpegState::plug_in_scan(JDIMENSION left, JDIMENSION width) {
-  if (arith_code || inputctl->has_multiple_scans || coef->coef_arrays != nullptr) return;
+  if (arith_code || progressive_mode || Se != DCTSIZE2 - 1 || inputctl->has_multiple_scans) return;
   const auto* data = reinterpret_cast<const char*>(src->next_input_byte);
   scan.emplace(std::string_view(data, src->bytes_in_buffer), restart_interval);
   for (int block = 0; block < blocks_in_MCU; ++block) {

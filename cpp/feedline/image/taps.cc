@@ -34,8 +34,9 @@ void weigh(Taps& taps, int64_t from, double scale, int64_t begin, double radius)
   const double squeeze = 1.0 / stretch;
   const double support = radius * stretch;
   const auto center = [&](int64_t i) { return (begin + i + 0.5) * scale; };
-  const auto low = [&](int64_t i) { return std::max<int64_t>(center(i) - support + 0.5, 0); };
-  const auto high = [&](int64_t i) { return std::min<int64_t>(center(i) + support + 0.5, from); };
+  const auto edge = [from](double x) { return std::clamp<int64_t>(x, 0, from); };
+  const auto low = [&](int64_t i) { return edge(center(i) - support + 0.5); };
+  const auto high = [&](int64_t i) { return edge(center(i) + support + 0.5); };
 
   for (int64_t i = 0; i < taps.length(); ++i) taps.count = std::max(taps.count, high(i) - low(i));
   taps.weights.assign(taps.length() * taps.count, 0.0);
