@@ -124,7 +124,7 @@ class Painter {
   template <class Other>
   void blend(double ratio, Other other) {
     const auto own_share = static_cast<float>(ratio);
-    const auto other_share = static_cast<float>(1 - ratio);
+    const float other_share = 1 - own_share;
     update([=](int64_t, Color& color) {
       const float added = other_share * other(color);
       for (float& sample : color) sample = as_sample(clamp(own_share * sample + added, kWhite));
