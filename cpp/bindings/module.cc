@@ -12,6 +12,7 @@ PYBIND11_MODULE(_native, module, py::mod_gil_not_used()) {
   bind_files(module);
   bind_examples(module);
   bind_ops(module);
+  bind_image_ops(module);
   bind_queues(module);
   bind_stages(module);
   bind_feed(module);

@@ -1,0 +1,58 @@
+"""Training and validation feeds for ImageNet-style TFRecord files.
+
+    python imagenet.py DIRECTORY
+
+DIRECTORY holds `train-*` and `validation-*`, whose records have the features `image/encoded` and
+`image/class/label`.
+"""
+
+import argparse
+from pathlib import Path
+
+import feedline as fl
+from feedline import ops
+
+IMAGE, LABEL = "image/encoded", "image/class/label"
+FEATURES = {IMAGE: fl.FixedLenFeature([], "string"), LABEL: fl.FixedLenFeature([], "int64")}
+# Float32 with channels first, as PyTorch's models take them.
+TO_MODEL = (
+    ops.Normalize(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225)),
+    ops.Transpose((2, 0, 1)),
+)
+
+
+def training(directory: Path, batch_size: int, epochs: int) -> fl.Stream:
+    return (
+        fl.read_tfrecords(directory / "train-*", shuffle=True, seed=0, num_epochs=epochs)
+        .parse_example(FEATURES)
+        .map(ops.DecodeImage(), ops.RandomResizedCrop(224), ops.RandomFlip(), *TO_MODEL, key=IMAGE)
+        # The pool holds encoded records: an image is decoded only once it has been drawn.
+        .shuffle_batch(batch_size, min_after_dequeue=2_000, remainder="drop")
+    )
+
+
+def validation(directory: Path, batch_size: int) -> fl.Stream:
+    return (
+        fl.read_tfrecords(directory / "validation-*")
+        .parse_example(FEATURES)
+        .map(ops.DecodeImage(), ops.Resize(256), ops.CenterCrop(224), *TO_MODEL, key=IMAGE)
+        # Every batch has the same shape, and its entry "valid" marks the rows that count.
+        .batch(batch_size, remainder="pad")
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path)
+    parser.add_argument("--batch-size", type=int, default=64)
+    parser.add_argument("--epochs", type=int, default=1)
+    args = parser.parse_args()
+
+    for step, batch in enumerate(training(args.directory, args.batch_size, args.epochs)):
+        print(f"step {step}: {batch[IMAGE].dtype} images of shape {batch[IMAGE].shape}")
+    seen = sum(batch["valid"].sum() for batch in validation(args.directory, args.batch_size))
+    print(f"validated on {seen} images")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""Images and their segmentation masks, cropped and flipped alike.
+
+    python segmentation.py DIRECTORY
+
+DIRECTORY holds `images/NAME.jpg` and `masks/NAME.png`. A mask's palette indices or gray levels are
+its labels.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+import feedline as fl
+from feedline import ops
+
+
+def batches(directory: Path, batch_size: int) -> fl.Stream:
+    images = sorted((directory / "images").glob("[!.]*.jpg"))
+    pairs = {
+        "image": [str(path) for path in images],
+        "mask": [str(directory / "masks" / f"{path.stem}.png") for path in images],
+    }
+    return (
+        fl.slice_input_producer(pairs, num_epochs=1, seed=0)
+        .map(
+            ops.ReadFile(),
+            ops.DecodeImage(),
+            ops.RandomResizedCrop(256, scale=(0.25, 1)),
+            ops.RandomFlip(),
+            ops.ColorJitter(brightness=0.3, contrast=0.3),
+            key="image",
+            # The same crop and flip, sampled nearest and with no change of colour.
+            masks=["mask"],
+        )
+        .batch(batch_size)
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path)
+    parser.add_argument("--batch-size", type=int, default=16)
+    args = parser.parse_args()
+
+    for batch in batches(args.directory, args.batch_size):
+        labels = np.unique(batch["mask"]).tolist()
+        print(f"images {batch['image'].shape}, masks {batch['mask'].shape}, labels {labels}")
+
+
+if __name__ == "__main__":
+    main()

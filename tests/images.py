@@ -1,0 +1,65 @@
+"""Makes images and image files for the tests."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+from PIL import Image
+
+
+def picture(height=45, width=61, channels=3, seed=0):
+    """Waves of colour with noise on top, so that every pixel differs from its neighbours."""
+    y, x, c = np.ogrid[:height, :width, :channels]
+    waves = 128 + 100 * np.sin(x * 0.11 * (c + 1) + y * 0.07 * (4 - c) + seed)
+    noise = np.random.default_rng(seed).normal(0, 12, waves.shape)
+    return (waves + noise).clip(0, 255).astype(np.uint8)
+
+
+def encode(pixels, format="JPEG", mode=None, **options):
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+    out = io.BytesIO()
+    image.convert(mode or image.mode).save(out, format, **options)
+    return out.getvalue()
+
+
+def pillow_pixels(data, mode=None):
+    with Image.open(io.BytesIO(data)) as image:
+        return np.atleast_3d(image if mode is None else image.convert(mode))
+
+
+def png_chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+ADAM7 = [
+    (0, 0, 8, 8),
+    (0, 4, 8, 8),
+    (4, 0, 8, 4),
+    (0, 2, 4, 4),
+    (2, 0, 4, 2),
+    (0, 1, 2, 2),
+    (1, 0, 2, 1),
+]
+
+
+def write_png(samples, color_type, depth, *, interlaced=False, chunks=b"", size=None):
+    """Pillow cannot write most of the types and depths that it reads."""
+
+    def pack(row):
+        if depth == 16:
+            return row.astype(">u2").tobytes()
+        bits = np.unpackbits(row.astype(np.uint8).reshape(-1, 1), axis=1)
+        return np.packbits(bits[:, 8 - depth :]).tobytes()
+
+    passes = [samples[y::dy, x::dx] for y, x, dy, dx in ADAM7] if interlaced else [samples]
+    rows = b"".join(b"\0" + pack(row) for part in passes if part.size for row in part)
+    height, width = size or samples.shape[:2]
+    header = struct.pack(">IIBBBBB", width, height, depth, color_type, 0, 0, interlaced)
+    return (
+        b"\x89PNG\r\n\x1a\n"
+        + png_chunk(b"IHDR", header)
+        + chunks
+        + png_chunk(b"IDAT", zlib.compress(rows))
+        + png_chunk(b"IEND", b"")
+    )
