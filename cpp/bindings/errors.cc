@@ -68,8 +68,10 @@ py::object to_exception(const Error& error) {
 Error unwrapped(const Error& error) {
   const py::object parts = call(bridge("describe_exception"), carried_by(error));
   if (parts.is_none()) return error;
-  const auto [code, reason] = parts.cast<std::pair<int, std::string>>();
-  return {static_cast<Code>(code), reason};
+  const auto [code, reason, number] = parts.cast<std::tuple<int, std::string, int>>();
+  Error own(static_cast<Code>(code), reason);
+  own.system_errno = number;
+  return own;
 }
 
 void bind_errors() {

@@ -72,11 +72,11 @@ def _with_origin(error: BaseException, where: str, remark: str) -> BaseException
     return error
 
 
-def describe_exception(error: BaseException | None) -> tuple[int, str] | None:
-    """The core's code and reason for one of feedline's own exceptions."""
+def describe_exception(error: BaseException | None) -> tuple[int, str, int] | None:
+    """The core's code, reason and errno for one of feedline's own exceptions."""
     for code, kind in enumerate(_CLASSES):
         if isinstance(error, kind):
-            return code, printable(str(error.args[0]))
+            return code, printable(str(error.args[0])), getattr(error, "errno", None) or 0
     return None
 
 

@@ -1,10 +1,11 @@
 """A URL as fsspec sees it, and calls on it that are retried and fail without credentials."""
 
+import errno
 import os
 import re
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import unquote
 
 from feedline import errors
@@ -74,10 +75,17 @@ class Location:
             return errors.NotFoundError(f"cannot {action}: no such file or folder", path=self.name)
         reason = f"{type(cause).__name__}: {self._scrub(str(cause))}"
         if isinstance(cause, PermissionError):
-            return errors._PermissionError(f"cannot {action}: {reason}", path=self.name)
+            return self._os_error(errors._PermissionError, errno.EACCES, f"{action}: {reason}")
         if isinstance(cause, _PERMANENT):
             return errors.InvalidArgumentError(f"cannot {action}: {reason}", path=self.name)
-        return errors._SystemError(f"cannot {action} in {ATTEMPTS} tries: {reason}", path=self.name)
+        return self._os_error(
+            errors._SystemError, errno.EIO, f"{action} in {ATTEMPTS} tries: {reason}"
+        )
+
+    def _os_error(self, kind: Any, number: int, failure: str) -> errors.Error:
+        error = kind(f"cannot {failure}", path=self.name)
+        error.errno = number
+        return cast(errors.Error, error)
 
     def _scrub(self, text: str) -> str:
         text = _URL.sub(lambda url: without_credentials(url[0]), text)

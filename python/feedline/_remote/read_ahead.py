@@ -6,6 +6,8 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from feedline._background import in_background
+
 Fetch = Callable[[int, int], bytes]
 
 BLOCK_BYTES = 4 << 20
@@ -67,18 +69,4 @@ class ReadAhead:
             start = index * BLOCK_BYTES
             if start < self._file_size and index not in self._blocks:
                 end = min(start + BLOCK_BYTES, self._file_size)
-                self._blocks[index] = _in_background(fetch, start, end)
-
-
-def _in_background(fetch: Fetch, start: int, end: int) -> Future[bytes]:
-    """Uses a daemon thread, since an executor would hold up the exit for a stalled request."""
-    block: Future[bytes] = Future()
-
-    def run() -> None:
-        try:
-            block.set_result(fetch(start, end))
-        except BaseException as error:
-            block.set_exception(error)
-
-    threading.Thread(target=run, name="feedline-fetch", daemon=True).start()
-    return block
+                self._blocks[index] = in_background(fetch, start, end)

@@ -1,0 +1,113 @@
+"""Remote files on a real S3 server: SeaweedFS, whose `weed` must be on the PATH."""
+
+import json
+import random
+import shutil
+
+import pytest
+
+import feedline as fl
+
+s3_server = pytest.importorskip("s3_server")
+pytestmark = pytest.mark.skipif(shutil.which("weed") is None, reason="needs SeaweedFS")
+
+
+@pytest.fixture(scope="module")
+def port(tmp_path_factory):
+    with s3_server.seaweedfs(tmp_path_factory.mktemp("s3")) as port:
+        yield port
+
+
+@pytest.fixture(scope="module")
+def local(port, tmp_path_factory):
+    """A folder of shards, which are also in the bucket. One spans several ranged reads."""
+    folder, rng = tmp_path_factory.mktemp("local"), random.Random(0)
+    for i, (count, compression) in enumerate([(1500, None), (40, None), (0, None), (100, "gzip")]):
+        with fl.TFRecordWriter(folder / f"train-{i}", compression) as writer:
+            for _ in range(count):
+                writer.write(rng.randbytes(rng.randrange(20_000)))
+    with s3_server.s3_urls_lead_to(port) as fs:
+        fs.put(f"{folder}/", "bucket/data/", recursive=True)
+    return folder
+
+
+@pytest.fixture
+def proxy(port):
+    with s3_server.Proxy(port) as proxy, s3_server.s3_urls_lead_to(proxy.port):
+        yield proxy
+
+
+def shuffled(folder):
+    return fl.read_tfrecords(f"{folder}/train-*", shuffle=True, seed=1, num_epochs=2).shuffle(50)
+
+
+@pytest.mark.parametrize("cuts", [0, 3])
+def test_the_output_equals_that_of_local_files(local, proxy, cuts):
+    proxy.cuts_left = cuts
+    assert list(shuffled("s3://bucket/data")) == list(shuffled(local))
+    assert proxy.cuts_left == 0
+
+
+def test_a_state_from_local_files_goes_on_in_the_bucket(local, proxy):
+    with shuffled(local).start() as feed:
+        for _ in range(900):
+            next(feed)
+        state = json.loads(json.dumps(feed.state_dict()))
+        assert list(shuffled("s3://bucket/data").start(state=state)) == list(feed)
+
+
+def test_random_access(local, proxy, tmp_path):
+    def sample(folder):
+        records = fl.TFRecordArray(f"{folder}/train-[012]", cache_dir=tmp_path)
+        return list(fl.slice_input_producer(records, seed=0).take(60))
+
+    assert sample("s3://bucket/data") == sample(local)
+
+
+def test_a_connection_that_keeps_dropping_is_named(local, proxy):
+    proxy.cuts_left = 10**6
+    with pytest.raises(fl.errors.Error, match="from byte 0 in 4 tries") as caught:
+        list(fl.read_tfrecords("s3://bucket/data/train-1"))
+    assert caught.value.path == "s3://bucket/data/train-1"
+
+
+def test_a_written_file_appears_whole_or_not_at_all(proxy):
+    url = "s3://bucket/out/file"
+    with fl.TFRecordWriter(url, "gzip") as writer:
+        writer.write(b"old")
+        writer.flush()
+        with pytest.raises(fl.errors.NotFoundError):
+            fl.match_filenames_once("s3://bucket/out/*")
+    with pytest.raises(KeyError), fl.TFRecordWriter(url) as writer:  # noqa: PT012
+        writer.write(b"new")
+        raise KeyError
+    assert list(fl.read_tfrecords("s3://bucket/out/*")) == [b"old"]
+
+
+@pytest.mark.parametrize("new_size", [100, 1])
+def test_a_file_that_changes_between_reads_is_an_error(proxy, tmp_path, new_size):
+    def write(record):
+        with fl.TFRecordWriter("s3://bucket/changing") as writer:
+            writer.write(record)
+            writer.write(record)
+
+    write(b"a" * 100)
+    records = fl.TFRecordArray("s3://bucket/changing", cache_dir=tmp_path)
+    assert records[0] == b"a" * 100
+    write(b"b" * new_size)
+    with pytest.raises(fl.errors.FailedPreconditionError, match="changed"):
+        records[1]
+
+
+def test_a_wrong_key_and_a_missing_bucket_are_told_apart(local, port):
+    with s3_server.s3_urls_lead_to(port, secret="wrong"), pytest.raises(PermissionError):
+        fl.match_filenames_once("s3://bucket/data/*")
+    with s3_server.s3_urls_lead_to(port), pytest.raises(FileNotFoundError, match="nowhere"):
+        fl.match_filenames_once("s3://nowhere/*")
+
+
+def test_keys_put_into_an_s3_url_stay_out_of_the_error(proxy):
+    with pytest.raises(fl.errors.Error) as caught:
+        fl.match_filenames_once("s3://KEYID:first/second@bucket/data/*")
+    assert caught.value.path == "s3://bucket/data/*"
+    assert not any(word in str(caught.value) for word in ("KEYID", "first", "second"))
