@@ -97,7 +97,7 @@ class FloatList(_ValueList[float]):
         return True
 
     def _format(self, value: float) -> str:
-        return str(np.float32(value)).removesuffix(".0")
+        return str(np.float32(value))
 
 
 class Int64List(_ValueList[int]):
