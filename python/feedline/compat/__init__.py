@@ -1,0 +1,1 @@
+"""Other libraries' interfaces on top of feedline. See `feedline.compat.v1`."""

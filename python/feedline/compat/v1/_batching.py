@@ -1,0 +1,152 @@
+"""`batch` and its relatives: a queue, a runner that fills it, and a `dequeue_many`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from feedline.compat.v1 import _sparse
+from feedline.compat.v1._queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
+from feedline.compat.v1._runners import add_library_runner
+from feedline.compat.v1._shapes import TensorShape
+from feedline.compat.v1._sparse import SparseTensor
+from feedline.compat.v1._tensor import Tensor, convert_to_tensor
+
+
+def batch(
+    tensors: Any,
+    batch_size: Any,
+    num_threads: int = 1,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    options = capacity, enqueue_many, shapes, dynamic_pad, allow_smaller_final_batch
+    return batch_join([tensors] * num_threads, batch_size, *options)
+
+
+def batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    def new_queue(dtypes: Any, shapes: list[TensorShape]) -> QueueBase:
+        if dynamic_pad:
+            return PaddingFIFOQueue(capacity, dtypes, shapes)
+        return FIFOQueue(capacity, dtypes, _if_all_known(shapes))
+
+    options = enqueue_many, shapes, allow_smaller_final_batch
+    return _batches(new_queue, tensors_list, batch_size, *options)
+
+
+def shuffle_batch(
+    tensors: Any,
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    num_threads: int = 1,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    options = capacity, min_after_dequeue, seed, enqueue_many, shapes, allow_smaller_final_batch
+    return shuffle_batch_join([tensors] * num_threads, batch_size, *options)
+
+
+def shuffle_batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    def new_queue(dtypes: Any, shapes: list[TensorShape]) -> QueueBase:
+        known = _if_all_known(shapes)
+        return RandomShuffleQueue(capacity, min_after_dequeue, dtypes, known, seed=seed)
+
+    options = enqueue_many, shapes, allow_smaller_final_batch
+    return _batches(new_queue, tensors_list, batch_size, *options)
+
+
+def _batches(
+    new_queue: Callable[[Any, list[TensorShape]], QueueBase],
+    sources: Sequence[Any],
+    batch_size: Any,
+    enqueue_many: bool,
+    shapes: Any,
+    allow_smaller: bool,
+) -> Any:
+    if not sources:
+        raise ValueError("there must be at least one thread, or one entry in tensors_list")
+    keys = _keys_of(sources[0])
+    if any(_keys_of(source) != keys for source in sources):
+        raise ValueError("all entries of tensors_list must have the same keys or length")
+    inputs = [[_queueable(source[key], enqueue_many) for key in keys] for source in sources]
+    row_shapes = _row_shapes(inputs, enqueue_many, shapes)
+    queue = new_queue([tensor.dtype for tensor in inputs[0]], row_shapes)
+    queue.shapes = row_shapes
+    add_library_runner(
+        queue, list(map(queue.enqueue_many if enqueue_many else queue.enqueue, inputs))
+    )
+
+    dequeued = (queue.dequeue_up_to if allow_smaller else queue.dequeue_many)(batch_size)
+    columns = [
+        _restored(column, sources[0][key], enqueue_many)
+        for key, column in zip(keys, dequeued if len(keys) > 1 else [dequeued], strict=True)
+    ]
+    if isinstance(sources[0], dict):
+        return dict(zip(keys, columns, strict=True))
+    return columns if len(columns) > 1 else columns[0]  # Old programs rely on the bare tensor.
+
+
+def _keys_of(tensors: Any) -> list[Any]:
+    if not isinstance(tensors, dict | list | tuple):
+        raise TypeError(f"tensors must be a list or a dict, not {type(tensors).__name__}")
+    if not tensors:
+        raise ValueError("tensors is empty")
+    return sorted(tensors, key=str) if isinstance(tensors, dict) else list(range(len(tensors)))
+
+
+def _queueable(value: Any, enqueue_many: bool) -> Tensor:
+    if isinstance(value, SparseTensor):
+        return _sparse.to_strings(value, by_row=enqueue_many)
+    return convert_to_tensor(value)
+
+
+def _restored(column: Tensor, original: Any, enqueue_many: bool) -> Tensor | SparseTensor:
+    if isinstance(original, SparseTensor):
+        rank = original._rank if enqueue_many else original._rank + 1
+        return _sparse.from_strings(column, original.dtype, rank)
+    return column
+
+
+def _row_shapes(inputs: list[list[Tensor]], enqueue_many: bool, given: Any) -> list[TensorShape]:
+    if given is not None:
+        return [TensorShape(shape) for shape in given]
+    first_axis = 1 if enqueue_many else 0
+    return [
+        functools.reduce(TensorShape.merge_with, (tensor.shape[first_axis:] for tensor in column))
+        for column in zip(*inputs, strict=True)
+    ]
+
+
+def _if_all_known(shapes: list[TensorShape]) -> list[TensorShape] | None:
+    """Without shapes, a queue checks at run time that the rows of a batch agree."""
+    return shapes if all(shape.is_fully_defined() for shape in shapes) else None

@@ -1,0 +1,56 @@
+"""Operations that run other things: groups, initialisers and Python functions."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from feedline.compat.v1._dtypes import Array, as_dtype, to_array
+from feedline.compat.v1._session import Session, _map_fetches, for_user
+from feedline.compat.v1._tensor import Kind, Operation, Tensor, convert_to_tensor
+from feedline.errors import InvalidArgumentError, OutOfRangeError
+
+
+def group(*inputs: Any, name: str | None = None) -> Operation:
+    """An operation that runs all of `inputs`."""
+    ops: list[Operation] = []
+    _map_fetches(lambda node: ops.append(node.op if isinstance(node, Tensor) else node), inputs)
+    return Operation(name or "group", lambda: None, control_inputs=ops)
+
+
+def global_variables_initializer() -> Operation:
+    """An operation that does nothing: all state starts by itself."""
+    return group(name="init")
+
+
+def local_variables_initializer() -> Operation:
+    """An operation that does nothing: all state starts by itself."""
+    return group(name="init")
+
+
+def py_func(
+    func: Callable[..., Any],
+    inp: Sequence[Any],
+    Tout: Any,
+    stateful: bool = True,
+    name: str | None = None,
+) -> Any:
+    """Calls `func` on the values of `inp`. Its exceptions reach the caller as they are."""
+    is_list = isinstance(Tout, list | tuple)
+    dtypes = [as_dtype(dtype) for dtype in (Tout if is_list else [Tout])]
+
+    def call(session: Session, *arrays: Array) -> list[Array]:
+        try:
+            returned = func(*(for_user(array.copy()) for array in arrays))
+        except StopIteration:
+            raise OutOfRangeError("the function of a py_func has ended") from None
+        is_one = len(dtypes) == 1 and not (is_list and isinstance(returned, list | tuple))
+        results = [returned] if is_one else [] if returned is None else list(returned)
+        if len(results) != len(dtypes):
+            raise InvalidArgumentError(f"py_func gave {len(results)} values for {len(dtypes)} Tout")
+        try:
+            return [to_array(value, dtype) for value, dtype in zip(results, dtypes, strict=True)]
+        except TypeError as error:
+            raise InvalidArgumentError(f"py_func's result does not fit Tout: {error}") from None
+
+    inputs = [convert_to_tensor(value) for value in inp]
+    op = Operation(name or "py_func", call, inputs, [(d, None) for d in dtypes], Kind.STATEFUL)
+    return (op.outputs if is_list else op.outputs[0]) if dtypes else op

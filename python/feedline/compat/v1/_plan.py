@@ -1,0 +1,85 @@
+"""The steps that lead to some fetches, put in order once and run many times."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from feedline import errors
+from feedline.compat.v1._dtypes import Array
+from feedline.compat.v1._tensor import Kind, Operation, Tensor
+
+if TYPE_CHECKING:
+    from feedline.compat.v1._session import Session
+
+Values = dict[Tensor, Array]
+
+
+class Plan:
+    """Runs each operation that `targets` need once, and none that only fed tensors need.
+
+    What depends on constants alone is kept in `constants`, which a session's plans share. So a
+    `cast` of a whole data set is done once, and not again for every row that is taken from it.
+    """
+
+    def __init__(
+        self, targets: Iterable[Tensor | Operation], fed: Collection[Tensor], constants: Values
+    ) -> None:
+        self._constants: Values = {}
+        self._steps: list[Operation] = []
+        for op in _in_order(targets, fed):
+            if _is_constant(op, self._constants) and not any(t in fed for t in op.outputs):
+                self._fold(op, constants)
+            else:
+                self._steps.append(op)
+
+    def run(self, session: "Session", feeds: Mapping[Tensor, Array]) -> Values:
+        values = {**self._constants, **feeds}
+        for op in self._steps:
+            _evaluate(op, values, session)
+        return values
+
+    def _fold(self, op: Operation, shared: Values) -> None:
+        if not all(tensor in shared for tensor in op.outputs):
+            _evaluate(op, shared, None)
+        for tensor in op.outputs:
+            shared[tensor].flags.writeable = False  # which tells a session to hand out a copy
+            self._constants[tensor] = shared[tensor]
+
+
+def _is_constant(op: Operation, constants: Values) -> bool:
+    return op._kind is Kind.PURE and all(tensor in constants for tensor in op.inputs)
+
+
+def _evaluate(op: Operation, values: Values, session: "Session | None") -> None:
+    inputs = [values[tensor] for tensor in op.inputs]
+    if op._kind is Kind.STATEFUL:
+        results = op._fn(session, *inputs)
+    else:
+        try:
+            results = op._fn(*inputs)
+        except errors.Error:
+            raise
+        except (ValueError, IndexError) as error:
+            raise errors.InvalidArgumentError(f"{op.name}: {error}") from None
+    for tensor, result in zip(op.outputs, results or (), strict=True):
+        values.setdefault(tensor, np.asarray(result, tensor.dtype._numpy))
+
+
+def _in_order(targets: Iterable[Tensor | Operation], fed: Collection[Tensor]) -> list[Operation]:
+    """Depth first, without recursion, since a Python loop can build a very long chain."""
+
+    def producers(nodes: Iterable[Tensor | Operation]) -> list[tuple[Operation, bool]]:
+        return [(n.op if isinstance(n, Tensor) else n, False) for n in nodes if n not in fed][::-1]
+
+    order: list[Operation] = []
+    seen: set[Operation] = set()
+    stack = producers(targets)
+    while stack:
+        op, inputs_are_done = stack.pop()
+        if inputs_are_done:
+            order.append(op)
+        elif op not in seen:
+            seen.add(op)
+            stack += [(op, True), *producers([*op.inputs, *op.control_inputs])]
+    return order

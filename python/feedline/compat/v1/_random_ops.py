@@ -1,0 +1,66 @@
+"""Random values, with TensorFlow's distributions and NumPy's draws."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from feedline.compat.v1 import _dtypes
+from feedline.compat.v1._dtypes import Array, as_dtype
+from feedline.compat.v1._indexing import window
+from feedline.compat.v1._tensor import (
+    Tensor,
+    apply_random,
+    as_indices,
+    convert_to_tensor,
+    known_sizes,
+    of_one_dtype,
+)
+from feedline.errors import InvalidArgumentError
+
+
+def random_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = _dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    def draw(rng: Generator, sizes: Array, mean: Array, stddev: Array) -> Any:
+        return rng.standard_normal(sizes.tolist()) * stddev + mean
+
+    inputs = [as_indices(shape), *of_one_dtype([mean, stddev], dtype)]
+    return apply_random("normal", draw, inputs, as_dtype(dtype), known_sizes(inputs[0]), seed)
+
+
+def random_uniform(
+    shape: Any,
+    minval: Any = 0,
+    maxval: Any = None,
+    dtype: Any = _dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    kind = as_dtype(dtype)
+    if maxval is None and kind.is_integer:
+        raise ValueError("maxval must be given for an integer dtype")
+
+    def draw(rng: Generator, sizes: Array, low: Array, high: Array) -> Any:
+        if kind.is_integer:
+            return rng.integers(low, high, sizes.tolist())
+        steps = 2 ** np.finfo(kind.name).nmant  # few enough that none rounds up to 1
+        return rng.integers(steps, size=sizes.tolist()) / steps * (high - low) + low
+
+    inputs = [as_indices(shape), *of_one_dtype([minval, 1 if maxval is None else maxval], kind)]
+    return apply_random("uniform", draw, inputs, kind, known_sizes(inputs[0]), seed)
+
+
+def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+    def crop(rng: Generator, array: Array, size: Array) -> Array:
+        if size.shape != (array.ndim,) or (size > array.shape).any():
+            raise InvalidArgumentError(f"cannot crop {size} from the shape {array.shape}")
+        return window(array, rng.integers(array.shape - size + 1), size)
+
+    inputs = tensor, sizes = convert_to_tensor(value), as_indices(size)
+    return apply_random("random_crop", crop, inputs, tensor.dtype, known_sizes(sizes), seed)

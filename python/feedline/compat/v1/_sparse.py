@@ -1,0 +1,86 @@
+"""Sparse tensors, which is how TensorFlow 1 hands out features of varying length."""
+
+import pickle
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from feedline.compat.v1 import _dtypes
+from feedline.compat.v1._dtypes import Array, DType
+from feedline.compat.v1._graph import given_or_default
+from feedline.compat.v1._tensor import Operation, Tensor, apply, convert_to_tensor
+
+
+class SparseTensorValue(NamedTuple):
+    indices: Array
+    values: Array
+    dense_shape: Array
+
+
+class SparseTensor:
+    """`values` at `indices` of an otherwise empty tensor of `dense_shape`."""
+
+    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+        self.indices = convert_to_tensor(indices, _dtypes.int64)
+        self.values = convert_to_tensor(values)
+        self.dense_shape = convert_to_tensor(dense_shape, _dtypes.int64)
+        self.dtype = self.values.dtype
+        self._parts = self.indices, self.values, self.dense_shape
+        self._rank: int = self.dense_shape.shape[0]
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        return given_or_default(session).run(self, feed_dict)
+
+
+def sparse_outputs(dtype: DType, rank: int) -> list[tuple[DType, Any]]:
+    """The dtypes and shapes of a sparse tensor's three parts."""
+    return [(_dtypes.int64, [None, rank]), (dtype, [None]), (_dtypes.int64, [rank])]
+
+
+def sparse_tensor_to_dense(
+    sp_input: SparseTensor,
+    default_value: Any = None,
+    validate_indices: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    if default_value is None:
+        default_value = b"" if sp_input.dtype is _dtypes.string else 0
+
+    def scatter(indices: Array, values: Array, shape: Array, default: Array) -> Array:
+        dense = np.full(shape, default)
+        dense[tuple(indices.T)] = values
+        return dense
+
+    inputs = [*sp_input._parts, convert_to_tensor(default_value, sp_input.dtype)]
+    return apply("sparse_to_dense", scatter, inputs, sp_input.dtype, [None] * sp_input._rank)
+
+
+def to_strings(sparse: SparseTensor, *, by_row: bool) -> Tensor:
+    """One string for `sparse`, or one for each of its rows, which is what a queue can batch."""
+
+    def whole(*parts: Array) -> bytes:
+        return pickle.dumps(parts)
+
+    def rows(indices: Array, values: Array, shape: Array) -> list[bytes]:
+        masks = (indices[:, 0] == row for row in range(shape[0]))
+        return [whole(indices[mask, 1:], values[mask], shape[1:]) for mask in masks]
+
+    fn, shape = (rows, [None]) if by_row else (whole, [])
+    return apply("serialize_sparse", fn, sparse._parts, _dtypes.string, shape)
+
+
+def from_strings(strings: Tensor, dtype: DType, rank: int) -> SparseTensor:
+    """Joins the rows that `to_strings` made into a sparse tensor of `rank` axes."""
+
+    def join(pickled: Array) -> Sequence[Any]:
+        indices, values, shapes = zip(*map(pickle.loads, pickled), strict=True)
+        row_of_value = np.repeat(np.arange(len(values)), [len(row) for row in values])
+        return (
+            np.column_stack([row_of_value, np.concatenate(indices)]),
+            np.concatenate(values),
+            [len(shapes), *np.max(shapes, axis=0)],
+        )
+
+    op = Operation("deserialize_sparse", join, [strings], sparse_outputs(dtype, rank))
+    return SparseTensor(*op.outputs)

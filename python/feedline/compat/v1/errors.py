@@ -1,0 +1,28 @@
+"""`tf.errors`: feedline's own classes."""
+
+from feedline.compat.v1._names import refuse_other_names
+from feedline.errors import (
+    CancelledError,
+    DataLossError,
+    DeadlineExceededError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+    OutOfRangeError,
+    ResourceExhaustedError,
+)
+from feedline.errors import Error as OpError
+
+__all__ = [
+    "CancelledError",
+    "DataLossError",
+    "DeadlineExceededError",
+    "FailedPreconditionError",
+    "InvalidArgumentError",
+    "NotFoundError",
+    "OpError",
+    "OutOfRangeError",
+    "ResourceExhaustedError",
+]
+
+__getattr__ = refuse_other_names("tf.errors")
