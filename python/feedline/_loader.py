@@ -1,0 +1,152 @@
+"""What the PyTorch and JAX loaders share: epochs, saved positions and working ahead."""
+
+import copy
+import inspect
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import feedline as fl
+from feedline._background import in_background
+from feedline.errors import Error, FailedPreconditionError
+
+_STATE_VERSION = 1
+
+# Gives a feed's state as of one batch, or None for the start. Raises if the stream has no state.
+Position = Callable[[], dict[str, Any] | None]
+
+
+@dataclass
+class _Place:
+    epoch: int
+    position: Position = lambda: None
+
+
+class EpochLoader(ABC):
+    """Runs a stream once for each `iter`, an epoch later each time.
+
+    Attributes:
+        dataset: The stream.
+    """
+
+    def __init__(self, stream: fl.Stream, start_options: dict[str, Any]) -> None:
+        if not isinstance(stream, fl.Stream):
+            raise TypeError(f"stream must be a feedline.Stream, not {type(stream).__name__}")
+        if "state" in start_options:
+            raise TypeError("a loader takes its state through load_state_dict")
+        inspect.signature(stream.start).bind(**start_options)
+        self.dataset = stream
+        self._start_options = start_options
+        self._next = _Place(0)  # where the next pass starts
+        self._current: _Place | None = None  # how far an unfinished pass has come
+
+    @property
+    def sampler(self) -> "EpochLoader":
+        """This loader, for code that calls `loader.sampler.set_epoch`."""
+        return self
+
+    def __len__(self) -> int:
+        """The batches in a whole pass. A `TypeError` where the stream's length is unknown."""
+        return len(self.dataset)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes `epoch` the next pass. A position that was loaded for it is kept."""
+        epoch = operator.index(epoch)
+        if epoch < 0:
+            raise ValueError(f"epoch must not be negative, but is {epoch}")
+        if epoch != self._next.epoch:
+            self._next = _Place(epoch)
+        if self._current is not None and epoch != self._current.epoch:
+            self._current = None
+
+    def state_dict(self) -> dict[str, Any]:
+        """The epoch, and the position after the last batch that was handed out, as JSON data."""
+        place = self._current or self._next
+        position = copy.deepcopy(place.position())
+        return {"version": _STATE_VERSION, "epoch": place.epoch, "position": position}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next pass go on from `state`. That pass refuses another stream's position."""
+        _check_state(state)
+        position = copy.deepcopy(state["position"])
+        self._next, self._current = _Place(state["epoch"], lambda: position), None
+
+    def __iter__(self) -> Iterator[Any]:
+        # Nothing starts until the first `next`, since Lightning calls `set_epoch` after `iter`.
+        start = self._next
+        place = _Place(start.epoch, start.position)
+        stream = self.dataset.from_epoch(start.epoch)
+        with stream.start(state=start.position(), **self._start_options) as feed:
+            self._current = place
+            for batch, position in self._batches(feed):
+                place.position = position
+                if self._current is place:
+                    self._next = _Place(place.epoch + 1)
+                yield batch
+        if self._current is place:
+            self._current = None
+            if self._next is start and start.position() is not None:  # resumed at its very end
+                self._next = _Place(place.epoch + 1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Lets a loader go to a worker process, which starts where this one's next pass would."""
+        return {**vars(self), "_next": (self._next.epoch, self._next.position()), "_current": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        epoch, position = state["_next"]
+        vars(self).update(state, _next=_Place(epoch, lambda: position))
+
+    @abstractmethod
+    def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
+        """The feed's batches as the framework's arrays, each with the position after it."""
+
+
+def one_ahead(feed: fl.Feed, convert: Callable[[Any], Any]) -> Iterator[tuple[Any, Position]]:
+    """Takes and converts the next batch on another thread while this one is in use."""
+
+    def take() -> tuple[Any, Position] | None:
+        for batch in feed:
+            return convert(batch), _position_now(feed)
+        return None
+
+    coming = in_background(take)
+    while (taken := coming.result()) is not None:
+        coming = in_background(take)
+        yield taken
+
+
+def _position_now(feed: fl.Feed) -> Position:
+    try:
+        state = feed.state_dict()
+    except Error:
+        return feed.state_dict  # A stream without a state says so if it is ever asked for one.
+    return lambda: state
+
+
+def map_values(fn: Callable[[Any, str], Any], element: Any, key: str = "") -> Any:
+    """Applies `fn(value, key)` to each value of an element."""
+    if isinstance(element, dict):
+        return {k: map_values(fn, v, f"{key}/{k}" if key else k) for k, v in element.items()}
+    if isinstance(element, tuple):
+        return tuple(map_values(fn, {str(i): v for i, v in enumerate(element)}, key).values())
+    return fn(element, key)
+
+
+def _check_state(state: Mapping[str, Any]) -> None:
+    if not isinstance(state, Mapping):
+        raise TypeError(f"state must be a dict from state_dict, not {type(state).__name__}")
+    if missing := sorted({"version", "epoch", "position"} - state.keys()):
+        raise FailedPreconditionError(f"not a loader's state: it lacks {', '.join(missing)}")
+    if state["version"] != _STATE_VERSION:
+        raise FailedPreconditionError(
+            f"the state has version {state['version']!r}, and this feedline reads {_STATE_VERSION}"
+        )
+    if type(state["epoch"]) is not int or state["epoch"] < 0:
+        raise FailedPreconditionError(f"the state is damaged: its epoch is {state['epoch']!r}")
+    if not isinstance(state["position"], dict | None):
+        raise FailedPreconditionError("the state is damaged: its position is not a dict")

@@ -1,0 +1,120 @@
+"""Epochs and saved positions, which all loaders share."""
+
+import itertools
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import feedline as fl
+from feedline._loader import EpochLoader, one_ahead
+
+STREAM = fl.slice_input_producer(np.arange(20), num_epochs=1, seed=0).batch(5)
+
+
+class AheadLoader(EpochLoader):
+    """Works a batch ahead as the CUDA path does, with no device."""
+
+    def __init__(self, stream, **start_options):
+        super().__init__(stream, start_options)
+
+    def _batches(self, feed):
+        return one_ahead(feed, np.copy)
+
+
+@pytest.fixture(params=["torch", "jax", "ahead"])
+def Loader(request):
+    if request.param == "ahead":
+        return AheadLoader
+    return pytest.importorskip(f"feedline.{request.param}").Loader
+
+
+def rows(batches):
+    return [batch.tolist() for batch in batches]
+
+
+def epoch(n):
+    return rows(STREAM.from_epoch(n))
+
+
+def restored(Loader, loader):
+    new = Loader(STREAM, num_threads=1)
+    new.load_state_dict(json.loads(json.dumps(loader.state_dict())))
+    return new
+
+
+def test_each_pass_that_hands_out_a_batch_moves_on_an_epoch(Loader):
+    loader = Loader(STREAM)
+    assert (len(loader), loader.dataset) == (4, STREAM)
+    iter(loader)
+    assert rows(loader) == epoch(0) != epoch(1)
+    assert next(iter(loader)).tolist() == epoch(1)[0]
+    assert rows(loader) == epoch(2)
+    loader.sampler.set_epoch(1)
+    assert rows(pickle.loads(pickle.dumps(loader))) == rows(loader) == epoch(1)
+
+
+def test_a_state_from_any_step_goes_on_exactly(Loader):
+    loader = Loader(STREAM)
+    assert rows(restored(Loader, loader)) == epoch(0)
+    loader.set_epoch(3)
+    for done, _ in enumerate(loader, 1):
+        resumed = restored(Loader, loader)
+        resumed.set_epoch(3)
+        assert resumed.state_dict() == loader.state_dict()
+        assert rows(resumed) == epoch(3)[done:]
+        assert rows(resumed) == epoch(4)
+    assert rows(restored(Loader, loader)) == epoch(4)
+
+
+def test_a_state_taken_after_a_break_keeps_its_place_until_another_epoch_is_set(Loader):
+    loader = Loader(STREAM)
+    list(itertools.islice(loader, 2))
+    assert rows(restored(Loader, loader)) == epoch(0)[2:]
+    resumed = restored(Loader, loader)
+    resumed.set_epoch(1)
+    assert rows(resumed) == epoch(1)
+
+
+def test_an_error_keeps_its_place(Loader):
+    numbers = fl.slice_input_producer(np.arange(5), num_epochs=1, shuffle=False)
+    batches = iter(Loader(numbers.map(lambda n: [7, 8, 9][n]).batch(1)))
+    assert rows(itertools.islice(batches, 3)) == [[7], [8], [9]]
+    with pytest.raises(IndexError):
+        next(batches)
+
+
+def test_a_stream_with_no_length_and_no_state_still_loads(Loader):
+    queue = fl.FIFOQueue(4, "int32")
+    queue.enqueue_many(np.array([1, 2, 3]))
+    queue.close()
+    loader = Loader(fl.from_queue(queue).batch(2))
+    with pytest.raises(TypeError):
+        len(loader)
+    batches = iter(loader)
+    assert next(batches).tolist() == [1, 2]
+    with pytest.raises(fl.errors.FailedPreconditionError):
+        loader.state_dict()
+    assert rows(batches) == [[3]]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"version": 2}, "version 2"), ({"epoch": -1}, "epoch"), ({"position": 3}, "position")],
+)
+def test_a_damaged_or_newer_state_is_refused(change, words):
+    loader = AheadLoader(STREAM)
+    with pytest.raises(fl.errors.FailedPreconditionError, match=words):
+        loader.load_state_dict(loader.state_dict() | change)
+
+
+def test_wrong_arguments_are_named(Loader):
+    with pytest.raises(TypeError, match="stream"):
+        Loader([1, 2])
+    with pytest.raises(TypeError, match="num_workers"):
+        Loader(STREAM, num_workers=2)
+    with pytest.raises(ValueError, match="epoch"):
+        Loader(STREAM).set_epoch(-1)
+    with pytest.raises(fl.errors.FailedPreconditionError, match="lacks"):
+        Loader(STREAM).load_state_dict({})
