@@ -125,11 +125,12 @@ def _rescaled(array: Array, source: DType, target: DType) -> Any:
 
 def per_image_standardization(image: Any) -> Tensor:
     def run(array: Array) -> Any:
-        pixels, axes = array.astype(np.float32), (-3, -2, -1)
+        pixels = array.astype(np.float32, order="C")
         count = math.prod(pixels.shape[-3:])
-        pixels -= pixels.sum(axes, keepdims=True) / count
-        deviation = np.sqrt(np.square(pixels).sum(axes, keepdims=True) / count)
-        return pixels / np.maximum(deviation, count**-0.5)
+        for one in pixels.reshape(-1, count):
+            one -= float(one.sum()) / count
+            one /= max(math.sqrt(one.dot(one) / count), count**-0.5)
+        return pixels
 
     tensor = _as_images(image)
     return apply("per_image_standardization", run, [tensor], _dtypes.float32, tensor.shape)

@@ -75,12 +75,16 @@ def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor
             n if n != -1 else None if None in (at, tensor.shape[i]) else tensor.shape[i] - at
             for i, (at, n) in enumerate(zip(starts, sizes, strict=True))
         ]
-    return apply("slice", window, inputs, tensor.dtype, sizes)
+
+    def cut(array: Array, begin: Array, size: Array) -> Array:
+        return window(array, begin.tolist(), size.tolist())
+
+    return apply("slice", cut, inputs, tensor.dtype, sizes)
 
 
-def window(array: Array, begin: Array, size: Array) -> Array:
+def window(array: Array, begin: list[int], size: list[int]) -> Array:
     key = []
-    for length, start, count in zip(array.shape, begin.tolist(), size.tolist(), strict=True):
+    for length, start, count in zip(array.shape, begin, size, strict=True):
         end = length if count == -1 else start + count
         if not 0 <= start <= end <= length:
             raise ValueError(f"{size} items from {begin} do not fit in the shape {array.shape}")

@@ -1,5 +1,6 @@
 """Random values, with TensorFlow's distributions and NumPy's draws."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -58,9 +59,12 @@ def random_uniform(
 
 def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:
     def crop(rng: Generator, array: Array, size: Array) -> Array:
-        if size.shape != (array.ndim,) or (size > array.shape).any():
+        counts = size.ravel().tolist()
+        if len(counts) != array.ndim or min(map(operator.sub, array.shape, counts), default=0) < 0:
             raise InvalidArgumentError(f"cannot crop {size} from the shape {array.shape}")
-        return window(array, rng.integers(array.shape - size + 1), size)
+        axes = zip(array.shape, counts, strict=True)
+        starts = [int(rng.random() * (length - count + 1)) for length, count in axes]
+        return window(array, starts, counts)
 
     inputs = tensor, sizes = convert_to_tensor(value), as_indices(size)
     return apply_random("random_crop", crop, inputs, tensor.dtype, known_sizes(sizes), seed)
