@@ -1,7 +1,9 @@
 """Queues that hand out the rows of a tensor, epoch after epoch."""
 
+import collections
 import itertools
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -22,6 +24,8 @@ from feedline.compat.v1._tensor import (
     constant,
     convert_to_tensor,
 )
+
+_BULK = 32
 
 
 def match_filenames_once(pattern: Any, name: str | None = None) -> Tensor:
@@ -122,10 +126,26 @@ def slice_input_producer(
     tensors = [convert_to_tensor(value) for value in tensor_list]
     _require_equal({tensor.shape[0] for tensor in tensors} - {None})
     count = apply("count", lambda *a: _require_equal(set(map(len, a))), tensors, _dtypes.int32, [])
-    row = range_input_producer(count, num_epochs, shuffle, seed, capacity).dequeue()
+    row = _dequeue_in_bulk(range_input_producer(count, num_epochs, shuffle, seed, capacity))
     return [
         apply("row", _take, [tensor, row], tensor.dtype, tensor.shape[1:]) for tensor in tensors
     ]
+
+
+def _dequeue_in_bulk(queue: FIFOQueue) -> Tensor:
+    """Like `dequeue` on a queue of numbers, without waking its runner for every one of them."""
+
+    def new_stock() -> tuple[threading.Lock, collections.deque[int]]:
+        return threading.Lock(), collections.deque()
+
+    def take(session: Session) -> int:
+        lock, numbers = session._resource(new_stock)
+        with lock:
+            if not numbers:
+                numbers.extend(queue._to_read(session).dequeue_up_to(_BULK).tolist())
+            return numbers.popleft()
+
+    return apply("dequeue", take, [], _dtypes.int32, [], Kind.STATEFUL)
 
 
 def _take(array: Array, row: Array) -> Any:
