@@ -74,7 +74,7 @@ def dtype_name(value: Any, name: str = "dtype") -> str:
         dtype = None
     if dtype is None or dtype.kind not in "biuf" or dtype.itemsize > 8 or not dtype.isnative:
         raise TypeError(f"{name} must be a bool, integer or float type, or 'string'; got {value!r}")
-    return dtype.name
+    return str(dtype.name)
 
 
 def compression_name(value: Any, *, allow_auto: bool) -> str:

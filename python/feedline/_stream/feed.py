@@ -68,7 +68,7 @@ class Feed(_native.Feed):
         return gather_stats(self._labels, self._counters(), elapsed, self._num_threads)
 
     def close(self) -> None:
-        """Stops the threads and frees the pools. Later calls for an element raise `CancelledError`."""
+        """Stops the threads and frees the pools. `next` then raises `CancelledError`."""
         self._close()
         self._functions = []
 

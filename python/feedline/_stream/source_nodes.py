@@ -56,7 +56,8 @@ class Rows(Source):
             f"records {column._numbers.start}:{column._numbers.stop}:{column._numbers.step}"
             for column in self._record_arrays()
         ]
-        return f"slice_input_producer({', '.join([f'{self.table.size} rows', *parts, self._epochs()])})"
+        arguments = [f"{self.table.size} rows", *parts, self._epochs()]
+        return f"slice_input_producer({', '.join(arguments)})"
 
     def files(self) -> Sequence[Match]:
         return [file for column in self._record_arrays() for file in column._files]

@@ -102,7 +102,7 @@ def _diagnose(
             "The thread that orders the elements is the limit: use larger records, or more ranks."
         )
     if stacking > busiest.busy_seconds:
-        return "Gathering and stacking rows takes most of the time: raise num_threads if cores are free."
+        return "Stacking rows takes most of the time: raise num_threads if cores are free."
     if busiest.name.startswith("read("):
         change = (
             "raise cycle_length, so that more files are read at once"

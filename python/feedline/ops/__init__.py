@@ -1,4 +1,4 @@
-"""Native ops for `Stream.map`. Each is immutable, and callable on its own: `op(value, seed=None)`."""
+"""Native ops for `Stream.map`. Each is immutable, and callable on its own."""
 
 from feedline.ops._array import Cast, PadOrTrim, Reshape, Transpose, Window
 from feedline.ops._bytes import DecodeRaw, DecodeTensor, ReadFile

@@ -1,0 +1,203 @@
+import os
+import pickle
+import random
+
+import numpy as np
+import pytest
+from support import plain, run, until_error, write
+
+import feedline as fl
+from feedline.errors import InvalidArgumentError
+
+ROWS = [
+    {"id": 1, "xy": [1.0, 2.0, 3.0, 4.0], "words": ["a", "b"]},
+    {"id": 2, "xy": [5.0, 6.0]},
+]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return write(tmp_path / "a", ROWS)
+
+
+@pytest.fixture
+def records(path):
+    return list(fl.read_tfrecords(path))
+
+
+def test_a_batch_of_each_layout(records):
+    parsed = fl.parse_example(
+        records,
+        {
+            "id": fl.FixedLenFeature([], "int64"),
+            "absent": fl.FixedLenFeature([1, 2], "float32", [7, 8]),
+            "xy": fl.FixedLenSequenceFeature([2], "float32", True, default_value=-1),
+            "words": fl.VarLenFeature("string"),
+        },
+    )
+    assert plain(parsed) == {
+        "id": [1, 2],
+        "absent": [[[7, 8]]] * 2,
+        "xy": [[[1, 2], [3, 4]], [[5, 6], [-1, -1]]],
+        "words": [[b"a", b"b"], []],
+    }
+    assert isinstance(parsed["words"], fl.Ragged)
+    assert (parsed["id"].dtype, parsed["xy"].dtype) == (np.int64, np.float32)
+
+
+def test_an_empty_batch():
+    spec = {"a": fl.FixedLenFeature([3], "int64"), "b": fl.VarLenFeature("float32")}
+    parsed = fl.parse_example([], spec)
+    assert (parsed["a"].shape, len(parsed["b"])) == ((0, 3), 0)
+
+
+def test_a_single_value_is_a_scalar_or_bytes(records):
+    spec = {"id": fl.FixedLenFeature([], "int64"), "s": fl.FixedLenFeature([], "string", "none")}
+    parsed = fl.parse_single_example(records[0], spec)
+    assert (type(parsed["id"]), parsed["s"]) == (np.int64, b"none")
+
+
+@pytest.mark.parametrize(
+    ("key", "spec", "words"),
+    [
+        ("words", fl.FixedLenFeature([2], "string"), "missing .* keys are: 'id', 'xy'"),
+        ("xy", fl.FixedLenFeature([4], "float32"), r"has 2 values, but the shape \(4,\) needs 4"),
+        ("xy", fl.FixedLenSequenceFeature([4], "float32", True), "no multiple of the 4"),
+    ],
+)
+def test_an_error_names_its_place(path, records, key, spec, words):
+    with pytest.raises(InvalidArgumentError, match=words) as caught:
+        fl.parse_example(records, {key: spec})
+    assert (caught.value.record, caught.value.key) == (1, key)
+    _, error = until_error(
+        fl.read_tfrecords(path).parse_example({key: spec}).shuffle_batch(2, min_after_dequeue=5)
+    )
+    assert (error.path, error.record, error.offset, error.key) == (
+        path,
+        1,
+        len(records[0]) + 16,
+        key,
+    )
+
+
+def test_a_wrong_kind_names_both(records):
+    with pytest.raises(
+        InvalidArgumentError, match="holds int64 values, but the spec asks for float32"
+    ):
+        fl.parse_single_example(records[0], {"id": fl.FixedLenFeature([], "float32")})
+
+
+def test_keys_in_a_message_stay_text(tmp_path):
+    _, error = until_error(
+        fl.read_tfrecords(write(tmp_path / "a\x1b[2J", [{"\x1b]0;x\x07": 1}])).parse_example(
+            {"b": fl.FixedLenFeature([], "int64")}
+        )
+    )
+    assert str(error).isprintable()
+    assert "\\x1b]0;x\\x07" in str(error)
+
+
+def test_parsing_in_place_of_an_entry(path):
+    names = fl.string_input_producer(path, num_epochs=1)
+    stream = names.read(fl.TFRecordReader(), with_origin=True)
+    first = run(stream.parse_example({"id": fl.FixedLenFeature([], "int64")}, key="value"))[0]
+    assert first == {"origin": f"{path}:0".encode(), "id": 1}
+    _, error = until_error(stream.parse_example({"origin": fl.VarLenFeature("int64")}, key="value"))
+    assert (type(error), error.key) == (InvalidArgumentError, "origin")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: fl.FixedLenFeature([], "float64"),
+        lambda: fl.FixedLenFeature([], "float"),
+        lambda: fl.FixedLenFeature([0], "int64"),
+        lambda: fl.FixedLenFeature([None], "int64"),
+        lambda: fl.FixedLenFeature([2], "int64", 0),
+        lambda: fl.FixedLenFeature([], "int64", 1.5),
+        lambda: fl.FixedLenFeature([], "int64", "a"),
+        lambda: fl.FixedLenFeature([2**40, 2**40], "int64"),
+        lambda: fl.parse_single_example(b"", {"a": "int64"}),
+        lambda: fl.parse_single_example("text"),
+        lambda: fl.parse_example(b"", {}),
+        lambda: fl.parse_single_example(b"", {"a": fl.FixedLenSequenceFeature([], "int64")}),
+        lambda: fl.parse_single_sequence_example(b"", None, {"a": fl.FixedLenFeature([], "int64")}),
+    ],
+)
+def test_wrong_arguments(make):
+    with pytest.raises((TypeError, ValueError)):
+        make()
+
+
+def test_specs_are_values():
+    spec = fl.FixedLenFeature([2], np.float32, np.zeros(2))
+    assert (
+        pickle.loads(pickle.dumps(spec)) == spec == fl.FixedLenFeature((2,), "float32", np.zeros(2))
+    )
+    assert spec != fl.FixedLenFeature([2], "float32", np.ones(2))
+
+
+def test_ragged():
+    ragged = fl.Ragged([1, 2, 3], [0, 2, 2, 3])
+    assert (len(ragged), plain(ragged.lengths), plain(ragged[-1])) == (3, [2, 0, 1], [3])
+    assert ragged[1:].to_list() == [[], [3]]
+    assert plain(ragged.to_padded(-1)) == [[1, 2], [-1, -1], [3, -1]]
+    assert plain(ragged.to_padded(length=1)) == [[1], [0], [3]]
+    assert plain(fl.Ragged(ragged, [0, 1, 3]).to_padded()) == [[[1, 2], [0, 0]], [[0, 0], [3, 0]]]
+    assert plain(fl.Ragged([b"a\0"], [0, 1, 1]).to_padded()) == [[b"a\0"], [b""]]
+    with pytest.raises(IndexError):
+        ragged[3]
+    with pytest.raises(ValueError, match="row_splits"):
+        fl.Ragged([1], [0, 2])
+
+
+def mutate(record, rng):
+    data = bytearray(record)
+    for _ in range(rng.randint(1, 3)):
+        at, other = rng.randrange(len(data)), rng.randrange(len(data))
+        data[at : at + rng.choice([0, 1, 1, 1, 1])] = rng.choice(
+            [rng.randbytes(1), bytes([data[at] ^ 1 << rng.randrange(8)]), data[other : other + 1]]
+        )
+    return bytes(data) + rng.choice([b"", b"", record])
+
+
+@pytest.mark.usefixtures("each_cpu_level")
+def test_mutated_records_parse_as_protobuf_parses_them(tmp_path):
+    decode_error = pytest.importorskip("google.protobuf.message").DecodeError
+    from protobuf_example import parse
+
+    row = {
+        "a": 300,
+        "b": 1.5,
+        "ab": [-1, 2**40, *range(100, 170)],
+        "c": [b"x", b"yz"],
+        "é": [0.5, 2],
+    }
+    (record,) = fl.read_tfrecords(write(tmp_path / "a", [row]))
+    spec = {"a": fl.FixedLenFeature([], "int64", 9), "b": fl.FixedLenFeature([], "float32", 9)}
+    rng = random.Random(0)
+    valid = 0
+    for _ in range(int(os.environ.get("FEEDLINE_MUTATIONS", 5000))):
+        mutated = mutate(record, rng)
+        try:
+            truth = parse(mutated)
+        except decode_error:
+            for features in (None, spec):
+                with pytest.raises(InvalidArgumentError):
+                    fl.parse_single_example(mutated, features)
+            continue
+        valid += 1
+        np.testing.assert_equal(
+            plain(fl.parse_single_example(mutated)),
+            {key: values for key, (_, values) in truth.items()},
+        )
+        found = {key: truth[key] for key in spec if truth.get(key, [None])[0]}
+        if all(
+            kind == spec[key].dtype and len(values) == 1 for key, (kind, values) in found.items()
+        ):
+            expected = {"a": 9, "b": 9} | {key: values[0] for key, (_, values) in found.items()}
+            np.testing.assert_equal(plain(fl.parse_single_example(mutated, spec)), expected)
+        else:
+            with pytest.raises(InvalidArgumentError):
+                fl.parse_single_example(mutated, spec)
+    assert valid > 500
