@@ -76,6 +76,7 @@ def test_shapes_that_are_known_only_when_running():
     height = tf.placeholder(tf.int32, [])
     image = tf.reshape(raw, tf.stack([height, 2]))
     assert (raw.shape.as_list(), image.get_shape().as_list()) == ([None], [None, 2])
+    assert image.shape[1].value == 2
     assert image.eval({height: 2}, tf.Session()).tolist() == [[1, 2], [3, 4]]
     for bad in image, tf.slice(raw, [height], [2]), tf.random_crop(raw, [height + 2]):
         with pytest.raises(tf.errors.InvalidArgumentError):

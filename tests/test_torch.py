@@ -70,17 +70,20 @@ def test_rank_and_size_from_the_environment(monkeypatch, variables, expected):
             rank_and_size()
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("stop_at_step", [2, 4, 6])
-def test_lightning_reshuffles_each_epoch_and_resumes(tmp_path, stop_at_step):
-    lightning = pytest.importorskip("lightning")
-    stream = fl.slice_input_producer(np.arange(20, dtype=np.float32), num_epochs=1, seed=0).batch(5)
-    seen = []
+NUMBERS = fl.slice_input_producer(np.arange(20, dtype=np.float32), num_epochs=1, seed=0)
+
+
+def lightning_fit(folder, make_loader, checkpoint=None):
+    """The batches that three epochs of `Trainer.fit` see. It saves at every step and epoch."""
+    lightning, seen = pytest.importorskip("lightning"), []
 
     class Model(lightning.LightningModule):
         def __init__(self):
             super().__init__()
             self.weight = torch.nn.Parameter(torch.ones(()))
+
+        def train_dataloader(self):
+            return make_loader(self.trainer.fit_loop.epoch_progress.current.processed)
 
         def training_step(self, batch):
             seen.append(batch.tolist())
@@ -89,18 +92,36 @@ def test_lightning_reshuffles_each_epoch_and_resumes(tmp_path, stop_at_step):
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=0.1)
 
-    def fit(callbacks, **options):
-        quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
-        trainer = lightning.Trainer(
-            accelerator="cpu", max_epochs=3, default_root_dir=tmp_path, callbacks=callbacks, **quiet
-        )
-        trainer.fit(Model(), Loader(stream), **options)
+    Saver = lightning.pytorch.callbacks.ModelCheckpoint
+    savers = [
+        Saver(folder, "{step}", save_top_k=-1, every_n_train_steps=1),
+        Saver(folder, "{epoch}", save_top_k=-1),
+    ]
+    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    trainer = lightning.Trainer(
+        accelerator="cpu", max_epochs=3, default_root_dir=folder, callbacks=savers, **quiet
+    )
+    trainer.fit(Model(), ckpt_path=checkpoint and folder / f"{checkpoint}.ckpt")
+    return seen
 
-    every_step = {"filename": "{step}", "every_n_train_steps": 1, "save_top_k": -1}
-    fit([lightning.pytorch.callbacks.ModelCheckpoint(tmp_path, **every_step)])
-    unbroken = [batch.tolist() for epoch in range(3) for batch in stream.from_epoch(epoch)]
-    assert seen == unbroken
+
+@pytest.mark.filterwarnings("ignore")
+def test_lightning_reshuffles_each_epoch_and_resumes(tmp_path):
+    stream = NUMBERS.batch(5)
+    unbroken = lightning_fit(tmp_path, lambda _: Loader(stream))
+    assert unbroken == [batch.tolist() for n in range(3) for batch in stream.from_epoch(n)]
     assert unbroken[:4] != unbroken[4:8]
-    seen.clear()
-    fit([], ckpt_path=tmp_path / f"step={stop_at_step}.ckpt")
-    assert seen == unbroken[stop_at_step:]
+    for checkpoint, steps in ("step=2", 2), ("step=4", 4), ("step=7", 7), ("epoch=1", 8):
+        assert lightning_fit(tmp_path, lambda _: Loader(stream), checkpoint) == unbroken[steps:]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_lightning_resumes_a_loader_without_a_length_as_the_docs_say(tmp_path):
+    def make_loader(epoch):
+        loader = Loader(NUMBERS.filter(lambda _: True).batch(5))
+        loader.set_epoch(epoch)
+        return loader
+
+    unbroken = lightning_fit(tmp_path, make_loader)
+    assert lightning_fit(tmp_path, make_loader, "epoch=0") == unbroken[4:]
+    assert lightning_fit(tmp_path, make_loader, "step=6") == unbroken[6 + 1 :]

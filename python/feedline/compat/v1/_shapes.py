@@ -7,6 +7,14 @@ from typing import Any
 Dims = tuple[int | None, ...]
 
 
+class _Dimension(int):
+    """A known size, which TensorFlow 1 programs read as `shape[0].value`."""
+
+    @property
+    def value(self) -> int:
+        return int(self)
+
+
 class TensorShape:
     """Sizes, of which any may be `None` for unknown. `dims` is `None` if even the rank is."""
 
@@ -53,8 +61,10 @@ class TensorShape:
         return TensorShape(None if self.dims is None or theirs is None else self.dims + theirs)
 
     def __getitem__(self, index: Any) -> Any:
-        found = None if self.dims is None else self.dims[index]
-        return TensorShape(found) if isinstance(index, slice) else found
+        found: Any = None if self.dims is None else self.dims[index]
+        if isinstance(index, slice):
+            return TensorShape(found)
+        return None if found is None else _Dimension(found)
 
     def __iter__(self) -> Iterator[int | None]:
         return iter(self.as_list())
@@ -92,4 +102,4 @@ def broadcast(a: TensorShape, b: TensorShape) -> TensorShape:
 def _as_size(size: Any) -> int | None:
     if size is not None and operator.index(size) < 0:
         raise ValueError(f"a dimension must not be negative, but is {size}")
-    return None if size is None else operator.index(size)
+    return None if size is None else int(operator.index(size))
