@@ -13,7 +13,7 @@ def _message(name, *fields):
 
 
 _MANY = "label: LABEL_REPEATED"
-# The maps are lists of entries, because protobuf's runtimes disagree on entries with unknown fields.
+# The map is a list of entries, because protobuf's runtimes disagree on unknown fields in one.
 _SCHEMA = " ".join(
     [
         "name: 'truth.proto' syntax: 'proto3'",

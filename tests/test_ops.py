@@ -10,7 +10,7 @@ import feedline as fl
 from feedline import ops
 from feedline.errors import InvalidArgumentError
 
-DTYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split()
+DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 
 
 def same(actual, expected):

@@ -139,7 +139,7 @@ def test_a_damaged_or_newer_state_is_refused():
     moved_on["position"]["passed"] += 1
     with pytest.raises(FailedPreconditionError, match="damaged"):
         numbers(9).start(state=moved_on)
-    with pytest.raises(FailedPreconditionError, match="version 2.*upgrade"):
+    with pytest.raises(FailedPreconditionError, match=r"version 2.*upgrade"):
         numbers(9).start(state={**state, "version": 2})
     with pytest.raises(TypeError, match="state must be"):
         numbers(9).start(state=json.dumps(state))
@@ -166,12 +166,7 @@ def fixture_streams(folder):
     streams |= {name: stage(streams["cycled"], 7) for name, stage in STAGES.items()}
     streams["generator"] = fl.from_generator(lambda: ({"id": i} for i in range(900)), seed=0)
     streams["unseeded"] = fl.slice_input_producer({"id": np.arange(900)}).shuffle(9)
-    return {
-        name: stream.map(lambda row: row["id"]).batch(5, remainder="drop").split_batches(0, 1)
-        if name != "unseeded"
-        else stream.map(lambda row: row["id"]).batch(5)
-        for name, stream in streams.items()
-    }
+    return {name: stream.map(lambda row: row["id"]).batch(5) for name, stream in streams.items()}
 
 
 @pytest.mark.parametrize("saved", sorted(SAVED_STATES.glob("*.json")), ids=lambda path: path.name)

@@ -165,7 +165,7 @@ def test_a_cache_folder_that_cannot_be_written_is_no_failure(files):
 
 
 def test_files_that_cannot_be_indexed(tmp_path):
-    with pytest.raises(fl.errors.InvalidArgumentError, match="gzip.*read_tfrecords"):
+    with pytest.raises(fl.errors.InvalidArgumentError, match=r"gzip.*read_tfrecords"):
         fl.TFRecordArray(write(tmp_path / "a", [b"x"], "gzip"))
     (tmp_path / "a").write_bytes(open(write(tmp_path / "b", [b"x", b"y"]), "rb").read()[:-1])  # noqa: SIM115
     with pytest.raises(DataLossError, match="record 1, offset 17: the file is cut short"):

@@ -17,7 +17,7 @@ KINDS = ("", "GZIP", "ZLIB")
 TENSORS = [
     *(
         np.arange(6).reshape(2, 3).astype(kind)
-        for kind in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split()
+        for kind in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
     ),
     np.array([[b"a", b""], [b"\0", b"d"]], dtype=object),
     np.zeros((0, 3), "f4"),

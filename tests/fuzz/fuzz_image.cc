@@ -1,9 +1,8 @@
 // Any bytes decode or are refused, and what decodes whole gives the same pixels in a fused crop.
-#include <cstdlib>
-
 #include "feedline/ops/chain.h"
 #include "feedline/ops/decode_image.h"
 #include "feedline/ops/geometry_ops.h"
+#include "fuzzing.h"
 
 namespace feedline {
 namespace {
@@ -34,7 +33,10 @@ std::string run(const std::vector<OpPtr>& ops, Value value, Random random) {
   return {image.data(), image.nbytes()};
 }
 
+}  // namespace
+
 void check(std::string_view bytes) {
+  if (is_large(bytes)) return;
   const Value file = Bytes::copy_of(bytes);
   Random random(bytes.size());
   const PixelFormat format = {static_cast<int64_t>(random.below(5))};
@@ -46,15 +48,8 @@ void check(std::string_view bytes) {
 
   const std::string whole = run({decode, crop, flip}, file, random);
   const std::string fused = run({chain({decode, crop, flip})}, file, random);
-  if (!whole.empty() && fused != whole) std::abort();
+  require(whole.empty() || fused == whole);
   run({chain({draft, crop})}, file, random);
 }
 
-}  // namespace
 }  // namespace feedline
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  if (!feedline::is_large(bytes)) feedline::check(bytes);
-  return 0;
-}

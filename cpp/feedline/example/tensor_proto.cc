@@ -84,15 +84,16 @@ void for_each_listed(std::string_view tensor, const StoredType& type, const Visi
 }
 
 // A short list is filled with its last value, and an empty one with zeros.
-Array from_list(const Bytes& tensor, const StoredType& type, const Shape& shape) {
+Array from_list(const Bytes& tensor, const StoredType& type, const Shape& shape,
+                size_t most_filled) {
   const size_t size = item_size(type.dtype);
   const size_t count = shape.count();
   size_t listed = 0;
   for_each_listed(tensor.view(), type, [&](std::string_view) { ++listed; });
   if (listed > count) reject("the tensor lists ", listed, " values for the shape ", shape);
-  if ((count - listed) * size > kMaxRepeatedTensorBytes) {
+  if ((count - listed) * size > most_filled) {
     fail(Code::kResourceExhausted, "the tensor lists ", listed, " values but declares the shape ",
-         shape, "; at most ", kMaxRepeatedTensorBytes, " bytes may be filled in");
+         shape, "; at most ", most_filled, " bytes may be filled in");
   }
   Array array = Array::zeros(type.dtype, shape);
   char* to = array.data();
@@ -128,13 +129,13 @@ Array widen_bfloat16(const Array& halves) {
 
 }  // namespace
 
-Array decode_tensor_proto(const Bytes& message) {
+Array decode_tensor_proto(const Bytes& message, size_t most_filled) {
   const StoredType& type = stored_type(last_number(message.view(), 1));
   const Shape shape = read_shape(message.view());
   std::string_view content;
   for_each_field(message.view(), 4, [&](std::string_view bytes) { content = bytes; });
-  Array array =
-      content.empty() ? from_list(message, type, shape) : from_content(content, type.dtype, shape);
+  Array array = content.empty() ? from_list(message, type, shape, most_filled)
+                                : from_content(content, type.dtype, shape);
   return type.code == kBfloat16 ? widen_bfloat16(array) : array;
 }
 

@@ -9,6 +9,6 @@ namespace feedline {
 inline constexpr size_t kMaxRepeatedTensorBytes = size_t{1} << 30;
 
 // bfloat16, which NumPy lacks, is widened to float32. Strings are views of `message`.
-Array decode_tensor_proto(const Bytes& message);
+Array decode_tensor_proto(const Bytes& message, size_t most_filled = kMaxRepeatedTensorBytes);
 
 }  // namespace feedline

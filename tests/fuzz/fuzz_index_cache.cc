@@ -1,0 +1,22 @@
+// A cache is refused, or describes a whole file and encodes back to the same bytes.
+#include <algorithm>
+
+#include "feedline/io/record_index.h"
+#include "feedline/io/tfrecord.h"
+#include "fuzzing.h"
+
+namespace feedline {
+
+void check(std::string_view bytes) {
+  const uint64_t size = bytes.size() >= 8 ? load<uint64_t>(bytes.data() + bytes.size() - 8) : 0;
+  std::string sealed = concat(bytes, "crc!");  // so that the search gets past the checksum
+  store(&sealed[bytes.size()], crc32c(bytes));
+  for (const std::string_view cached : {bytes, std::string_view(sealed)}) {
+    const auto offsets = decode_index(cached, "v", size);
+    if (!offsets) continue;
+    require(offsets->front() == 0 && std::ranges::is_sorted(*offsets));
+    require(encode_index({"", "v", *offsets}) == cached);
+  }
+}
+
+}  // namespace feedline

@@ -1,0 +1,59 @@
+"""Writes a few valid inputs for each fuzz target: python make_seeds.py FOLDER"""
+
+import io
+import struct
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import feedline as fl
+
+GOLDEN = Path(__file__).parent.parent / "data" / "golden"
+
+
+def examples(folder):
+    row = {"a": 300, "b": 0.5, "c": ["x", ""], "tokens": np.arange(90) ** 3}
+    with fl.TFRecordWriter(folder / "examples") as writer:
+        writer.write(row | {"a key of more than sixteen bytes": [1.0, 2.0]})
+    records = fl.read_tfrecords([folder / "examples", GOLDEN / "*.tfrecord"]).skip_errors(None)
+    return [record for record in records if len(record) < 1000]
+
+
+def images():
+    noise = np.random.default_rng(0).integers(0, 256, (6, 5, 3), np.uint8)
+    picture = Image.fromarray(noise).resize((41, 35))
+    jpegs = [{"subsampling": 0}, {"restart_marker_rows": 1}, {"progressive": True}]
+    for kind, modes, settings in [("JPEG", "RGB L CMYK", jpegs), ("PNG", "RGBA P 1 LA", [{}])]:
+        for mode in modes.split():
+            for options in settings:
+                out = io.BytesIO()
+                picture.convert(mode).save(out, kind, **options)
+                yield out.getvalue()
+
+
+def main(folder):
+    records = examples(folder)
+    shape = b"\x12\x08\x12\x02\x08\x02\x12\x02\x08\x03"
+    seeds = {
+        "example": records,
+        "sequence_example": records,
+        "image": images(),
+        "framing": [bytes(range(256))],
+        "state": [bytes(range(16))],
+        "index_cache": [b"FLINDEX1" + struct.pack("<Qc3Q", 1, b"v", 0, 20, 50)],
+        "tensor_proto": [
+            b"\x08\x04" + shape + b"\x22\x06abcdef",
+            b"\x08\x09" + shape + b"\x52\x02\x01\x02",
+            b"\x08\x07" + shape + b"\x42\x01a",
+        ],
+    }
+    for target, inputs in seeds.items():
+        (folder / target).mkdir(exist_ok=True)
+        for number, seed in enumerate(inputs):
+            (folder / target / f"seed-{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
