@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -26,7 +27,8 @@ constexpr bool kRecycle = true;
 constexpr size_t kLargestSmall = size_t{32} << 10;
 constexpr size_t kSmallBudget = size_t{16} << 20;
 constexpr size_t kLargeBudget = size_t{1} << 30;
-constexpr uint64_t kLargePatience = 64;  // frees that an idle large block outlives
+constexpr size_t kMostLarge = 64;
+constexpr uint64_t kLargePatience = 512;  // frees that an idle large block outlives
 constexpr size_t kLargeLead = 64 - kBlockHeader;
 constexpr size_t kMagazine = 32;  // most small blocks that change hands under one lock
 
@@ -51,19 +53,24 @@ void* checked(void* memory) {
   return memory;
 }
 
-void* new_large(size_t size) {
-  auto* memory = static_cast<char*>(checked(std::aligned_alloc(64, size + 64)));
-#ifdef MADV_HUGEPAGE
-  constexpr size_t kPage = 4096;
-  if (size >= (size_t{4} << 20)) {
-    const size_t skip = kPage - reinterpret_cast<uintptr_t>(memory) % kPage;
-    madvise(memory + skip, size - skip, MADV_HUGEPAGE);
-  }
-#endif
-  return memory + kLargeLead;
+// Gives the kernel `advice` on the whole pages in a block.
+void advise(void* block, size_t size, int advice) {
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t skip = std::min(page - reinterpret_cast<uintptr_t>(block) % page, size);
+  madvise(static_cast<char*>(block) + skip, (size - skip) / page * page, advice);
 }
 
-void delete_large(void* block) { std::free(static_cast<char*>(block) - kLargeLead); }
+void* new_large(size_t size) {
+  void* block = static_cast<char*>(checked(std::aligned_alloc(64, size + 64))) + kLargeLead;
+  if (size >= (size_t{4} << 20)) advise(block, size, MADV_HUGEPAGE);
+  return block;
+}
+
+// malloc would keep the pages, in an arena that other threads do not draw on.
+void delete_large(void* block, size_t size) {
+  advise(block, size, MADV_DONTNEED);
+  std::free(static_cast<char*>(block) - kLargeLead);
+}
 
 // The idle blocks that all threads share.
 class Depot {
@@ -112,13 +119,13 @@ class Depot {
     std::unique_lock lock(mutex_);
     large_.push_back({block, size, ++large_frees_});
     large_bytes_ += size;
-    while (!large_.empty() && (large_bytes_ > kLargeBudget ||
+    while (!large_.empty() && (large_bytes_ > kLargeBudget || large_.size() > kMostLarge ||
                                large_frees_ - large_.front().freed_at >= kLargePatience)) {
       const Large oldest = large_.front();
       large_.erase(large_.begin());
       large_bytes_ -= oldest.size;
       lock.unlock();
-      delete_large(oldest.block);
+      delete_large(oldest.block, oldest.size);
       lock.lock();
     }
   }
@@ -126,7 +133,7 @@ class Depot {
   void trim() {
     const std::lock_guard lock(mutex_);
     free_small();
-    for (const Large& idle : large_) delete_large(idle.block);
+    for (const Large& idle : large_) delete_large(idle.block, idle.size);
     large_.clear();
     large_bytes_ = 0;
   }
@@ -179,7 +186,12 @@ class ThreadCache {
     Stack& stack = stacks_[kind.index];
     if (stack.count == 0) stack.count = Depot::get().take_small(kind, stack.blocks.data());
     if (stack.count == 0) return checked(std::malloc(kind.size));
-    return stack.blocks[--stack.count];
+    void* block = stack.blocks[--stack.count];
+    // The next was last used on another core; asking for it now hides the wait.
+    for (size_t at = 0; stack.count > 0 && at < std::min<size_t>(kind.size, 1024); at += 64) {
+      __builtin_prefetch(static_cast<char*>(stack.blocks[stack.count - 1]) + at, /*write=*/1);
+    }
+    return block;
   }
 
   void put(SizeClass kind, void* block) {

@@ -33,6 +33,8 @@ void prefetch(std::string_view record) {
   for (size_t at = 0; at < std::min(record.size(), kMost); at += 64) {
     __builtin_prefetch(record.data() + at);
   }
+  // Small features often follow one large one, which the parser jumps over.
+  if (record.size() > kMost) __builtin_prefetch(&record.back() - 16);
 }
 
 }  // namespace

@@ -50,6 +50,14 @@ class BoundedQueue {
     push_many({&item, 1}, pushed, deadline);
   }
 
+  // Lets a lone producer put off making an element until there is room for it, or a close.
+  void wait_for_room() {
+    Guard guard(*this);
+    if (has_room()) return;
+    for (Line::Ticket ticket(producers_, 0); !cancelled_ && !has_room();)
+      ticket.wait(guard.lock, {});
+  }
+
   // Moves from `item` only if `push` would succeed without waiting.
   bool try_push(In& item) {
     const Guard guard(*this);

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <span>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -61,6 +62,17 @@ struct Item {
   uint32_t epoch = 0;
   uint32_t weight = 0;  // roughly the bytes of the content
 };
+
+// Field by field. An item has just been written that way, and wider loads would stall on that.
+inline void swap(Item& a, Item& b) noexcept {
+  const auto fields = [](Item& one) {
+    return std::tie(one.bytes, one.cargo, one.owed, one.source, one.record, one.offset, one.random,
+                    one.epoch, one.weight);
+  };
+  auto left = fields(a);
+  auto right = fields(b);
+  left.swap(right);
+}
 
 // How rows become a batch. Owned by the stage that makes the batches.
 struct Stacking {

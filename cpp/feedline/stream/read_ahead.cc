@@ -44,20 +44,21 @@ void ReadAhead::read_on_worker() {
 
 bool ReadAhead::read_chunk(size_t most_records) {
   Chunk chunk;
+  chunk.records.reserve(std::min(most_records, records_per_chunk_ + records_per_chunk_ / 8));
   std::optional<Error> error;
   bool more = true;
   try {
-    while (more && chunk.bytes < kChunkBytes && chunk.records.size() < most_records) {
-      Record record;
+    for (Record record; chunk.bytes < kChunkBytes && chunk.records.size() < most_records;) {
       more = cursor_->next(record);
       if (!more) break;
-      chunk.bytes += record.bytes.size() + sizeof(Record);
+      chunk.bytes += record.end - record.position.offset + sizeof(Record);
       chunk.records.push_back(std::move(record));
     }
   } catch (const std::exception&) {
     error = Error::current();
     more = false;
   }
+  records_per_chunk_ = chunk.records.size();
   compressed_ = cursor_->is_compressed();
   policy_.chunk_bytes = std::max(chunk.bytes, kChunkBytes);
   buffered_bytes_.add(chunk.bytes);

@@ -29,7 +29,9 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   // Null at the end of the file, where any error that ended it is thrown. The record may be moved
   // from, and lasts until the next call.
   Record* next() {
-    return taken_ < chunk_.records.size() || refill() ? &chunk_.records[taken_++] : nullptr;
+    if (taken_ == chunk_.records.size() && !refill()) return nullptr;
+    __builtin_prefetch(&chunk_.records[std::min(taken_ + 8, chunk_.records.size() - 1)], 1);
+    return &chunk_.records[taken_++];
   }
 
  private:
@@ -59,6 +61,7 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   // Whoever sets `reading_` may use the cursor. It stays set at the end of the file.
   std::atomic<bool> reading_ = false;
   std::unique_ptr<RecordCursor> cursor_;
+  size_t records_per_chunk_ = 0;
 
   Chunk chunk_;
   size_t taken_ = 0;

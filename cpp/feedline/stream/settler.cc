@@ -162,6 +162,7 @@ void Settler::flush() {
   }
   const uint64_t cpu_ns = thread_cpu_ns();
   runtime_.statistics()->ordering_ns.add(cpu_ns - std::exchange(cpu_ns_, cpu_ns));
+  jobs_.wait_for_room();
 }
 
 std::vector<Task> Settler::tasks_for(const std::shared_ptr<Job>& job) {

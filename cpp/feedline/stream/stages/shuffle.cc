@@ -13,6 +13,11 @@ namespace {
 
 constexpr uint64_t kRotation = 8;
 
+void prefetch(const Item& item) {
+  __builtin_prefetch(&item.bytes);
+  __builtin_prefetch(&item.weight);
+}
+
 class ShuffleStage final : public Stage {
  public:
   ShuffleStage(const StageSetup& setup, Stage& input, size_t size)
@@ -68,8 +73,8 @@ class ShuffleStage final : public Stage {
     if (slot >= pool_.size()) grow(slot + 1);
     guard_.remove(pool_[slot]);
     guard_.add(item, std::min(taken_, size_) - 1);
-    std::swap(item, pool_[slot]);
-    if (taken_ >= size_ && size_ == pool_.size()) __builtin_prefetch(&pool_[slot_for(taken_ + 1)]);
+    swap(item, pool_[slot]);
+    if (size_ == pool_.size()) prefetch(pool_[slot_for(taken_ + 8)]);
     if (taken_ == marks_.back().taken + mark_period_) marks_.push_back({taken_, input_.save()});
     if (marks_.size() > 1 && marks_[1].taken + kRotation * size_ <= taken_) marks_.pop_front();
     return true;
