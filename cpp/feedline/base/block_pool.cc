@@ -188,7 +188,7 @@ class ThreadCache {
     if (stack.count == 0) return checked(std::malloc(kind.size));
     void* block = stack.blocks[--stack.count];
     // The next was last used on another core; asking for it now hides the wait.
-    for (size_t at = 0; stack.count > 0 && at < std::min<size_t>(kind.size, 1024); at += 64) {
+    for (size_t at = 0; stack.count > 0 && at < std::min<size_t>(kind.size, 4096); at += 64) {
       __builtin_prefetch(static_cast<char*>(stack.blocks[stack.count - 1]) + at, /*write=*/1);
     }
     return block;

@@ -1,0 +1,26 @@
+# Sourced by the other scripts. PYTHON chooses the interpreter, and VENV the environment's folder.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+VENV=$(realpath -m "${VENV:-.venv}")
+
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+# Installs those of the Debian packages that are missing. On other systems, CMake names what it lacks.
+debian_packages() {
+  command -v apt-get >/dev/null || return 0
+  if dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | grep -vx installed >/dev/null; then
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+  fi
+}
+
+# Makes the virtual environment if need be, and puts it first on the PATH.
+enter_environment() {
+  debian_packages g++ zlib1g-dev libjpeg-dev libpng-dev
+  local python=${PYTHON:-python3}
+  if [ "$(realpath "$(command -v "$python")")" -ef /usr/bin/python3 ]; then
+    debian_packages python3-venv python3-dev
+  fi
+  [ -x "$VENV/bin/pip" ] || "$python" -m venv "$VENV"
+  export PATH="$VENV/bin:$PATH" PIP_DISABLE_PIP_VERSION_CHECK=1
+}
