@@ -11,9 +11,11 @@ import time
 from pathlib import Path
 
 from timing import SIX, files_of, medians, rate_of, steady_rate, stream_of
+from yardstick.measure import WORKLOADS
 
 import feedline as fl
 
+LABEL = {"label": fl.FixedLenFeature([], "int64")}
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -66,18 +68,19 @@ def limit(data: Path) -> None:
 def busy(data: Path) -> None:
     """What a feed adds to a step of 10 ms in pure Python, and what it uses when idle."""
 
-    def step(fetch, turns: int) -> float:
+    def ten_steps(fetch, turns: int) -> float:
         start = time.perf_counter()
-        fetch()
-        for _ in range(turns):
-            pass
+        for _ in range(10):
+            fetch()
+            for _ in range(turns):
+                pass
         return time.perf_counter() - start
 
-    turns = round(10**6 * 0.01 / min(step(int, 10**6) for _ in range(5)))
+    turns = round(10**5 * 0.1 / min(ten_steps(int, 10**5) for _ in range(9)))
     for workload in ("raw", "tokens"):
         with stream_of(workload, data).start() as feed:
             next(feed)
-            pairs = [(step(int, turns), step(feed.__next__, turns)) for _ in range(300)]
+            pairs = [(ten_steps(int, turns), ten_steps(feed.__next__, turns)) for _ in range(40)]
             added = statistics.median(fed / alone - 1 for alone, fed in pairs)
             time.sleep(0.2)
             cpu = time.process_time()
@@ -90,7 +93,8 @@ def cold(data: Path) -> None:
     """One pass over files that are not in the page cache, against `cat`."""
     for workload in ("raw", "jpeg", "clicks"):
         files = files_of(workload, data)
-        records = fl.read_tfrecords(files, cycle_length=4).batch(64).map(len)
+        labels = fl.read_tfrecords(files, cycle_length=4).parse_example(LABEL)
+        records = labels.batch(WORKLOADS[workload].batch).map(len)
 
         def megabytes_a_second(read, cached: bool, files: list[str] = files) -> float:
             for name in () if cached else files:

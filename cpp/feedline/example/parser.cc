@@ -3,6 +3,7 @@
 #include <map>
 
 #include "feedline/example/column.h"
+#include "feedline/example/varints.h"
 
 namespace feedline {
 namespace {
@@ -16,16 +17,9 @@ constexpr uint64_t list_prefix(uint8_t kind_tag, uint64_t size) {
 constexpr uint8_t kFloatTag = 0x12;
 constexpr uint8_t kInt64Tag = 0x1a;
 
-// Decodes `size` bytes, from 1 to 8, if they are exactly one varint.
-bool read_lone_varint(uint64_t word, size_t size, uint64_t& value) {
-  const uint64_t own = ~uint64_t{0} >> (64 - 8 * size);
-  constexpr uint64_t kHighBits = 0x8080808080808080;
-  word &= own;
-  if ((word & kHighBits) != (own >> 8 & kHighBits)) return false;
-  word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-  word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-  value = (word & 0x0fffffff) | (word & 0x0fffffff00000000) >> 4;
-  return true;
+// Whether the `size` bytes in `word`, from 1 to 8, are exactly one varint.
+bool is_lone_varint(uint64_t word, size_t size) {
+  return (word & kHighBits) == (kHighBits >> 8 >> (64 - 8 * size));
 }
 
 void prefetch(std::string_view record) {
@@ -48,11 +42,10 @@ class ExampleParser::Batch {
     columns_.reserve(slots_.size());
     for (size_t i = 0; i < slots_.size(); ++i) {
       const FeatureSpec& spec = parser.specs_[i];
-      slots_[i].scalars = columns_.emplace_back(spec, rows).values().data();
-      if (spec.layout == Layout::kFixed && spec.dtype != DType::kString &&
-          spec.shape.count() == 1) {
-        slots_[i].scalar_tag = spec.dtype == DType::kInt64 ? kInt64Tag : kFloatTag;
-      }
+      const Array& values = columns_.emplace_back(spec, rows).values();
+      if (spec.layout != Layout::kFixed || spec.shape.count() != 1) continue;
+      if (spec.dtype == DType::kInt64) slots_[i].integers = values.data<int64_t>();
+      if (spec.dtype == DType::kFloat32) slots_[i].floats = values.data<float>();
     }
   }
 
@@ -79,8 +72,9 @@ class ExampleParser::Batch {
  private:
   struct Slot {
     size_t row = SIZE_MAX;  // the last one in which the key was met
-    char* scalars = nullptr;
-    uint8_t scalar_tag = 0;  // set if the feature is a single number
+    // One of these is the column, if the feature is a single number.
+    int64_t* integers = nullptr;
+    float* floats = nullptr;
     size_t noted_row = SIZE_MAX;
     std::string_view entry;
   };
@@ -110,25 +104,31 @@ class ExampleParser::Batch {
       const size_t entry_size = (head >> 8 & 0xff) + 2;
       const size_t key_size = head >> 24;
       const size_t size = entry_size - key_size - 10;
-      if (size - 1 >= 8 || entry_size > static_cast<size_t>(end - at)) break;
+      if (size - 1 >= 8 || key_size == 0 || entry_size > static_cast<size_t>(end - at)) break;
 
-      const uint32_t index =
-          key_size > 0 ? table.find_padded({at + 4, key_size}) : KeyTable::kAbsent;
-      if (index == KeyTable::kAbsent) break;
-      Slot& slot = slots[index];
       // Both loads end where their field does, so neither reaches past the entry.
       const uint64_t prefix = load<uint64_t>(at + key_size + 2) >> 16;
-      uint64_t value = load<uint64_t>(at + entry_size - 8) >> (64 - 8 * size);
-      if (slot.row == row || prefix != list_prefix(slot.scalar_tag, size)) break;
-      if (slot.scalar_tag == kInt64Tag && read_lone_varint(value, size, value)) {
-        store(slot.scalars + row * 8, value);
-      } else if (slot.scalar_tag == kFloatTag && size == 4) {
-        store(slot.scalars + row * 4, static_cast<uint32_t>(value));
-      } else {
+      const uint64_t word = load<uint64_t>(at + entry_size - 8) >> (64 - 8 * size);
+      const bool is_int = prefix == list_prefix(kInt64Tag, size);
+      if (is_int ? !is_lone_varint(word, size) : prefix != list_prefix(kFloatTag, 4) || size != 4)
         break;
+
+      const std::string_view key(at + 4, key_size);
+      if (const uint32_t index = table.find_padded(key); index == KeyTable::kAbsent) {
+        check_utf8(key);
+      } else {
+        Slot& slot = slots[index];
+        if (slot.row == row) break;
+        if (is_int && slot.integers != nullptr) {
+          slot.integers[row] = static_cast<int64_t>(join_varint(word));
+        } else if (!is_int && slot.floats != nullptr) {
+          slot.floats[row] = std::bit_cast<float>(static_cast<uint32_t>(word));
+        } else {
+          break;
+        }
+        slot.row = row;
+        ++stored;
       }
-      slot.row = row;
-      ++stored;
       at += entry_size;
     }
     found_ += stored;

@@ -14,19 +14,14 @@
 namespace feedline {
 namespace {
 
-constexpr uint64_t kHighBits = 0x8080808080808080;
-
 // Reads one value. Up to eight bytes take no branch on their number, which is unpredictable.
 uint64_t read_value(const char*& at, const char* end) {
   if (end - at < 8) return read_varint(at, end);
-  uint64_t word = load<uint64_t>(at);
+  const auto word = load<uint64_t>(at);
   const uint64_t ends = ~word & kHighBits;
   if (ends == 0) return read_varint(at, end);
   at += std::countr_zero(ends) / 8 + 1;
-  word &= (ends ^ (ends - 1)) & ~kHighBits;
-  word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-  word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-  return (word & 0x0fffffff) | (word & 0x0fffffff00000000) >> 4;
+  return join_varint(word & (ends ^ (ends - 1)));
 }
 
 #if defined(FEEDLINE_X86)

@@ -7,6 +7,15 @@
 
 namespace feedline {
 
+inline constexpr uint64_t kHighBits = 0x8080808080808080;
+
+// The value of the varint in the low bytes of `word`, whose other bytes must be 0.
+inline uint64_t join_varint(uint64_t word) {
+  word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+  word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+  return (word & 0x0fffffff) | (word & 0x0fffffff00000000) >> 4;
+}
+
 // Both reject a run that is malformed.
 size_t count_varints(std::string_view run);
 

@@ -1,6 +1,7 @@
 #include "feedline/stream/threads.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <csignal>
@@ -23,15 +24,20 @@ void block_signals() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
+// The thread keeps its share of the CPU, but waking it no longer preempts the training loop.
+void yield_to_the_consumer() {
+  const sched_param priority = {};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &priority);
+}
+
 }  // namespace
 
 void Threads::spawn(const char* name, std::shared_ptr<void> keep_alive,
                     std::function<void()> body) {
   auto run = [this, name, keep_alive = std::move(keep_alive), body = std::move(body)] {
     block_signals();
-#if defined(__linux__)
     pthread_setname_np(pthread_self(), name);
-#endif
+    yield_to_the_consumer();
     body();
     const std::lock_guard lock(mutex_);
     if (--running_ == 0) all_ended_.notify_all();
