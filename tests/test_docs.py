@@ -1,0 +1,65 @@
+"""The manual's code runs, its links lead somewhere, and its reference lists the public names."""
+
+import importlib.util
+import io
+import re
+
+import pytest
+from PIL import Image
+from support import ROOT, run_python, write
+
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name
+)
+def test_the_code_of_each_page_runs(tmp_path, page):
+    for extra in ("torch", "jax"):
+        if f"feedline.{extra}" in code_of(page) and importlib.util.find_spec(extra) is None:
+            pytest.skip(f"needs {extra}")
+    run_python(code_of(page), cwd=tmp_path)
+
+
+def test_the_readme_s_example_runs(tmp_path, monkeypatch):
+    Image.new("RGB", (30, 20)).save(jpeg := io.BytesIO(), "JPEG")
+    write(tmp_path / "train-0", [{"image": jpeg.getvalue(), "label": 1}] * 3)
+    monkeypatch.chdir(tmp_path)
+    shapes = []
+    exec(
+        code_of(ROOT / "README.md"), {"train_step": lambda image, label: shapes.append(image.shape)}
+    )
+    assert shapes == [(256, 224, 224, 3), (14, 224, 224, 3)]
+
+
+def test_the_quickstart_s_loss_falls():
+    printed = run_python((ROOT / "examples" / "quickstart.py").read_text())
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", printed)]
+    assert losses[-1] < losses[0] / 10
+    assert "examples a second" in printed
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / (target or page.name)).read_text()
+        headings = [
+            title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)
+        ]
+        assert not anchor or anchor in headings, f"{target}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    "name", ["feedline", "feedline.ops", "feedline.errors", "feedline.torch", "feedline.jax"]
+)
+def test_the_reference_lists_exactly_the_public_names(name):
+    section = (
+        (ROOT / "docs" / "reference.md").read_text().split(f"## `{name}`\n")[1].split("\n## ")[0]
+    )
+    assert sorted(re.findall(r"`(\w+)`", section)) == sorted(
+        pytest.importorskip(name, exc_type=ImportError).__all__
+    )
