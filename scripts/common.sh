@@ -8,7 +8,7 @@ as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 # Installs those of the Debian packages that are missing. On other systems, CMake names what it lacks.
 debian_packages() {
   command -v apt-get >/dev/null || return 0
-  if dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | grep -vx installed >/dev/null; then
+  if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | sort -u)" != installed ]; then
     as_root apt-get update -qq
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
   fi

@@ -75,11 +75,11 @@ Error unwrapped(const Error& error) {
 }
 
 void bind_errors() {
-  py::register_local_exception_translator([](std::exception_ptr thrown) {  // NOLINT(performance-*)
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
     py::object exception;
     try {
       try {
-        std::rethrow_exception(thrown);
+        std::rethrow_exception(std::move(thrown));
       } catch (const Error& error) {
         exception = to_exception(error);
       }
