@@ -14,14 +14,6 @@
 namespace feedline::bindings {
 namespace {
 
-// Nothing for "auto".
-std::optional<Compression> compression_named(std::string_view name) {
-  for (const Compression kind : {Compression::kNone, Compression::kGzip, Compression::kZlib}) {
-    if (to_string(kind) == name) return kind;
-  }
-  return std::nullopt;
-}
-
 // One file of an eager reader. The caller lets one thread in at a time.
 class Cursor {
  public:

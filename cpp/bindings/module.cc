@@ -16,6 +16,8 @@ PYBIND11_MODULE(_native, module, py::mod_gil_not_used()) {
   bind_queues(module);
   bind_stages(module);
   bind_feed(module);
+  bind_datasets(module);
+  bind_inspection(module);
   module.def("limit_cpu_level", [](int most) { limit_cpu_level(static_cast<CpuLevel>(most)); });
 }
 

@@ -5,10 +5,12 @@
 
 namespace feedline::bindings {
 
+void bind_datasets(py::module_& module);
 void bind_examples(py::module_& module);
 void bind_feed(py::module_& module);
 void bind_files(py::module_& module);
 void bind_image_ops(py::module_& module);
+void bind_inspection(py::module_& module);
 void bind_ops(py::module_& module);
 void bind_queues(py::module_& module);
 void bind_remote();

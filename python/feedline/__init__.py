@@ -36,7 +36,9 @@ from feedline._stream.sources import (
     string_input_producer,
 )
 from feedline._stream.stream import Stream
-from feedline._writer import TFRecordWriter
+from feedline._survey import infer_features
+from feedline._tfds.source import read_tfds
+from feedline._writer import ShardedWriter, TFRecordWriter
 
 __version__ = "0.1.0"
 
@@ -60,6 +62,7 @@ __all__ = [
     "Ragged",
     "RandomShuffleQueue",
     "SequenceExample",
+    "ShardedWriter",
     "Stream",
     "TFRecordArray",
     "TFRecordReader",
@@ -71,12 +74,14 @@ __all__ = [
     "errors",
     "from_generator",
     "from_queue",
+    "infer_features",
     "match_filenames_once",
     "mix",
     "ops",
     "parse_example",
     "parse_single_example",
     "parse_single_sequence_example",
+    "read_tfds",
     "read_tfrecords",
     "slice_input_producer",
     "start_queue_runners",

@@ -1,33 +1,22 @@
-"""Writing one TFRecord file."""
+"""Writing TFRecord files."""
 
 import warnings
 from collections.abc import Mapping
 from types import TracebackType
-from typing import Any
+from typing import Any, TypeVar
 
 from feedline import _arguments, _native
 from feedline._files import Path, path_name
 from feedline._text import without_credentials
 
+_Self = TypeVar("_Self", bound="_Writer")
+MOST_SHARDS = 99_999  # what five digits can count
 
-class TFRecordWriter:
-    """Writes records to a local file or a URL. Safe on several threads.
 
-    The file appears, whole and synced, on `close`. An exception inside `with` leaves the target as
-    it was.
-
-    Args:
-        compression: "gzip", "zlib", or None.
-        atomic: If False, a local file is written in place, so that it can be read as it grows.
-    """
-
+class _Writer:
+    _path: str
+    _writer: _native.Writer | _native.ShardedWriter
     _open = False
-
-    def __init__(self, path: Path, compression: str | None = None, *, atomic: bool = True) -> None:
-        self._path = path_name("path", path)
-        kind = _arguments.compression_name(compression, allow_auto=False)
-        self._writer = _native.Writer(self._path, kind, bool(atomic))
-        self._open = True
 
     def write(self, record: Any) -> None:
         """Writes bytes, a message such as an `Example`, or a dict of features as an Example.
@@ -40,16 +29,12 @@ class TFRecordWriter:
         else:
             self._writer.write(payload_of(record))
 
-    def flush(self) -> None:
-        """Hands what has been written to the operating system."""
-        self._writer.flush()
-
     def close(self) -> None:
-        """Finishes the file. May be repeated."""
+        """Finishes what was written, and publishes it. May be repeated."""
         self._open = False
         self._writer.close()
 
-    def __enter__(self) -> "TFRecordWriter":
+    def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(
@@ -72,6 +57,81 @@ class TFRecordWriter:
                 RuntimeWarning,
                 stacklevel=1,
             )
+
+
+class TFRecordWriter(_Writer):
+    """Writes records to a local file or a URL. Safe on several threads.
+
+    The file appears, whole and synced, on `close`. An exception inside `with` leaves the target as
+    it was.
+
+    Args:
+        compression: "gzip", "zlib", or None.
+        atomic: If False, a local file is written in place, so that it can be read as it grows.
+    """
+
+    _writer: _native.Writer
+
+    def __init__(self, path: Path, compression: str | None = None, *, atomic: bool = True) -> None:
+        self._path = path_name("path", path)
+        kind = _arguments.compression_name(compression, allow_auto=False)
+        self._writer = _native.Writer(self._path, kind, bool(atomic))
+        self._open = True
+
+    def flush(self) -> None:
+        """Hands what has been written to the operating system."""
+        self._writer.flush()
+
+
+class ShardedWriter(_Writer):
+    """Spreads records over several files, local or behind URLs. Safe on several threads.
+
+    An exception inside `with` drops every shard that has not appeared yet.
+
+    Args:
+        num_shards: Deals the records out in turn to `prefix-00000-of-00010` and so on, which all
+            appear on `close`.
+        shard_bytes: Or fills `prefix-00000` and so on, up to this size before compression. Each
+            appears when it is full.
+        compression: "gzip", "zlib", or None.
+    """
+
+    _writer: _native.ShardedWriter
+
+    def __init__(
+        self,
+        prefix: Path,
+        *,
+        num_shards: int | None = None,
+        shard_bytes: int | None = None,
+        compression: str | None = None,
+    ) -> None:
+        self._path = path_name("prefix", prefix)
+        kind = _arguments.compression_name(compression, allow_auto=False)
+        if (num_shards is None) == (shard_bytes is None):
+            raise ValueError("give either num_shards or shard_bytes")
+        if num_shards is not None:
+            count = _arguments.integer("num_shards", num_shards, 1, MOST_SHARDS)
+            self._writer = _native.ShardedWriter.dealing(self._path, count, kind)
+        else:
+            size = _arguments.integer("shard_bytes", shard_bytes, 1)
+            self._writer = _native.ShardedWriter.rolling(self._path, size, kind)
+        self._open = True
+
+    @property
+    def paths(self) -> list[str]:
+        """The names of the shards; with `shard_bytes`, of those that have appeared."""
+        return self._writer.paths()
+
+    def write_batch(self, columns: Mapping[str, Any]) -> None:
+        """Writes an Example for each row of equally long arrays, lists or `Ragged`s.
+
+        It encodes and compresses without the GIL. If a row is refused, none is written, and the
+        error's `record` is that row.
+        """
+        if not isinstance(columns, Mapping):
+            raise TypeError(f"columns must be a dict of arrays, got {type(columns).__name__}")
+        self._writer.write_rows(dict(columns))
 
 
 def payload_of(record: Any) -> bytes:

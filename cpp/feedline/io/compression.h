@@ -12,6 +12,14 @@ enum class Compression : uint8_t { kNone, kGzip, kZlib };
 // "none", "gzip" or "zlib".
 std::string to_string(Compression compression);
 
+// The reverse; nothing for another name, such as "auto".
+inline std::optional<Compression> compression_named(std::string_view name) {
+  for (const Compression kind : {Compression::kNone, Compression::kGzip, Compression::kZlib}) {
+    if (to_string(kind) == name) return kind;
+  }
+  return std::nullopt;
+}
+
 // The compression whose header `start` begins with.
 Compression sniff_compression(std::string_view start);
 

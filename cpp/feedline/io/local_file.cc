@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <random>
@@ -22,7 +23,7 @@ namespace fs = std::filesystem;
 class Descriptor {
  public:
   Descriptor(const fs::path& actual, int flags, std::string path) : path_(std::move(path)) {
-    fd_ = call("open", [&] { return ::open(actual.c_str(), flags | O_CLOEXEC, 0666); });
+    ensure_open(actual, flags);
   }
   ~Descriptor() {
     if (fd_ >= 0) ::close(fd_);
@@ -31,6 +32,11 @@ class Descriptor {
   Descriptor& operator=(const Descriptor&) = delete;
 
   int get() const { return fd_; }
+
+  void ensure_open(const fs::path& actual, int flags) {
+    if (fd_ < 0)
+      fd_ = call("open", [&] { return ::open(actual.c_str(), flags | O_CLOEXEC, 0666); });
+  }
 
   // Makes a system call until it neither is interrupted nor would block; throws if it fails.
   template <class Call>
@@ -113,14 +119,26 @@ class AtomicSink final : public InPlaceSink {
         temporary_(std::move(temporary)),
         target_(std::move(target)) {
     struct stat old = {};
-    if (stat(target_.c_str(), &old) == 0) fchmod(fd_.get(), old.st_mode & 0777);
+    if (stat(target_.c_str(), &old) == 0) mode_ = old.st_mode & 0777;
+    if (mode_) fchmod(fd_.get(), *mode_ | S_IWUSR);
+    stays_open_ = live_sinks++ < kMostOpen;
+    if (!stays_open_) fd_.close();
   }
 
   ~AtomicSink() override {
+    --live_sinks;
     if (!temporary_.empty()) unlink(temporary_.c_str());
   }
 
+  void write(std::string_view bytes) override {
+    fd_.ensure_open(temporary_, O_WRONLY | O_APPEND);
+    InPlaceSink::write(bytes);
+    if (!stays_open_) fd_.close();
+  }
+
   void commit() override {
+    fd_.ensure_open(temporary_, O_WRONLY | O_APPEND);
+    if (mode_) fchmod(fd_.get(), *mode_);
     fd_.call("write", [&] { return fsync(fd_.get()); });
     fd_.close();
     fd_.call("replace", [&] { return rename(temporary_.c_str(), target_.c_str()); });
@@ -133,8 +151,14 @@ class AtomicSink final : public InPlaceSink {
   }
 
  private:
+  // Thousands of shards would use up the descriptors, so the rest open their file for each write.
+  static constexpr int kMostOpen = 256;
+  static inline std::atomic<int> live_sinks = 0;
+
   fs::path temporary_;
   fs::path target_;
+  std::optional<mode_t> mode_;  // of the file that it replaces
+  bool stays_open_;
 };
 
 }  // namespace

@@ -1,0 +1,1 @@
+"""Folders that `tensorflow-datasets` prepared, read from their two JSON files alone."""
