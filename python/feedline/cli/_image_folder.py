@@ -1,0 +1,62 @@
+"""The images in a folder that has a subfolder for each class."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from feedline.cli._console import note, progress_bar
+from feedline.cli._images import SUFFIXES, read_header
+
+
+@dataclass
+class ImageFolder:
+    classes: list[str] = field(default_factory=list)  # in the order of their labels
+    images: list[tuple[Path, int]] = field(default_factory=list)  # each with its label
+    passed_over: Counter[str] = field(default_factory=Counter)  # by reason
+
+
+def list_images(root: Path) -> ImageFolder:
+    """A class without images keeps its label, so that the splits of a data set agree."""
+    folder = ImageFolder()
+    with progress_bar(None, " files") as bar:
+        for entry in _visible(root, folder):
+            if not entry.is_dir():
+                folder.passed_over["outside the class folders"] += 1
+                continue
+            for path in _files_under(entry, {root.resolve()}, folder):
+                if _is_image(path):
+                    folder.images.append((path, len(folder.classes)))
+                else:
+                    folder.passed_over["not an image"] += 1
+                bar.update()
+            folder.classes.append(entry.name)
+    return folder
+
+
+def _visible(directory: Path, folder: ImageFolder) -> Iterator[Path]:
+    for name in sorted(os.listdir(directory)):
+        if name.startswith(".") or name in ("__MACOSX", "@eaDir"):  # from Finder, and from a NAS
+            folder.passed_over["hidden"] += 1
+        else:
+            yield directory / name
+
+
+def _files_under(directory: Path, above: set[Path], folder: ImageFolder) -> Iterator[Path]:
+    """Follows links, except those that lead back up."""
+    if (actual := directory.resolve()) in above:
+        return
+    for entry in _visible(directory, folder):
+        yield from _files_under(entry, above | {actual}, folder) if entry.is_dir() else [entry]
+
+
+def _is_image(path: Path) -> bool:
+    if path.suffix.lower() not in SUFFIXES:
+        return False
+    if path.is_file():
+        with path.open("rb") as file:
+            if read_header(file):
+                return True
+    note(f"{path} is named like an image, but is none")
+    return False

@@ -1,0 +1,83 @@
+"""From the files, globs and TFDS folders on a command line to the files that they name."""
+
+import argparse
+import os
+from dataclasses import dataclass, field
+
+from feedline._files import Match, match_files
+from feedline._text import without_credentials
+from feedline._tfds.folder import Folder
+from feedline.cli._console import UsageError, counted, note
+from feedline.errors import DataLossError, NotFoundError
+
+
+@dataclass
+class Inputs:
+    patterns: list[str] = field(default_factory=list)  # that name the same files in Python
+    files: list[Match] = field(default_factory=list)
+    # Of TFDS folders:
+    splits: list[tuple[Folder, str]] = field(default_factory=list)  # those with a shard present
+    promised: dict[str, int] = field(default_factory=dict)  # records, by file
+    missing: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return [file.name for file in self.files]
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a file, glob, URL or TFDS folder")
+    parser.add_argument("--split", help="of a TFDS folder, only the split of this name")
+
+
+def find_inputs(options: argparse.Namespace) -> Inputs:
+    inputs = Inputs()
+    for pattern in options.files:
+        try:
+            inputs.files += match_files(pattern)
+            inputs.patterns.append(pattern)
+        except NotFoundError as no_match:
+            _add_folder(inputs, _open_folder(pattern, no_match), options.split)
+    if options.split is not None and not inputs.promised and not inputs.missing:
+        raise UsageError("--split needs a TFDS folder")
+    return inputs
+
+
+def present_inputs(options: argparse.Namespace) -> Inputs:
+    """For the commands that make do with the shards that are there."""
+    inputs = find_inputs(options)
+    if inputs.missing:
+        first = without_credentials(inputs.missing[0])
+        note(f"dataset_info.json lists {counted(len(inputs.missing), 'absent shard')}: {first}")
+    if not inputs.files:
+        raise DataLossError("there is no shard to read")
+    return inputs
+
+
+def _open_folder(pattern: str, no_match: NotFoundError) -> Folder:
+    try:
+        return Folder(pattern)
+    except NotFoundError as no_folder:
+        if os.path.isdir(pattern):
+            raise UsageError(f"{no_folder}; for the files in a folder, add '/*'") from None
+        raise no_match from None
+
+
+def _add_folder(inputs: Inputs, folder: Folder, only: str | None) -> None:
+    if only is not None and only not in folder.splits:
+        raise UsageError(f"there is no split {only!r}; the data set has {list(folder.splits)}")
+    for split in folder.splits if only is None else [only]:
+        for path, records in folder.splits[split]:
+            try:
+                inputs.files += match_files(path)
+            except NotFoundError:
+                inputs.missing.append(path)
+                continue
+            inputs.patterns.append(path)
+            inputs.promised[path] = records
+            if (folder, split) not in inputs.splits:
+                inputs.splits.append((folder, split))

@@ -1,0 +1,170 @@
+"""`count`, `verify` and `repair`, which go through whole files."""
+
+import argparse
+import os
+from collections.abc import Callable, Sequence
+from concurrent import futures
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from feedline import _native, errors
+from feedline._files import Match, match_files
+from feedline._stream.resources import usable_cpus
+from feedline._text import without_credentials
+from feedline._writer import TFRecordWriter
+from feedline.cli import _console as console
+from feedline.cli._console import UsageError, counted, say
+from feedline.cli._inputs import Inputs, add_inputs, find_inputs
+
+_Scanner = Callable[[str, _native.ScanProgress], tuple[int, list[Any]]]
+
+
+@dataclass(frozen=True)
+class Damage:
+    record: int | None
+    offset: int | None  # in uncompressed bytes
+    end: int | None  # where reading went on, if it could
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    path: str
+    records: int  # the sound ones
+    damage: list[Damage]
+
+    def complaints(self) -> list[str]:
+        return [
+            str(errors.Error(one.reason, path=self.path, record=one.record, offset=one.offset))
+            for one in self.damage
+        ]
+
+
+def register(commands: console.Commands) -> None:
+    for name, run in (("count", count), ("verify", verify)):
+        parser = console.add_command(commands, name, run)
+        add_inputs(parser)
+        parser.add_argument("--threads", type=console.integer(1, 1024), help="files at a time")
+        console.add_json_flag(parser)
+    parser = console.add_command(commands, "repair", repair)
+    parser.add_argument("file", metavar="FILE", help="the damaged file, which is left as it is")
+    parser.add_argument("output", metavar="OUTPUT", help="the new file")
+    console.add_json_flag(parser)
+
+
+def count(options: argparse.Namespace) -> int:
+    """Count the records."""
+    reports = _scan_inputs(find_inputs(options), _native.count_records, options.threads)
+    if options.json:
+        console.say_json(_summary(reports))
+    elif len(reports) == 1:
+        say(str(reports[0].records))
+    else:
+        total = Report("total", sum(report.records for report in reports), [])
+        for report in (*reports, total):
+            say(f"{report.records:>{len(str(total.records))}} {report.path}")
+    for report in reports:
+        for complaint in report.complaints():
+            console.note(complaint)
+    return _exit_code(reports)
+
+
+def verify(options: argparse.Namespace) -> int:
+    """Test every checksum, and name each damaged file and place."""
+    reports = _scan_inputs(
+        find_inputs(options),
+        lambda path, progress: _native.check_records(path, progress, None),
+        options.threads,
+    )
+    if options.json:
+        console.say_json(_summary(reports))
+        return _exit_code(reports)
+    for report in reports:
+        for complaint in report.complaints():
+            say(complaint)
+    records = counted(sum(report.records for report in reports), "sound record")
+    damaged = sum(bool(report.damage) for report in reports)
+    say(f"{records} in {counted(len(reports), 'file')}; {counted(damaged, 'damaged file')}")
+    return _exit_code(reports)
+
+
+def repair(options: argparse.Namespace) -> int:
+    """Copy every sound record to a new file, and say what was lost."""
+    files = match_files(options.file)
+    output = without_credentials(options.output)
+    if len(files) > 1:
+        raise UsageError(f"repair takes one file, but {len(files)} match")
+    if _exists(options.output):
+        raise UsageError(f"{output} exists; repair writes only a new file")
+    compression = _native.compression_of(files[0].name) if files[0].size else "none"
+    with TFRecordWriter(options.output, None if compression == "none" else compression) as writer:
+        (report,) = _scan_files(
+            files, lambda path, progress: _native.check_records(path, progress, writer._writer), 1
+        )
+        if report.damage and not report.records:
+            reason = f"no record is sound, so nothing was written: {report.damage[0].reason}"
+            raise errors.DataLossError(reason, path=report.path)
+    if options.json:
+        console.say_json({**asdict(report), "output": output})
+        return 0
+    for damage, complaint in zip(report.damage, report.complaints(), strict=True):
+        lost = "all" if damage.end is None else counted(damage.end - (damage.offset or 0), "byte")
+        say(f"lost {lost} from {complaint}")
+    places = counted(len(report.damage), "damaged place")
+    say(f"copied {counted(report.records, 'record')} to {output}; {places}")
+    return 0
+
+
+def _exists(path: str) -> bool:
+    if "://" not in path:
+        return os.path.lexists(path)
+    try:
+        return bool(match_files(path))
+    except errors.NotFoundError:
+        return False
+
+
+def _scan_inputs(inputs: Inputs, scan: _Scanner, threads: int | None) -> list[Report]:
+    """A file that cannot be read, or that disagrees with a TFDS folder's list, is damaged too."""
+
+    def tolerant(path: str, progress: _native.ScanProgress) -> tuple[int, list[Any]]:
+        try:
+            records, damage = scan(path, progress)
+        except errors.Error as error:
+            return 0, [(error.record, error.offset, None, error.args[0])]
+        if not damage and (promised := inputs.promised.get(path, records)) != records:
+            reason = f"the shard holds {records} records, but dataset_info.json says {promised}"
+            return records, [(None, None, None, reason)]
+        return records, damage
+
+    absent = Damage(None, None, None, "dataset_info.json lists this shard, but it is absent")
+    return _scan_files(inputs.files, tolerant, threads or usable_cpus()) + [
+        Report(without_credentials(path), 0, [absent]) for path in inputs.missing
+    ]
+
+
+def _scan_files(files: Sequence[Match], scan: _Scanner, threads: int) -> list[Report]:
+    progress = _native.ScanProgress()
+    with (
+        futures.ThreadPoolExecutor(threads) as pool,
+        console.progress_bar(sum(file.size for file in files), "B") as bar,
+    ):
+        try:
+            scans = [pool.submit(scan, file.name, progress) for file in files]
+            while futures.wait(scans, timeout=0.1).not_done:
+                bar.update(progress.bytes_read() - bar.n)
+        finally:
+            progress.cancel()
+            pool.shutdown(cancel_futures=True)
+    return [
+        Report(without_credentials(file.name), records, [Damage(*one) for one in damage])
+        for file, (records, damage) in zip(files, (one.result() for one in scans), strict=True)
+    ]
+
+
+def _summary(reports: Sequence[Report]) -> dict[str, Any]:
+    return {"records": sum(one.records for one in reports), "files": list(map(asdict, reports))}
+
+
+def _exit_code(reports: Sequence[Report]) -> int:
+    return console.BAD_DATA if any(report.damage for report in reports) else 0
