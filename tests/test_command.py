@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
-
-import feedline as fl
 from command import feedline
 from images import encode
+from PIL import Image
 from support import GOLDEN, REAL, ROOT, flip, run, run_python, write
+
+import feedline as fl
 
 TFDS = ROOT / "tests" / "data" / "tfds"
 NUMBERS = TFDS / "numbers" / "1.0.0"

@@ -6,12 +6,12 @@ import os
 
 import numpy as np
 import pytest
-
-import feedline as fl
 from command import feedline
 from images import encode, picture
 from protobuf_example import parse
 from support import GOLDEN, REAL, run, write
+
+import feedline as fl
 
 
 def packed(tmp_path, text, name="in.jsonl"):

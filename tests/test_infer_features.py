@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from support import REAL, run, write
 
 import feedline as fl
-from support import REAL, run, write
 
 SEQUENCE = fl.SequenceExample(feature_lists={"feature_list": {"a": {"feature": [{}]}}})
 

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-
-import feedline as fl
 from protobuf_example import parse
 from support import ID, run, run_python
+
+import feedline as fl
 
 
 def ids(files):
@@ -45,8 +45,8 @@ def test_a_batch_gives_the_examples_that_protobuf_reads(tmp_path):
     with fl.ShardedWriter(tmp_path / "x", num_shards=1) as writer:
         writer.write_batch(columns)
     rows = list(map(parse, fl.read_tfrecords(writer.paths)))
-    assert [row["tokens"] for row in rows] == [("int64_list", [1, -2, 3]), ("int64_list", [])]
-    assert [row["box/xy"] for row in rows] == [("float_list", [0.5, 1]), ("float_list", [2, 3])]
+    assert [row["tokens"] for row in rows] == [("int64", [1, -2, 3]), ("int64", [])]
+    assert [row["box/xy"] for row in rows] == [("float32", [0.5, 1]), ("float32", [2, 3])]
     assert [row["name"][1] for row in rows] == [["é".encode()], [b"\xff\0"]]
 
 

@@ -8,9 +8,9 @@ import zlib
 
 import numpy as np
 import pytest
+from support import REAL, ROOT, assert_resumes, plain, run, until_error, write
 
 import feedline as fl
-from support import REAL, ROOT, assert_resumes, plain, run, until_error, write
 
 DATA = ROOT / "tests" / "data" / "tfds"
 EVERYTHING = DATA / "everything" / "1.0.0"
@@ -115,8 +115,19 @@ def test_slices_equal_those_of_tfds(split):
 
 @pytest.mark.parametrize(
     "split",
-    "val,,all[:1],train[:26],train[:101%],train[3],train[1:2:3],train[1.5:],train[9shard],"
-    "train[1%:2shard],train+".split(","),
+    [
+        "val",
+        "",
+        "all[:1]",
+        "train[:26]",
+        "train[:101%]",
+        "train[3]",
+        "train[1:2:3]",
+        "train[1.5:]",
+        "train[9shard]",
+        "train[1%:2shard]",
+        "train+",
+    ],
 )
 def test_a_wrong_split_is_refused(split):
     with pytest.raises(ValueError, match="split"):
