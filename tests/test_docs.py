@@ -3,6 +3,7 @@
 import importlib.util
 import io
 import re
+import shutil
 
 import pytest
 from PIL import Image
@@ -22,6 +23,7 @@ def test_the_code_of_each_page_runs(tmp_path, page):
     for extra in ("torch", "jax"):
         if f"feedline.{extra}" in code_of(page) and importlib.util.find_spec(extra) is None:
             pytest.skip(f"needs {extra}")
+    shutil.copytree(ROOT / "tests/data/tfds/numbers", tmp_path / "numbers")
     run_python(code_of(page), cwd=tmp_path)
 
 

@@ -14,7 +14,7 @@ from feedline._text import credentials_in, without_credentials
 try:
     from fsspec.core import url_to_fs
 except ImportError as missing:
-    raise ImportError("URLs need fsspec: pip install 'feedline[remote]'") from missing
+    raise ImportError("URLs need fsspec: pip install fsspec") from missing
 
 T = TypeVar("T")
 
