@@ -47,8 +47,16 @@ require_library(JPEG libjpeg62-turbo-dev libjpeg-turbo-devel)
 require_library(PNG libpng-dev libpng-devel)
 find_package(Threads REQUIRED)
 
+# With CMAKE_UNITY_BUILD each folder is compiled as one unit, since headers take most of the time.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/feedline/*.cc)
 add_library(feedline_core STATIC ${core_sources})
+set_target_properties(feedline_core PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS core_sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 # Lets GCC vectorise loops that choose between floats. It changes no result.
 set_source_files_properties(cpp/feedline/image/color.cc PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 target_include_directories(feedline_core PUBLIC cpp)

@@ -37,12 +37,12 @@ void Crc(benchmark::State& state) {
 BENCHMARK(Crc)->ArgNames({"bytes", "native"})->ArgsProduct({{700, 100'000}, {0, 1}});
 
 void Framing(benchmark::State& state) {
-  const std::string record = testing::framed(std::string(state.range(0), 'x'));
+  const std::string record = fixtures::framed(std::string(state.range(0), 'x'));
   std::string file;
   while (file.size() < (8 << 20)) file += record;
   for ([[maybe_unused]] auto _ : state) {
     state.PauseTiming();
-    TFRecordCursor cursor(std::make_unique<testing::MemoryFile>(file), {}, {.path = "file"});
+    TFRecordCursor cursor(std::make_unique<fixtures::MemoryFile>(file), {}, {.path = "file"});
     state.ResumeTiming();
     for (Record one; cursor.next(one);) benchmark::DoNotOptimize(one);
   }

@@ -11,10 +11,10 @@
 namespace feedline::bindings {
 namespace {
 
-using Dims = std::vector<int64_t>;
+using Sizes = std::vector<int64_t>;
 
-tfds::Leaf make_leaf(py::handle key, std::string_view dtype, const Dims& sequences,
-                     const Dims& shape, int encoding, py::handle filler, OpPtr decode_image) {
+tfds::Leaf make_leaf(py::handle key, std::string_view dtype, const Sizes& sequences,
+                     const Sizes& shape, int encoding, py::handle filler, OpPtr decode_image) {
   return {text_of(key),
           dtype_named(dtype),
           shape_of(sequences),

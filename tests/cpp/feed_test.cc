@@ -5,7 +5,7 @@
 
 #include "sample_feed.h"
 
-namespace feedline::testing {
+namespace feedline::fixtures {
 namespace {
 
 using Batches = std::vector<std::string>;
@@ -94,4 +94,4 @@ TEST(SharedBatchTest, RowsLandInTheirPlaces) {
 }
 
 }  // namespace
-}  // namespace feedline::testing
+}  // namespace feedline::fixtures

@@ -5,7 +5,7 @@
 
 #include "feedline/io/tfrecord.h"
 
-namespace feedline::testing {
+namespace feedline::fixtures {
 
 class MemoryFile final : public File {
  public:
@@ -92,4 +92,4 @@ inline std::vector<std::string> read_all(std::unique_ptr<File> file, bool resync
   return seen;
 }
 
-}  // namespace feedline::testing
+}  // namespace feedline::fixtures

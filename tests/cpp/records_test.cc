@@ -7,7 +7,7 @@
 #include "feedline/example/wire.h"
 #include "memory_files.h"
 
-namespace feedline::testing {
+namespace feedline::fixtures {
 namespace {
 
 using Seen = std::vector<std::string>;
@@ -114,4 +114,4 @@ TEST(FramingTest, DamageEndsAFileUnlessItResynchronises) {
 }
 
 }  // namespace
-}  // namespace feedline::testing
+}  // namespace feedline::fixtures

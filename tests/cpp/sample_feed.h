@@ -8,7 +8,7 @@
 #include "feedline/stream/steps.h"
 #include "memory_files.h"
 
-namespace feedline::testing {
+namespace feedline::fixtures {
 
 // Every 50th record is no Example.
 inline Array write_sample_files(int records_per_file) {
@@ -59,4 +59,4 @@ inline std::string bytes_of(const Value& batch) {
   return {tokens.data(), tokens.nbytes()};
 }
 
-}  // namespace feedline::testing
+}  // namespace feedline::fixtures

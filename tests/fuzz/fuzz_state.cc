@@ -31,10 +31,10 @@ State changed(const State& state, int& countdown, FuzzedDataProvider& recipe) {
 }  // namespace
 
 void check(std::string_view bytes) {
-  static const Array names = testing::write_sample_files(61);
+  static const Array names = fixtures::write_sample_files(61);
   static const std::vector<State> states = [] {
     std::vector<State> all;
-    for (const auto feed = testing::sample_feed(names, 1); feed->get();)
+    for (const auto feed = fixtures::sample_feed(names, 1); feed->get();)
       all.push_back(feed->state());
     return all;
   }();
@@ -46,7 +46,7 @@ void check(std::string_view bytes) {
   }
   succeeds([&] {
     size_t batches = 0;
-    for (const auto feed = testing::sample_feed(names, 1, state); feed->get(); feed->state()) {
+    for (const auto feed = fixtures::sample_feed(names, 1, state); feed->get(); feed->state()) {
       require(++batches < 4 * states.size());
     }
   });
