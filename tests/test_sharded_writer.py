@@ -50,6 +50,22 @@ def test_a_batch_gives_the_examples_that_protobuf_reads(tmp_path):
     assert [row["name"][1] for row in rows] == [["é".encode()], [b"\xff\0"]]
 
 
+def test_the_rows_of_a_list_may_differ_in_length(tmp_path):
+    columns = {
+        "lists": [[5, 6], [], [7]],
+        "nested": {"words": [[], ["é"], [b"a\0", "b"]]},
+        "arrays": [np.array([]), np.array([[1, 2]]), np.array([[3, 4], [5, 6]])],
+    }
+    with fl.ShardedWriter(tmp_path / "x", num_shards=1) as writer:
+        writer.write_batch(columns)
+        with pytest.raises(TypeError, match="key 'deep'"):
+            writer.write_batch({"deep": [[[1], [2, 3]], []]})
+    rows = list(map(parse, fl.read_tfrecords(writer.paths)))
+    assert [row["lists"] for row in rows] == [("int64", one) for one in columns["lists"]]
+    assert [row["nested/words"][1] for row in rows] == [[], ["é".encode()], [b"a\0", b"b"]]
+    assert [row["arrays"] for row in rows] == [("int64", one) for one in ([], [1, 2], [3, 4, 5, 6])]
+
+
 def test_a_refused_batch_writes_nothing(tmp_path):
     with fl.ShardedWriter(tmp_path / "x", num_shards=1) as writer:
         with pytest.raises(ValueError, match=r"record 1, key 'id'.*too large"):

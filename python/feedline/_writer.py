@@ -1,12 +1,17 @@
 """Writing TFRecord files."""
 
+import contextlib
+import itertools
 import warnings
 from collections.abc import Mapping
 from types import TracebackType
 from typing import Any, TypeVar
 
+import numpy as np
+
 from feedline import _arguments, _native
 from feedline._files import Path, path_name
+from feedline._ragged import Ragged
 from feedline._text import without_credentials
 
 _Self = TypeVar("_Self", bound="_Writer")
@@ -126,12 +131,26 @@ class ShardedWriter(_Writer):
     def write_batch(self, columns: Mapping[str, Any]) -> None:
         """Writes an Example for each row of equally long arrays, lists or `Ragged`s.
 
-        It encodes and compresses without the GIL. If a row is refused, none is written, and the
-        error's `record` is that row.
+        The rows of a list may differ in length. It encodes and compresses without the GIL. If a row
+        is refused, none is written, and the error's `record` is that row.
         """
         if not isinstance(columns, Mapping):
             raise TypeError(f"columns must be a dict of arrays, got {type(columns).__name__}")
-        self._writer.write_rows(dict(columns))
+        self._writer.write_rows(_with_ragged_rows(columns))
+
+
+def _with_ragged_rows(column: Any) -> Any:
+    """Makes a `Ragged` of rows that differ in length, such as a tokeniser gives."""
+    if isinstance(column, Mapping):
+        return {key: _with_ragged_rows(one) for key, one in column.items()}
+    if not isinstance(column, list) or not (types := set(map(type, column))) <= {list, np.ndarray}:
+        return column
+    with contextlib.suppress(TypeError, ValueError):  # the core names the key of a bad column
+        if len(set(lengths := list(map(len, column)))) > 1:
+            filled = list(filter(len, column))  # an empty array's dtype is often an accident
+            values = list(itertools.chain(*filled)) if list in types else np.concatenate(filled)
+            return Ragged(values, np.cumsum([0, *lengths]))
+    return column
 
 
 def payload_of(record: Any) -> bytes:
