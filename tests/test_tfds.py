@@ -181,6 +181,25 @@ def test_a_wrong_folder_or_format_says_what_to_do(tmp_path):
         fl.read_tfds(folder, "train")
 
 
+def test_an_incomplete_folder_says_what_can_be_read(tmp_path):
+    folder = shutil.copytree(NUMBERS, tmp_path / "copy")
+    for shard in folder.glob("*train*0000[23]-of-*"):
+        shard.unlink()
+    with pytest.raises(fl.errors.NotFoundError, match=r"00002-of-00004.*lacks 2 of its 4"):
+        fl.read_tfds(folder, "train")
+    assert ids(fl.read_tfds(folder, "train[:2shard]")) == EXPECTED["splits"]["train[:2shard]"]
+    (folder / "features.json").unlink()
+    with pytest.raises(fl.errors.NotFoundError, match=r"features\.json.*read_tfrecords"):
+        fl.read_tfds(folder, "test")
+
+
+def test_a_split_without_shard_lengths_is_not_taken_for_an_empty_one(tmp_path):
+    splits = [{"name": "train", "numShards": "4", "statistics": {"numExamples": "25"}}]
+    folder = edited(tmp_path, NUMBERS, "dataset_info.json", lambda i: {**i, "splits": splits})
+    with pytest.raises(fl.errors.InvalidArgumentError, match=r"no shardLengths.*read_tfrecords"):
+        fl.read_tfds(folder, "train")
+
+
 @pytest.mark.parametrize(
     ("feature", "message"),
     [

@@ -6,10 +6,11 @@ import json
 import os
 import posixpath
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from feedline import _arguments as check
-from feedline._files import Path, match_filenames_once, path_name
+from feedline._files import Match, Path, match_filenames_once, match_files, path_name
 from feedline._text import without_credentials
 from feedline._tfds.features import Tree, parse_features
 from feedline.errors import InvalidArgumentError, NotFoundError
@@ -17,11 +18,27 @@ from feedline.ops import ReadFile
 
 _INFO = "dataset_info.json"
 _DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
+_PARALLEL_LOOK_UPS = 16
+_ADVICE = "read_tfrecords reads the shards as they are"
 
 
 class Shard(NamedTuple):
     path: str
     records: int
+
+
+def look_up(shards: Sequence[Shard]) -> list[Match | None]:
+    """None for those that are absent. Behind a URL, each of a thousand costs a round trip."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def find(shard: Shard) -> Match | None:
+        try:
+            return match_files(shard.path)[0]
+        except NotFoundError:
+            return None
+
+    with ThreadPoolExecutor(_PARALLEL_LOOK_UPS) as pool:
+        return list(pool.map(find, shards))
 
 
 class Folder:
@@ -52,7 +69,12 @@ class Folder:
 
     @functools.cached_property
     def features(self) -> Tree:
-        return parse_features(self._load("features.json"), self.shown("features.json"))
+        shown = self.shown("features.json")
+        try:
+            return parse_features(self._load("features.json"), shown)
+        except NotFoundError:
+            reason = f"the file is absent, as in folders of early TFDS versions; {_ADVICE}"
+            raise NotFoundError(reason, path=shown) from None
 
     def shown(self, name: str) -> str:
         """The path of one of its files, for a message."""
@@ -73,6 +95,11 @@ class Folder:
 
     def _shards(self, split: dict[str, Any]) -> list[Shard]:
         lengths = split.get("shardLengths", ())
+        if not lengths and (split.get("numShards") or split.get("statistics")):
+            raise ValueError(
+                f"the split {split['name']!r} has no shardLengths, as in folders of early TFDS "
+                f"versions; {_ADVICE}"
+            )
         digits = max(len(str(len(lengths))), 5)
         template = split.get("filepathTemplate") or _DEFAULT_TEMPLATE
         template = template.replace("{SHARD_X_OF_Y}", "{SHARD_INDEX}-of-{NUM_SHARDS}")

@@ -8,19 +8,18 @@ import numpy as np
 
 from feedline import _arguments as check
 from feedline import _native
-from feedline._files import Match, Path, match_files
+from feedline._files import Path
 from feedline._readers import TFRecordReader
 from feedline._stream import source_nodes, sources
 from feedline._stream.node import Builder
 from feedline._stream.stream import MAX_CYCLE_LENGTH, Stream
 from feedline._stream.table import Table
 from feedline._stream.value_nodes import OneToOne
+from feedline._text import without_credentials
 from feedline._tfds import features, splits
-from feedline._tfds.folder import Folder
-from feedline.errors import InvalidArgumentError
+from feedline._tfds.folder import Folder, look_up
+from feedline.errors import InvalidArgumentError, NotFoundError
 from feedline.ops import DecodeImage
-
-_PARALLEL_LOOK_UPS = 16
 
 
 def read_tfds(
@@ -113,18 +112,17 @@ def _readable_features(folder: Folder, select: str | Sequence[str] | None) -> fe
 
 
 def _shard_names(slices: Sequence[splits.Slice], split: str, epochs: dict[str, Any]) -> ShardNames:
-    matches = _look_up([one.shard.path for one in slices])
+    found = look_up([one.shard for one in slices])
+    matches = tuple(filter(None, found))
+    if absent := len(found) - len(matches):
+        raise NotFoundError(
+            f"the shard is absent; {split!r} lacks {absent} of its {len(found)}. "
+            "A slice such as 'train[:4shard]' needs only its own",
+            path=without_credentials(slices[found.index(None)].shard.path),
+        )
     bounds = np.array([(one.begin, one.end, one.shard.records) for one in slices], np.int64)
     table = Table.of((source_nodes.name_column(matches), bounds.reshape(-1, 3)))
     return ShardNames(table=table, matches=matches, split="".join(split.split()), **epochs)
-
-
-def _look_up(paths: Sequence[str]) -> tuple[Match, ...]:
-    """Behind a URL, each of a thousand shards costs a round trip."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(_PARALLEL_LOOK_UPS) as pool:
-        return tuple(matches[0] for matches in pool.map(match_files, paths))
 
 
 def _skeleton(tree: features.Tree) -> dict[str, Any]:
