@@ -1,6 +1,7 @@
 """The commands that read: inspect, count, verify, repair, preview and bench."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -39,7 +40,7 @@ def test_every_sample_gets_an_answer_and_code_that_runs(path):
     lines = list(map(json.loads, feedline("head", path, "--all").out.splitlines()))
     if verified.code == 0:
         assert counted.json["records"] == verified.json["records"] == len(lines)
-        assert len(run(stream.take(20))) <= len(lines)
+        assert len(run(stream)) <= len(lines)
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="needs the real files")
@@ -142,6 +143,36 @@ def test_bench_decodes_images_and_gives_the_statistics(tmp_path):
     elements = {step["name"]: step["elements"] for step in result["stats"]["steps"]}
     assert elements["map(DecodeImage, RandomResizedCrop)"] >= 2
     assert "records/s" in feedline("bench", NUMBERS, "--seconds=0.01").out
+
+
+def test_a_feature_may_go_missing_after_the_records_that_were_looked_at(tmp_path):
+    with fl.ShardedWriter(tmp_path / "x", num_shards=1) as writer:
+        writer.write_batch({"a": np.arange(100_000)})
+        writer.write({})
+    assert "# This fits the first 100,000 records." in feedline("inspect", *writer.paths).out
+    assert "This fits" not in feedline("inspect", *writer.paths, "-n", 10**6).out
+    benched = feedline("bench", *writer.paths, "--seconds=0.01", "--batch-size=100001")
+    assert (benched.code, benched.err) == (0, "")
+
+
+def test_the_matches_of_a_remote_glob_are_not_looked_up_again(tmp_path, monkeypatch):
+    from feedline import _remote
+
+    with fl.ShardedWriter(f"memory://{tmp_path}/x", num_shards=3) as writer:
+        writer.write({"a": 1})
+    asked, match = [], _remote.match
+    monkeypatch.setattr(_remote, "match", lambda url: asked.append(url) or match(url))
+    pattern = f"memory://{tmp_path}/x-*"
+    assert feedline("head", pattern).json == {"a": [1]}
+    assert list(fl.infer_features(pattern)) == ["a"]
+    assert asked == [pattern] * 2
+
+
+@pytest.mark.parametrize("name", ["preview", "bench"])
+def test_a_pipe_is_refused_where_it_would_be_read_twice(tmp_path, name):
+    os.mkfifo(tmp_path / "pipe")
+    code, _, err = feedline(name, tmp_path / "pipe")
+    assert (code, "is a pipe" in err) == (2, True)
 
 
 @pytest.mark.parametrize(

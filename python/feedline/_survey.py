@@ -1,14 +1,18 @@
 """Finding out what records hold."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from feedline import _arguments, _native
 from feedline._features import FeatureSpec, FixedLenFeature, FixedLenSequenceFeature, VarLenFeature
-from feedline._files import Files, match_files
-from feedline._stream.sources import read_tfrecords
+from feedline._files import Files, Match, match_files
+from feedline._readers import TFRecordReader
+from feedline._stream.source_nodes import FileNames, name_column
+from feedline._stream.sources import epoch_options
 from feedline._stream.stream import Stream
+from feedline._stream.table import Table
 from feedline._text import without_credentials
 from feedline.errors import InvalidArgumentError
 
@@ -55,6 +59,7 @@ class Survey:
     features: dict[str, Tally]
     lists: dict[str, Tally]
     skipped: int
+    partial: bool  # it stopped at a limit, so there may be more records
 
     @property
     def examples(self) -> int:
@@ -80,23 +85,34 @@ class Survey:
         }
 
 
-def sample(files: Files) -> Stream:
-    """The records, from several files in turn."""
-    return read_tfrecords(files, cycle_length=_FILES_AT_ONCE)
+def read_matches(
+    matches: Sequence[Match], cycle_length: int = _FILES_AT_ONCE, num_epochs: int | None = 1
+) -> Stream:
+    """As `read_tfrecords`, which would look up each name again: behind a URL, a round trip."""
+    table = Table.of(name_column(matches))
+    epochs = epoch_options(num_epochs, shuffle=False, seed=0)
+    names = Stream(FileNames(table=table, matches=tuple(matches), **epochs))
+    return names.read(TFRecordReader(), cycle_length=cycle_length)
 
 
-def survey(records: Stream, most_bytes: float = math.inf) -> Survey:
-    """Tallies a stream of payloads, until it ends or `most_bytes` have gone by."""
-    tallies, size = _native.Survey(), 0
-    with records.batch(_RECORDS_AT_ONCE).start() as feed:
+def survey(
+    records: Stream,
+    most_records: int,
+    most_bytes: float = math.inf,
+    advance: Callable[[int], object] = lambda size: None,
+) -> Survey:
+    """Tallies a stream of payloads, up to either limit. `advance` hears of the bytes that go by."""
+    tallies, total = _native.Survey(), 0
+    with records.take(most_records).batch(_RECORDS_AT_ONCE).start() as feed:
         for batch in feed:
-            size += tallies.add(batch)
-            if size >= most_bytes:
+            advance(size := tallies.add(batch))
+            if (total := total + size) >= most_bytes:
                 break
         skipped = feed.stats().skipped
     payloads, sizes, features, lists = tallies.result()
     counts = dict(zip(PAYLOADS, payloads, strict=True))
-    return Survey(counts, Span(*sizes), _tallies(features), _tallies(lists), skipped)
+    partial = total >= most_bytes or sum(payloads) == most_records
+    return Survey(counts, Span(*sizes), _tallies(features), _tallies(lists), skipped, partial)
 
 
 def infer_features(files: Files, *, max_records: int = 1000) -> dict[str, FeatureSpec]:
@@ -109,9 +125,9 @@ def infer_features(files: Files, *, max_records: int = 1000) -> dict[str, Featur
         InvalidArgumentError: If the records are not Examples, or a feature changes its kind.
     """
     most = _arguments.integer("max_records", max_records, 1)
-    names = [match.name for match in match_files(files)]
-    found = survey(sample(names).take(most))
-    path = without_credentials(names[0]) if len(names) == 1 else None
+    matches = match_files(files)
+    found = survey(read_matches(matches), most)
+    path = without_credentials(matches[0].name) if len(matches) == 1 else None
     if other := found.payloads["other"]:
         message = f"{other} of {found.record_bytes.seen} records are not Examples"
         raise InvalidArgumentError(message, path=path)

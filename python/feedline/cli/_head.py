@@ -2,7 +2,7 @@
 
 import argparse
 
-from feedline._stream.sources import read_tfrecords
+from feedline._survey import read_matches
 from feedline.cli import _console as console
 from feedline.cli._inputs import add_inputs, present_inputs
 from feedline.cli._json_records import Formatter
@@ -18,7 +18,7 @@ def register(commands: console.Commands) -> None:
 
 def head(options: argparse.Namespace) -> int:
     """Print the first records as JSON lines, without loss."""
-    records = read_tfrecords(present_inputs(options).names)
+    records = read_matches(present_inputs(options).files, cycle_length=1)
     formatter = Formatter()
     with (records if options.all else records.take(options.n)).start() as feed:
         for payload in feed:

@@ -3,10 +3,11 @@
 import argparse
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from feedline._files import Match, match_files
 from feedline._text import without_credentials
-from feedline._tfds.folder import Folder
+from feedline._tfds.folder import Folder, look_up
 from feedline.cli._console import UsageError, counted, note
 from feedline.errors import DataLossError, NotFoundError
 
@@ -19,10 +20,6 @@ class Inputs:
     splits: list[tuple[Folder, str]] = field(default_factory=list)  # those with a shard present
     promised: dict[str, int] = field(default_factory=dict)  # records, by file
     missing: list[str] = field(default_factory=list)
-
-    @property
-    def names(self) -> list[str]:
-        return [file.name for file in self.files]
 
     @property
     def size(self) -> int:
@@ -58,6 +55,15 @@ def present_inputs(options: argparse.Namespace) -> Inputs:
     return inputs
 
 
+def rereadable_inputs(options: argparse.Namespace) -> Inputs:
+    """For the commands that look into the files, and then read them again."""
+    inputs = present_inputs(options)
+    for file in inputs.files:
+        if not file.size and Path(file.name).is_fifo():
+            raise UsageError(f"{file.name} is a pipe, but this command reads its input twice")
+    return inputs
+
+
 def _open_folder(pattern: str, no_match: NotFoundError) -> Folder:
     try:
         return Folder(pattern)
@@ -71,13 +77,13 @@ def _add_folder(inputs: Inputs, folder: Folder, only: str | None) -> None:
     if only is not None and only not in folder.splits:
         raise UsageError(f"there is no split {only!r}; the data set has {list(folder.splits)}")
     for split in folder.splits if only is None else [only]:
-        for path, records in folder.splits[split]:
-            try:
-                inputs.files += match_files(path)
-            except NotFoundError:
+        found = look_up(folder.splits[split])
+        if any(found):
+            inputs.splits.append((folder, split))
+        for (path, records), match in zip(folder.splits[split], found, strict=True):
+            if match is None:
                 inputs.missing.append(path)
                 continue
+            inputs.files.append(match)
             inputs.patterns.append(path)
             inputs.promised[path] = records
-            if (folder, split) not in inputs.splits:
-                inputs.splits.append((folder, split))

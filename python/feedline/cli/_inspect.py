@@ -4,13 +4,14 @@ import argparse
 from typing import Any
 
 from feedline import _native
-from feedline._survey import Span, Survey, Tally, sample, survey
+from feedline._survey import Span, Survey, Tally, read_matches, survey
 from feedline.cli import _console as console
 from feedline.cli._console import counted, say
 from feedline.cli._images import sample_header
 from feedline.cli._inputs import Inputs, add_inputs, present_inputs
 from feedline.cli._reading_code import reading_code
 
+_MOST_RECORDS = 100_000
 _MOST_BYTES = 256 << 20
 _FILES_PROBED = 16
 _SAMPLE_WIDTH = 48
@@ -20,7 +21,10 @@ def register(commands: console.Commands) -> None:
     parser = console.add_command(commands, "inspect", inspect)
     add_inputs(parser)
     parser.add_argument(
-        "-n", type=console.integer(1), default=1000, help="records to look at (default: 1000)"
+        "-n",
+        type=console.integer(1),
+        default=_MOST_RECORDS,
+        help="the most records to look at (default: %(default)s)",
     )
     console.add_json_flag(parser)
 
@@ -49,9 +53,11 @@ def inspect(options: argparse.Namespace) -> int:
     return console.BAD_DATA if found.skipped else 0
 
 
-def look_into(inputs: Inputs, most_records: int = 1000) -> Survey:
+def look_into(inputs: Inputs, most_records: int = _MOST_RECORDS) -> Survey:
     """Goes on after damage, which is logged."""
-    return survey(sample(inputs.names).skip_errors().take(most_records), _MOST_BYTES)
+    records = read_matches(inputs.files).skip_errors()
+    with console.progress_bar(None, "B") as bar:
+        return survey(records, most_records, _MOST_BYTES, bar.update)
 
 
 def _compressions(inputs: Inputs) -> list[str]:

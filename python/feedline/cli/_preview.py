@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from feedline import _native, errors
-from feedline._survey import Survey, sample
+from feedline._survey import Survey, read_matches
 from feedline._text import printable
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError
 from feedline.cli._images import image_keys
-from feedline.cli._inputs import Inputs, add_inputs, present_inputs
+from feedline.cli._inputs import Inputs, add_inputs, rereadable_inputs
 from feedline.cli._inspect import look_into
 from feedline.ops import DecodeImage
 
@@ -40,7 +40,7 @@ def preview(options: argparse.Namespace) -> int:
     """Draw the images of the first records, with their labels, into a PNG."""
     if not options.output.lower().endswith(".png"):
         raise UsageError("the name of the output must end in .png")
-    inputs = present_inputs(options)
+    inputs = rereadable_inputs(options)
     found = look_into(inputs, options.n)
     keys = [*found.features, *found.lists]
     for key in (options.key, options.label):
@@ -52,7 +52,7 @@ def preview(options: argparse.Namespace) -> int:
     label = _label_key(found, images) if options.label is None else options.label
     names = _class_names(inputs, label)
     tiles = []
-    for payload in sample(inputs.names).skip_errors().take(options.n):
+    for payload in read_matches(inputs.files).skip_errors().take(options.n):
         _, _, features, lists = _native.contents_of(payload)
         values = {**features, **{key: steps[0] for key, steps in lists.items() if steps}}
         caption = "" if label is None else _caption(values.get(label, ()), names)

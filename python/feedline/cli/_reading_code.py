@@ -5,6 +5,7 @@ from feedline._survey import Survey
 from feedline._text import without_credentials
 from feedline._tfds import features
 from feedline._tfds.folder import Folder
+from feedline.cli._console import counted
 from feedline.cli._inputs import Inputs
 from feedline.errors import Error
 
@@ -56,6 +57,11 @@ def _record_code(inputs: Inputs, found: Survey) -> list[str]:
         if len(tally.kinds) > 1
     ]
     parses = found.examples >= found.payloads["other"] and bool(found.features or found.lists)
+    if parses and found.partial:
+        lines.append(
+            f"# This fits the first {counted(found.record_bytes.seen, 'record')}. "
+            "A feature that later ones lack must be a VarLenFeature."
+        )
     if parses and found.lists:
         lines += _dict("context", found.feature_specs()) + _dict("lists", found.list_specs())
         stream += ".parse_sequence_example(context, lists)"
