@@ -129,6 +129,7 @@ def test_shards_are_shuffled_by_the_seed_and_never_overwritten(tmp_path):
 def test_a_folder_of_images(tmp_path):
     jpeg, png = encode(picture()), encode(picture(), "PNG")
     images = {"cats/a.JPG": jpeg, "cats/more/b.Png": png, "dogs [2]/c.jpeg": png}
+    images["cats/d.ppm"] = encode(picture(), "PPM")
     others = [
         "cats/._a.JPG",
         ".git/x.png",
@@ -143,7 +144,18 @@ def test_a_folder_of_images(tmp_path):
     (tmp_path / "in/cats/more/up").symlink_to(tmp_path / "in/cats")
     code, out, err = feedline("pack", tmp_path / "in", tmp_path / "out")
     assert (code, "404.jpg" in err) == (0, True)
-    assert "passed over 6: 3 hidden, 2 not an image, 1 outside the class folders" in out
+    assert "passed over 6: 3 hidden, 1 outside the class folders, 1 unreadable, 1 named *.db" in out
     rows = run(fl.read_tfrecords(tmp_path / "out-*").parse_example())
     assert {row["file_name"][0].decode(): row["image"][0] for row in rows} == images
     assert {(*row["label"], *row["label_name"]) for row in rows} == {(0, b"cats"), (1, b"dogs [2]")}
+
+
+def test_splits_taken_for_classes_and_an_image_over_the_limit_are_named(tmp_path):
+    files = {"train/cats/a.png": encode(picture(), "PNG"), "Test/b.pgm": b"P5 20000 10000 255 "}
+    for name, data in files.items():
+        (tmp_path / "in" / name).parent.mkdir(parents=True)
+        (tmp_path / "in" / name).write_bytes(data)
+    result = feedline("pack", tmp_path / "in", tmp_path / "out", "--json")
+    assert result.json["passed_over"] == {"unreadable": 1}
+    assert "b.pgm: Image size (200000000 pixels) exceeds" in result.err
+    assert "if they are splits" in result.err

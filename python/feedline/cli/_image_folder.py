@@ -9,6 +9,8 @@ from pathlib import Path
 from feedline.cli._console import note, progress_bar
 from feedline.cli._images import SUFFIXES, read_header
 
+_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+
 
 @dataclass
 class ImageFolder:
@@ -26,12 +28,18 @@ def list_images(root: Path) -> ImageFolder:
                 folder.passed_over["outside the class folders"] += 1
                 continue
             for path in _files_under(entry, {root.resolve()}, folder):
-                if _is_image(path):
+                if (suffix := path.suffix.lower()) not in SUFFIXES:
+                    folder.passed_over[f"named *{suffix}" if suffix else "with no extension"] += 1
+                elif _is_readable(path):
                     folder.images.append((path, len(folder.classes)))
                 else:
-                    folder.passed_over["not an image"] += 1
+                    folder.passed_over["unreadable"] += 1
                 bar.update()
             folder.classes.append(entry.name)
+    if len(_SPLITS.intersection(map(str.lower, folder.classes))) > 1:
+        note(
+            f"the subfolders of {root} become the classes; if they are splits, pack each by itself"
+        )
     return folder
 
 
@@ -51,12 +59,13 @@ def _files_under(directory: Path, above: set[Path], folder: ImageFolder) -> Iter
         yield from _files_under(entry, above | {actual}, folder) if entry.is_dir() else [entry]
 
 
-def _is_image(path: Path) -> bool:
-    if path.suffix.lower() not in SUFFIXES:
-        return False
-    if path.is_file():
+def _is_readable(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            raise ValueError("it is a broken link, or no regular file")
         with path.open("rb") as file:
-            if read_header(file):
-                return True
-    note(f"{path} is named like an image, but is none")
-    return False
+            read_header(file)
+    except ValueError as error:
+        note(f"passed over {path}: {error}")
+        return False
+    return True

@@ -100,7 +100,7 @@ def _pack_images(options: argparse.Namespace) -> dict[str, Any]:
             writer.write_batch(batch)
             bar.update(len(batch["label"]))
     result = _result(len(folder.images), writer)
-    return {**result, "classes": folder.classes, "passed_over": dict(folder.passed_over)}
+    return {**result, "classes": folder.classes, "passed_over": folder.passed_over}
 
 
 def _pack_lines(options: argparse.Namespace) -> dict[str, Any]:
@@ -175,8 +175,11 @@ def _print(result: dict[str, Any]) -> None:
     names = paths[0] if len(paths) == 1 else f"{paths[0]} to {paths[-1]}"
     say(f"wrote {counted(result['records'], 'record')} in {counted(len(paths), 'shard')}: {names}")
     if classes := result.get("classes"):
-        shown = ", ".join(classes[:10]) + ", ..." * (len(classes) > 10)
-        say(f"labels 0 to {len(classes) - 1}: {shown}")
+        say(f"labels 0 to {len(classes) - 1}: {_first_of(classes)}")
     if reasons := result.get("passed_over"):
-        details = ", ".join(f"{count:,} {reason}" for reason, count in sorted(reasons.items()))
-        say(f"passed over {sum(reasons.values()):,}: {details}")
+        details = [f"{count:,} {reason}" for reason, count in reasons.most_common()]
+        say(f"passed over {reasons.total():,}: {_first_of(details)}")
+
+
+def _first_of(items: list[str]) -> str:
+    return ", ".join(items[:10]) + ", ..." * (len(items) > 10)
