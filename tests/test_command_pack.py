@@ -112,6 +112,15 @@ def test_a_bad_line_is_named_and_nothing_is_written(tmp_path, line, message):
     assert os.listdir(tmp_path) == ["in"]
 
 
+def test_large_numbers_that_float32_changes_are_named(tmp_path):
+    (tmp_path / "in").write_text(
+        '{"id": 16777217, "time": 1700000000.5, "short": 1.703108e10, "exact": 1073741824.0}\n'
+        '{"id": 3.0, "small": 0.123456789012, "short": Infinity}'
+    )
+    code, _, err = feedline("pack", tmp_path / "in", tmp_path / "out")
+    assert (code, [line.split("'")[1] for line in err.splitlines()]) == (0, ["id", "time"])
+
+
 def test_shards_are_shuffled_by_the_seed_and_never_overwritten(tmp_path):
     (tmp_path / "in").write_text("".join(f'{{"id": {i}}}\n' for i in range(50)))
 

@@ -58,6 +58,7 @@ class Reader:
 
     def __init__(self) -> None:
         self._kinds: dict[str, str] = {}
+        self.rounded: set[str] = set()  # the keys with large numbers that float32 changed
 
     def record(self, line: bytes) -> Any:
         """What `ShardedWriter.write` takes. Raises `InvalidArgumentError`."""
@@ -67,7 +68,7 @@ class Reader:
             raise InvalidArgumentError("it is not UTF-8; save the file in that encoding") from None
         except json.JSONDecodeError as error:
             raise InvalidArgumentError(
-                f"it is not JSON ({error.msg} at column {error.colno}); each line must be a whole "
+                f"it is not JSON ({error.msg}: column {error.colno}); each line must be a whole "
                 "object, in UTF-8; `jq -c '.[]'` makes such lines of an array"
             ) from None
         except RecursionError:
@@ -101,7 +102,10 @@ class Reader:
             array = values.from_json(value)
             if value is None or values.is_wrapped(value):
                 return array
-            return array.astype(self._common_kind(key, array), copy=False)
+            array = array.astype(self._common_kind(key, array), copy=False)
+            if key not in self.rounded and values.loses_units(value, array):
+                self.rounded.add(key)
+            return array
         except ValueError as error:
             raise InvalidArgumentError(str(error), key=key) from None
 

@@ -67,6 +67,14 @@ def from_json(value: Any) -> NDArray[Any]:
     return _array(_numbers(items, float), "float32" if float in map(type, items) else "int64")
 
 
+def loses_units(value: Any, array: NDArray[Any]) -> bool:
+    """Whether numbers too large for float32 to count in ones came out as others."""
+    if array.dtype != np.float32 or not 2**24 <= np.abs(array).max(initial=0) < np.inf:
+        return False
+    items = _flattened(value)
+    return items not in (array.tolist(), _floats_to_json(array))
+
+
 def _floats_to_json(values: NDArray[Any]) -> list[Any]:
     """The fewest digits that give the same float32 by way of a double; text for the rest."""
     with np.errstate(invalid="ignore"):

@@ -127,6 +127,11 @@ def _pack_lines(options: argparse.Namespace) -> dict[str, Any]:
             for line in _rows(records, options):
                 writer.write(reader.record(line))
                 bar.update()
+        for key in sorted(reader.rounded):
+            console.note(
+                f"key {key!r}: numbers were rounded to float32, which holds 7 digits; "
+                "to keep an ID or a time, write it as an integer on every line, or as a string"
+            )
         return _result(len(records), writer)
 
 
