@@ -137,6 +137,14 @@ def test_preview_draws_images_above_their_labels(tmp_path):
     assert feedline("preview", NUMBERS, "-o", tmp_path / "p.png").code == 1
 
 
+def test_preview_tells_apart_labels_that_its_font_lacks(tmp_path):
+    image = encode(np.zeros((2, 2, 3), np.uint8), "PNG")
+    path = write(tmp_path / "x", [{"image": image, "label": label} for label in "猫犬"])
+    feedline("preview", path, "-o", tmp_path / "p.png")
+    captions = np.asarray(Image.open(tmp_path / "p.png"))[200:]
+    assert (captions[:, :198] != captions[:, 198:396]).any()
+
+
 def test_bench_decodes_images_and_gives_the_statistics(tmp_path):
     path = colours(tmp_path / "x")
     result = feedline("bench", path, "--seconds=0.01", "--batch-size=2", "--json").json

@@ -93,7 +93,8 @@ def _caption(values: Any, names: Sequence[str]) -> str:
         else str(value)
         for value in values[:32]
     ]
-    return printable(", ".join(dict.fromkeys(words))[:100])
+    text = printable(", ".join(dict.fromkeys(words))[:100])
+    return text.encode("ascii", "backslashreplace").decode()  # Pillow's own font has little else
 
 
 def _tile(frames: Any, caption: str) -> "Image":
