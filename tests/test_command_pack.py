@@ -135,6 +135,13 @@ def test_shards_are_shuffled_by_the_seed_and_never_overwritten(tmp_path):
     assert feedline("pack", tmp_path / "in", tmp_path / "new" / "a").code == 2
 
 
+def test_the_last_source_is_not_taken_for_a_forgotten_prefix(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text('{"a": 1}')
+    assert feedline("pack", tmp_path / "a", tmp_path / "b").code == 2
+    assert sorted(os.listdir(tmp_path)) == ["a", "b"]
+
+
 def test_a_folder_of_images(tmp_path):
     jpeg, png = encode(picture()), encode(picture(), "PNG")
     images = {"cats/a.JPG": jpeg, "cats/more/b.Png": png, "dogs [2]/c.jpeg": png}

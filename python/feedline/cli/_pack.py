@@ -69,6 +69,8 @@ def _check_prefix(prefix: str) -> None:
         raise UsageError(
             f"the prefix is a folder; add a name, as in {os.path.join(prefix, 'train')}"
         )
+    if os.path.isfile(prefix):  # as after `pack *.jsonl`, which would leave out the last
+        raise UsageError(f"the prefix comes last, but {prefix} is a file")
     with contextlib.suppress(errors.NotFoundError):
         folder, name = os.path.split(prefix)
         old = match_filenames_once(
