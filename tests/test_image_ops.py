@@ -186,6 +186,12 @@ def test_normalize_equals_torchvision(transforms):
     assert_allclose(ops.Normalize(0.5, STD, "float64")(image), (image / 255 - 0.5) / STD)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_normalize_refuses_integers_that_scaling_would_flatten(dtype):
+    with pytest.raises(fl.errors.InvalidArgumentError, match=f"range of {dtype} pixels"):
+        ops.Normalize(MEAN, STD)(picture().astype(dtype))
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_normalize_and_transpose_together_put_channels_first(dtype):
     clips = np.stack([picture(seed=seed) for seed in range(6)]).reshape(2, 3, 45, 61, 3)

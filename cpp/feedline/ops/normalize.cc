@@ -71,7 +71,7 @@ Normalize::Normalize(std::vector<Channel> channels, DType dtype)
 Value Normalize::apply(const Value& input, OpCall& call) const {
   if (call.is_mask) return input;
   const Array& image = as_pixels(input);
-  check_channels(image);
+  check_input(image);
   Array result = call.allocate_result(dtype_, image.shape());
   const auto channels = static_cast<int64_t>(channels_.size());
   write(image.reshaped({1, static_cast<int64_t>(image.size()) / channels, channels}), result,
@@ -80,7 +80,7 @@ Value Normalize::apply(const Value& input, OpCall& call) const {
 }
 
 Array Normalize::apply_channels_first(const Array& image, OpCall& call) const {
-  check_channels(image);
+  check_input(image);
   const Shape leading = image.shape().first(image.rank() - 3);
   const Shape frame = image.shape().without_first(leading.rank());
   Array result = call.allocate_result(dtype_, leading + Shape{frame[2], frame[0], frame[1]});
@@ -89,7 +89,12 @@ Array Normalize::apply_channels_first(const Array& image, OpCall& call) const {
   return result;
 }
 
-void Normalize::check_channels(const Array& image) const {
+void Normalize::check_input(const Array& image) const {
+  // NumPy's default integers, which scaling by their range would turn into zeros.
+  if (is_integer(image.dtype()) && item_size(image.dtype()) > 2) {
+    reject("Normalize cannot tell the range of ", image.dtype(), " pixels: cast them to uint8 or ",
+           "uint16 to have them scaled to 0..1, or to float32 to keep their values");
+  }
   const auto channels = static_cast<int64_t>(channels_.size());
   if (channels > 1 && (image.rank() == 0 || image.shape()[image.rank() - 1] != channels)) {
     reject("Normalize has ", channels, " channels, which must be the last axis, but the shape is ",

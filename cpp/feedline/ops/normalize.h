@@ -24,7 +24,7 @@ class Normalize final : public Op {
  private:
   // Reads [frames, pixels, channels], and writes that or, if `planar`, [frames, channels, pixels].
   void write(const Array& from, const Array& to, bool planar) const;
-  void check_channels(const Array& image) const;
+  void check_input(const Array& image) const;
 
   std::vector<Channel> channels_;
   DType dtype_;

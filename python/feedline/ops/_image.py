@@ -159,7 +159,7 @@ class ColorJitter(Op):
 class Normalize(Op):
     """Computes `(x - mean) / std`, given one number or one for each channel.
 
-    Integer pixels are first scaled to 0..1, so torchvision's constants apply.
+    Integer pixels, of 8 or 16 bits, are first scaled to 0..1, so torchvision's constants apply.
     """
 
     mean: float | Sequence[float]
