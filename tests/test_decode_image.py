@@ -276,3 +276,13 @@ def test_a_bad_image_is_named_after_a_shuffle_and_can_be_skipped(tmp_path, bad):
         list(images.batch(4))
     assert (raised.value.record, raised.value.key) == (13, "image")
     assert len(list(images.skip_errors())) == 19
+
+
+@pytest.mark.parametrize("geometry", [[], [Resize(8)]])
+@pytest.mark.parametrize("contents", [encode(picture())[:900], b"<html>"], ids=["cut", "text"])
+def test_a_bad_image_read_from_a_path_is_named_by_it(tmp_path, contents, geometry):
+    (path := tmp_path / "cat.jpg").write_bytes(contents)
+    paths = fl.slice_input_producer({"image": [str(path)]}, num_epochs=1)
+    with pytest.raises(InvalidArgumentError, match=r"cat\.jpg") as raised:
+        list(paths.map(fl.ops.ReadFile(), DecodeImage(), *geometry, key="image").shuffle(2))
+    assert (raised.value.path, raised.value.key) == (str(path), "image")

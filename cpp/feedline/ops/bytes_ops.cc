@@ -102,4 +102,6 @@ OpPtr make_decode_tensor(std::optional<DType> expected) {
 
 OpPtr make_read_file() { return std::make_shared<ReadFile>(); }
 
+bool is_read_file(const Op& op) { return dynamic_cast<const ReadFile*>(&op) != nullptr; }
+
 }  // namespace feedline

@@ -10,5 +10,6 @@ OpPtr make_decode_raw(DType dtype, const Shape& shape);
 // Rejects a tensor of another dtype than `expected`, if that is given.
 OpPtr make_decode_tensor(std::optional<DType> expected);
 OpPtr make_read_file();
+bool is_read_file(const Op& op);
 
 }  // namespace feedline

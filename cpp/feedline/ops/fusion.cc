@@ -1,6 +1,7 @@
 #include "feedline/ops/fusion.h"
 
 #include "feedline/ops/array_ops.h"
+#include "feedline/ops/bytes_ops.h"
 #include "feedline/ops/decode_image.h"
 #include "feedline/ops/geometry_ops.h"
 #include "feedline/ops/normalize.h"
@@ -26,6 +27,26 @@ class SharedCanvas final : public Op {
  private:
   Ptr<DecodeImage> decode_;
   std::vector<Ptr<GeometryOp>> edits_;
+};
+
+// No faster than the two ops apart, but it can name the file that holds a bad image.
+class DecodeFile final : public Op {
+ public:
+  DecodeFile(OpPtr read, OpPtr decode) : read_(std::move(read)), decode_(std::move(decode)) {}
+
+  Value apply(const Value& input, OpCall& call) const override {
+    const Value contents = read_->apply(input, call);
+    try {
+      return decode_->apply(contents, call);
+    } catch (Error& error) {
+      if (const auto* name = input.get<Bytes>()) error.place.path = name->view();
+      throw;
+    }
+  }
+
+ private:
+  OpPtr read_;
+  OpPtr decode_;
 };
 
 class NormalizeChannelsFirst final : public Op {
@@ -66,6 +87,17 @@ OpPtr take_shared_canvas(std::span<const OpPtr>& ops) {
   return std::make_shared<SharedCanvas>(std::move(decode), std::move(edits));
 }
 
+OpPtr take_decode_file(std::span<const OpPtr>& ops) {
+  std::span<const OpPtr> rest = ops;
+  OpPtr read = take<Op>(rest);
+  if (!is_read_file(*read)) return nullptr;
+  OpPtr decode = take_shared_canvas(rest);
+  if (!decode) decode = take<DecodeImage>(rest);
+  if (!decode) return nullptr;
+  ops = rest;
+  return std::make_shared<DecodeFile>(std::move(read), std::move(decode));
+}
+
 OpPtr take_normalize_channels_first(std::span<const OpPtr>& ops) {
   std::span<const OpPtr> rest = ops;
   auto normalize = take<Normalize>(rest);
@@ -82,6 +114,7 @@ std::vector<OpPtr> fuse(const std::vector<OpPtr>& ops) {
   std::vector<OpPtr> fused;
   for (std::span<const OpPtr> rest = ops; !rest.empty();) {
     OpPtr op = take_shared_canvas(rest);
+    if (!op) op = take_decode_file(rest);
     if (!op) op = take_normalize_channels_first(rest);
     fused.push_back(op ? op : take<Op>(rest));
   }
