@@ -291,3 +291,12 @@ def test_wrong_values_are_refused_and_leave_the_queue_as_it_was(method, vals):
         getattr(queue, method)(vals)
     queue.close()
     assert [(a.tolist(), b) for a, b in queue] == [([7, 8], np.float32(0.1))]
+
+
+def test_a_batch_too_large_to_pad_leaves_its_elements_queued():
+    queue, shapes = fl.PaddingFIFOQueue(2, "uint8", [[None, None]]), [(2**40, 0), (0, 2**40)]
+    for shape in shapes:
+        queue.enqueue(np.zeros(shape, np.uint8))
+    with pytest.raises(InvalidArgumentError, match="no array can have"):
+        queue.dequeue_many(2)
+    assert [queue.dequeue(timeout=0).shape for _ in shapes] == shapes

@@ -106,14 +106,19 @@ void enqueue_many(ValueQueue& queue, py::handle vals, py::handle timeout) {
   }
 }
 
-// A Ctrl-C that came late in a wait would be raised after the return, and lose what was returned.
-void give_back_on_signal(ValueQueue& queue, std::vector<Value>& taken) {
+template <class Work>
+void give_back_on_failure(ValueQueue& queue, std::vector<Value>& taken, const Work& work) {
   try {
-    check_signals();
-  } catch (const Error&) {
+    work();
+  } catch (const std::exception&) {
     queue.give_back(std::move(taken));
     throw;
   }
+}
+
+// A Ctrl-C that came late in a wait would be raised after the return, and lose what was returned.
+void give_back_on_signal(ValueQueue& queue, std::vector<Value>& taken) {
+  give_back_on_failure(queue, taken, [] { check_signals(); });
 }
 
 py::object dequeue(ValueQueue& queue, py::handle timeout) {
@@ -137,7 +142,7 @@ py::object dequeue_many(ValueQueue& queue, int64_t count, py::handle timeout) {
   {
     const WithoutGil released;
     taken = queue.dequeue_many(count, kAllowFewer, deadline);
-    batch = queue.batch_of(taken);
+    give_back_on_failure(queue, taken, [&] { batch = queue.batch_of(taken); });
   }
   give_back_on_signal(queue, taken);
   taken.clear();
