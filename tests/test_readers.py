@@ -83,6 +83,12 @@ def test_lines(text, lines):
     assert values(fl.TextLineReader(), write("a", text)) == lines
 
 
+@pytest.mark.parametrize("text", [b"x,y\r1,2", b"x,y\r1,2\r"])
+def test_lines_that_end_in_cr_alone_are_refused(text):
+    with pytest.raises(fl.errors.InvalidArgumentError, match="CR alone"):
+        values(fl.TextLineReader(skip_header_lines=1), write("a", text))
+
+
 def test_lines_longer_than_any_buffer():
     lines = [b"x" * (2**18 - 1), b"y" * 3_000_000, b"z"]
     assert values(fl.TextLineReader(), write("a", b"\r\n".join(lines))) == lines

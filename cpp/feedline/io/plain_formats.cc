@@ -105,7 +105,7 @@ class TextLineCursor final : public PlainCursor {
   }
 
   std::string_view checked_last_line(std::string_view line) const {
-    if (position_.record == 0 && line.find('\r') < line.rfind('\r')) {
+    if (position_.record == 0 && line.substr(0, line.size() - 1).find('\r') != line.npos) {
       reject("the file's lines seem to end in CR alone; save it with LF or CRLF");
     }
     return line;
