@@ -39,9 +39,8 @@ class Message(ABC):
     def MergeFromString(self, serialized: bytes) -> int:
         data = serialized if type(serialized) is bytes else bytes(memoryview(serialized))
         self.SetInParent()
-        for field in wire.fields(data):
-            if not self._decode(field):
-                self._unknown += field.whole
+        unknown = [field.whole for field in wire.fields(data) if not self._decode(field)]
+        self._unknown += b"".join(unknown)
         return len(data)
 
     def MergeFrom(self: M, other: M) -> None:
