@@ -67,6 +67,22 @@ def test_random_reads_from_several_threads_fetch_only_what_they_ask(memory, fetc
     assert {end - start for start, end in fetches} == {1000}
 
 
+def test_a_slow_first_range_cannot_come_from_a_newer_file_than_the_second(memory, monkeypatch):
+    memory.pipe("/file", b"old-old")
+    file, cat_file, second = _remote.RemoteFile("memory://file"), type(memory).cat_file, []
+
+    def overtaken(self, path, start, end):
+        if start == 0:
+            second.append(file.read(4, 3))
+            memory.pipe("/file", b"new-new-new")
+        return cat_file(self, path, start, end)
+
+    monkeypatch.setattr(type(memory), "cat_file", overtaken)
+    with pytest.raises(fl.errors.FailedPreconditionError, match="changed"):
+        file.read(0, 4)
+    assert second == [b"old"]
+
+
 def test_every_reader_and_the_writer_take_urls(memory):
     memory.pipe("/text", b"ab\ncd")
     files = fl.string_input_producer("memory://text", num_epochs=1)

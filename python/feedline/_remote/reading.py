@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import itertools
 from typing import Any
 
 from feedline import errors
@@ -49,7 +50,7 @@ class RemoteFile:
             raise errors.NotFoundError("this is a folder, not a file", path=self._location.name)
         self.size = _size(info, self._location)
         self.version = _version(info)
-        self._is_first_fetch = True
+        self._arrivals = itertools.count()
         self._read_ahead = ReadAhead(self.size)
 
     def read(self, offset: int, size: int) -> bytes | memoryview:
@@ -61,9 +62,6 @@ class RemoteFile:
         self._read_ahead.clear()
 
     def _fetch(self, start: int, end: int) -> bytes:
-        # Asking after a range has arrived proves that it belongs with the earlier ones. The
-        # first has none, which spares a round trip at the start of every file.
-        is_first, self._is_first_fetch = self._is_first_fetch, False
         try:
             data = self._location.call(
                 f"read from byte {start}", lambda fs: self._fetch_once(fs, start, end)
@@ -73,7 +71,9 @@ class RemoteFile:
             with contextlib.suppress(OSError):
                 self._check_unchanged()
             raise
-        if not is_first:
+        # Asking after a range has arrived proves that it belongs with the earlier ones. The first
+        # to arrive has none, which spares a round trip at the start of every file.
+        if next(self._arrivals):
             self._check_unchanged()
         return data
 
