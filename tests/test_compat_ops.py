@@ -1,6 +1,7 @@
 """What input code does to one example, in compat.v1."""
 
 import io
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -155,3 +156,12 @@ if ON_TENSORFLOW:
         assert ours.shape.is_compatible_with(theirs.shape.as_list())
         actual, expected = feedline.compat.v1.Session().run(ours), tf.Session().run(theirs)
         np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=2e-4, strict=True)
+
+
+def test_strings_are_not_padded_to_the_longest():
+    tracemalloc.start()
+    strings = feedline.compat.v1.constant([b"x"] * 200 + [b"y" * 2**20])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert strings.shape == [201]
+    assert peak < 2**22

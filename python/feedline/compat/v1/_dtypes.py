@@ -74,13 +74,15 @@ def as_dtype(type_value: Any) -> DType:
 
 def to_array(value: Any, dtype: DType | None = None) -> Array:
     """A new array of `value`. Python's numbers become 32-bit; a lossy conversion is refused."""
-    array = np.array(value)
+    first = _first_item(value)
+    # NumPy's own string types would pad every string to the longest.
+    array = np.array(value, dtype=object if isinstance(first, str | bytes) else None)
     if array.dtype.kind in "OSU" or (dtype is string and array.size == 0):
         if dtype not in (None, string):
             raise TypeError(f"expected {dtype!r} values, not strings or objects")
         return _to_strings(value)
     if dtype is None:
-        return array if _is_numpy(value) else _narrowed(array)
+        return array if hasattr(first, "__array__") else _narrowed(array)
     if dtype is string:
         raise TypeError(f"expected strings, not {array.dtype} values")
     with np.errstate(all="ignore"):
@@ -90,10 +92,10 @@ def to_array(value: Any, dtype: DType | None = None) -> Array:
     return converted
 
 
-def _is_numpy(value: Any) -> builtins.bool:
+def _first_item(value: Any) -> Any:
     while isinstance(value, list | tuple) and value:
         value = value[0]
-    return hasattr(value, "__array__")
+    return value
 
 
 def _narrowed(array: Array) -> Array:
