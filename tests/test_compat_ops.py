@@ -98,6 +98,23 @@ def test_decoders_give_pillows_pixels():
     np.testing.assert_array_equal(png, PIXELS)
 
 
+@pytest.mark.parametrize(
+    ("format", "stored", "options", "decoded"),
+    [
+        ("PNG", "P", {}, "RGB"),
+        ("PNG", "P", {"transparency": 3}, "RGBA"),
+        ("PNG", "RGBA", {}, "RGBA"),
+        ("PNG", "L", {}, "L"),
+        ("GIF", "P", {}, "RGB"),
+        ("JPEG", "CMYK", {}, "RGB"),
+    ],
+)
+def test_no_channels_means_colours_and_not_indices_or_inks(format, stored, options, decoded):
+    Image.fromarray(PIXELS).convert(stored).save(file := io.BytesIO(), format, **options)
+    pixels = tf.Session().run(tf.image.decode_jpeg(file.getvalue(), dct_method="INTEGER_ACCURATE"))
+    np.testing.assert_allclose(pixels, np.atleast_3d(Image.open(file).convert(decoded)), atol=1)
+
+
 def test_random_numbers_have_their_distributions():
     tf.set_random_seed(0)
     normal = tf.random_normal([20_000], mean=3, stddev=2)

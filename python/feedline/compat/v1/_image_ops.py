@@ -46,9 +46,24 @@ def decode_png(
     contents: Any, channels: int = 0, dtype: Any = _dtypes.uint8, name: str | None = None
 ) -> Tensor:
     kind = as_dtype(dtype)
-    op = fl.ops.DecodeImage(channels, dtype=kind.name)
+    decoders = {count: fl.ops.DecodeImage(count, dtype=kind.name) for count in (channels, 3, 4)}
+
+    def decode(array: Array) -> Any:
+        # To TensorFlow, "as stored" means colours still: never palette indices, nor CMYK's inks.
+        file = array.item()
+        pixels = decoders[channels or _palette_channels(file)](file)
+        is_cmyk = not channels and pixels.shape[-1] == 4 and file.startswith(b"\xff\xd8")
+        return decoders[3](file) if is_cmyk else pixels
+
     inputs = [convert_to_tensor(contents, _dtypes.string)]
-    return apply("decode_image", lambda a: op(a[()]), inputs, kind, [None, None, channels or None])
+    return apply("decode_image", decode, inputs, kind, [None, None, channels or None])
+
+
+def _palette_channels(file: bytes) -> int:
+    """The channels of a PNG's or a GIF's palette; 0 for a file that has none."""
+    if file.startswith(b"\x89PNG") and file[25:26] == b"\x03":
+        return 4 if b"tRNS" in file.partition(b"IDAT")[0] else 3
+    return 3 if file.startswith(b"GIF") else 0
 
 
 def resize_images(
