@@ -68,10 +68,13 @@ def _cuda_batches(feed: fl.Feed, device: torch.device) -> Iterator[tuple[Any, Po
     side = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
 
     def copy(batch: Any) -> Any:
+        # A new thread is on device 0. Leaving the `with` would go back there, and so every rank
+        # would make a context on that GPU.
+        torch.cuda.set_device(side.device)
+        with torch.cuda.stream(side):
+            copied = _tensors(batch, lambda t: _pinned(t).to(side.device, non_blocking=True))
         # PyTorch pools pinned buffers, and reuses one only after its copy. Waiting here, off the
         # training thread, keeps that pool to one batch and hands over only finished tensors.
-        with torch.cuda.stream(side):
-            copied = _tensors(batch, lambda t: t.pin_memory().to(side.device, non_blocking=True))
         side.synchronize()
         return copied
 
@@ -82,6 +85,13 @@ def _cuda_batches(feed: fl.Feed, device: torch.device) -> Iterator[tuple[Any, Po
 
     for batch, position in one_ahead(feed, copy):
         yield _tensors(batch, hand_over), position
+
+
+def _pinned(tensor: torch.Tensor) -> torch.Tensor:
+    """Copies with NumPy, since `pin_memory` would start a thread for each core for each batch."""
+    pinned = torch.empty_like(tensor, pin_memory=True)
+    np.copyto(pinned.numpy(), tensor.numpy())
+    return pinned
 
 
 def _tensors(batch: Any, change: Change) -> Any:
