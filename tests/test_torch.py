@@ -1,5 +1,7 @@
 """The PyTorch loader: its tensors, CUDA, and Lightning."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,22 @@ def test_cpu_tensors_share_the_batchs_memory(monkeypatch):
     assert tensor.data_ptr() == batches[0].ctypes.data
 
 
+def test_the_cuda_path_selects_its_device_first_and_waits_before_handing_over(monkeypatch):
+    """On a stand-in for `torch.cuda`, whose second GPU is the CPU."""
+    cuda, empty_like = mock.MagicMock(), torch.empty_like
+    cuda.Stream.return_value.device = torch.device("cpu")
+    monkeypatch.setattr(torch, "cuda", cuda)
+    monkeypatch.setattr(torch, "empty_like", lambda tensor, pin_memory: empty_like(tensor))
+    monkeypatch.setattr(torch.Tensor, "record_stream", cuda.record_stream)
+    stream = fl.from_generator(mixed_elements).batch(2, ragged=["tokens"])
+    (batch,) = Loader(stream, device="cuda:1")
+    assert [part.tolist() for part in batch["pair"]] == [[1, 2], [1, 2]]
+    assert batch["tokens"].to_list() == [[0], [0, 1]]
+    steps = "set_device", "stream", "Stream().synchronize", "record_stream"
+    calls = [name for name, _, _ in cuda.mock_calls if name in steps]
+    assert calls == [*steps[:3], *["record_stream"] * 4]
+
+
 @needs_cuda
 def test_a_slow_step_never_sees_a_later_batch_and_memory_stays_bounded():
     rows = np.arange(64, dtype=np.float32)[:, None].repeat(1 << 18, 1)
@@ -73,7 +91,7 @@ def test_rank_and_size_from_the_environment(monkeypatch, variables, expected):
 NUMBERS = fl.slice_input_producer(np.arange(20, dtype=np.float32), num_epochs=1, seed=0)
 
 
-def lightning_fit(folder, make_loader, checkpoint=None):
+def lightning_fit(folder, loader, checkpoint=None, **options):
     """The batches that three epochs of `Trainer.fit` see. It saves at every step and epoch."""
     lightning, seen = pytest.importorskip("lightning"), []
 
@@ -81,9 +99,6 @@ def lightning_fit(folder, make_loader, checkpoint=None):
         def __init__(self):
             super().__init__()
             self.weight = torch.nn.Parameter(torch.ones(()))
-
-        def train_dataloader(self):
-            return make_loader(self.trainer.fit_loop.epoch_progress.current.processed)
 
         def training_step(self, batch):
             seen.append(batch.tolist())
@@ -97,31 +112,23 @@ def lightning_fit(folder, make_loader, checkpoint=None):
         Saver(folder, "{step}", save_top_k=-1, every_n_train_steps=1),
         Saver(folder, "{epoch}", save_top_k=-1),
     ]
-    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    options |= {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
     trainer = lightning.Trainer(
-        accelerator="cpu", max_epochs=3, default_root_dir=folder, callbacks=savers, **quiet
+        accelerator="cpu", max_epochs=3, default_root_dir=folder, callbacks=savers, **options
     )
-    trainer.fit(Model(), ckpt_path=checkpoint and folder / f"{checkpoint}.ckpt")
+    trainer.fit(Model(), loader, ckpt_path=checkpoint and folder / f"{checkpoint}.ckpt")
     return seen
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_lightning_reshuffles_each_epoch_and_resumes(tmp_path):
-    stream = NUMBERS.batch(5)
-    unbroken = lightning_fit(tmp_path, lambda _: Loader(stream))
+@pytest.mark.parametrize(
+    ("stream", "options"),
+    [(NUMBERS.batch(5), {}), (NUMBERS.filter(lambda _: True).batch(5), {"limit_train_batches": 4})],
+    ids=["with a length", "without"],
+)
+def test_lightning_reshuffles_each_epoch_and_resumes(tmp_path, stream, options):
+    unbroken = lightning_fit(tmp_path, Loader(stream), **options)
     assert unbroken == [batch.tolist() for n in range(3) for batch in stream.from_epoch(n)]
     assert unbroken[:4] != unbroken[4:8]
     for checkpoint, steps in ("step=2", 2), ("step=4", 4), ("step=7", 7), ("epoch=1", 8):
-        assert lightning_fit(tmp_path, lambda _: Loader(stream), checkpoint) == unbroken[steps:]
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_lightning_resumes_a_loader_without_a_length_as_the_docs_say(tmp_path):
-    def make_loader(epoch):
-        loader = Loader(NUMBERS.filter(lambda _: True).batch(5))
-        loader.set_epoch(epoch)
-        return loader
-
-    unbroken = lightning_fit(tmp_path, make_loader)
-    assert lightning_fit(tmp_path, make_loader, "epoch=0") == unbroken[4:]
-    assert lightning_fit(tmp_path, make_loader, "step=6") == unbroken[6 + 1 :]
+        assert lightning_fit(tmp_path, Loader(stream), checkpoint, **options) == unbroken[steps:]
