@@ -83,6 +83,11 @@ def test_a_slow_first_range_cannot_come_from_a_newer_file_than_the_second(memory
     assert second == [b"old"]
 
 
+def test_a_writer_refuses_a_folder_at_once(tmp_path):
+    with pytest.raises(fl.errors.InvalidArgumentError, match="it is a folder"):
+        fl.TFRecordWriter(f"file://{tmp_path}")
+
+
 def test_every_reader_and_the_writer_take_urls(memory):
     memory.pipe("/text", b"ab\ncd")
     files = fl.string_input_producer("memory://text", num_epochs=1)

@@ -14,6 +14,7 @@ class RemoteSink:
 
     def __init__(self, url: str) -> None:
         self._location = Location(url)
+        self._location.call("write", self._refuse_folder)
         self._spool = tempfile.NamedTemporaryFile(prefix="feedline-")  # noqa: SIM115
 
     def write(self, data: bytes) -> None:
@@ -28,6 +29,11 @@ class RemoteSink:
     def abort(self) -> None:
         """Leaves the target as it was."""
         self._spool.close()
+
+    def _refuse_folder(self, fs: Any) -> None:
+        # `mv` would put the file into it, under its hidden name.
+        if not fs.async_impl and fs.isdir(self._location.path):
+            raise IsADirectoryError("it is a folder")
 
     def _upload(self, fs: Any) -> None:
         target = self._location.path
