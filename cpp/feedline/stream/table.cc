@@ -7,6 +7,19 @@
 namespace feedline {
 namespace {
 
+constexpr size_t kLine = 64;
+constexpr size_t kLongestPrefetched = 16 << 10;  // the CPU follows a longer row by itself
+
+void copy_and_prefetch(const char* from, size_t size, char* to, const char* later) {
+  size_t at = 0;
+  for (; at + kLine <= size; at += kLine) {
+    __builtin_prefetch(later + at);
+    std::memcpy(to + at, from + at, kLine);
+  }
+  __builtin_prefetch(later + at);
+  std::copy(from + at, from + size, to + at);
+}
+
 class BorrowedColumn final : public Column {
  public:
   BorrowedColumn(DType dtype, const Shape& shape, const Shape& strides, const char* data,
@@ -30,14 +43,16 @@ class BorrowedColumn final : public Column {
 
   Value gather(std::span<const Item> items) const override {
     Array result(dtype_, Shape{std::ssize(items)} + row_shape_);
-    // Rows lie anywhere, so the next ones are asked for while this one is copied.
+    // Rows lie anywhere, so a later one is asked for, line by line, while this one is copied.
     const size_t ahead = std::clamp<size_t>(4096 / (row_bytes_ + 1), 1, 16);
-    const size_t fetched = std::min<size_t>(row_bytes_, 512);
     for (size_t i = 0; i < items.size(); ++i) {
-      for (size_t at = 0; i + ahead < items.size() && at < fetched; at += 64) {
-        __builtin_prefetch(start_of(items[i + ahead].record) + at);
+      const char* later = start_of(items[std::min(i + ahead, items.size() - 1)].record);
+      char* to = result.data() + i * row_bytes_;
+      if (contiguous_ && row_bytes_ <= kLongestPrefetched) {
+        copy_and_prefetch(start_of(items[i].record), row_bytes_, to, later);
+      } else {
+        copy_row(items[i].record, to);
       }
-      copy_row(items[i].record, result.data() + i * row_bytes_);
     }
     return result;
   }
