@@ -48,11 +48,11 @@ def test_the_quickstart_s_loss_falls():
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
 def test_links(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / (target or page.name)).read_text()
-        headings = [
-            title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)
-        ]
-        assert not anchor or anchor in headings, f"{target}#{anchor}"
+        path = page.parent / (target or page.name)
+        assert path.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [title.lower().replace(" ", "-") for title in titles], target
 
 
 @pytest.mark.parametrize(

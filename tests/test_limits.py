@@ -69,6 +69,7 @@ def test_nested_groups(tmp_path):
 def test_running_out_of_memory_is_an_error(tmp_path):
     stream = "fl.slice_input_producer([[1]]).map(fl.ops.PadOrTrim(10**9)).batch(2)"
     assert "out of memory" in refusal(f"{stream}.start(num_threads=1).get()", tmp_path)
+    assert "out of memory" in refusal("fl.ops.PadOrTrim(10**9)([1])", tmp_path)
 
 
 def test_a_pool_shares_repeated_bytes(tmp_path):

@@ -92,6 +92,7 @@ def test_read_file_names_the_file_and_the_row(tmp_path):
         (ops.Transpose([1, 0]), [1], "cannot transpose"),
         (ops.PadOrTrim(3, -1), np.zeros(1, "u1"), "cannot pad"),
         (ops.Window(1), 5, "first axis"),
+        (ops.Window(1), {"a": [1], "b": {"c": 5}}, "b/c"),
     ],
 )
 def test_data_that_does_not_fit(op, value, words):

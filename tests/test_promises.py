@@ -15,6 +15,7 @@ from chains import SPEC, jitter, random_chain
 from support import ID, flip, numbers, run, until_error, write, write_shards
 
 import feedline as fl
+from feedline._stream.stats import gather_stats
 
 THREADS = (1, 2, 16)
 
@@ -151,6 +152,16 @@ def test_stats_name_the_slow_step(files):
     assert stats.advice.startswith("map(callable) takes most")
     assert stats.advice in str(stats)
     assert json.loads(json.dumps(dataclasses.asdict(stats)))["skipped"] == 0
+
+
+def test_stats_count_the_making_of_python_objects():
+    with numbers(10).start() as feed:
+        list(feed)
+    counters = feed._counters()
+    assert counters["converting_ns"] > 0
+    stats = gather_stats(feed._labels, {**counters, "converting_ns": 1e12}, 1000, 1)
+    assert stats.consumer_wait_seconds >= 1000
+    assert stats.advice.startswith("Making Python objects")
 
 
 def test_stats_say_when_the_feed_keeps_up():

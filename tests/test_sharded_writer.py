@@ -97,7 +97,7 @@ def test_an_exception_leaves_nothing(tmp_path, size):
 def test_more_shards_than_descriptors(tmp_path):
     program = """
         import resource, sys, feedline as fl
-        resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
         with fl.ShardedWriter(sys.argv[1], num_shards=310, compression="gzip") as writer:
             writer.write_batch({"id": range(620)})
     """

@@ -82,6 +82,8 @@ void bind_errors() {
         std::rethrow_exception(std::move(thrown));
       } catch (const Error& error) {
         exception = to_exception(error);
+      } catch (const std::bad_alloc&) {
+        exception = to_exception(Error(Code::kResourceExhausted, "out of memory"));
       }
     } catch (const Error& second) {  // such as Ctrl-C while the first was being made
       exception = carried_by(second);

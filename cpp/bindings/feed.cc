@@ -58,7 +58,10 @@ py::object next_element(Feed& feed, Deadline deadline) {
     log_skipped(feed);
     check_signals();
     if (!more) return {};
-    if (std::optional<Value> element = feed.try_get()) return to_python(std::move(*element));
+    if (std::optional<Value> element = feed.try_get()) {
+      const Timed timed(feed.statistics().converting_ns);
+      return to_python(std::move(*element));
+    }
     try {
       const WithoutGil released;
       more = feed.wait_until_ready(deadline);
@@ -82,6 +85,7 @@ py::dict counters(Feed& feed) {
   }
   return py::dict("meters"_a = meters, "ordering_ns"_a = statistics.ordering_ns.get(),
                   "assembly_ns"_a = statistics.assembly_ns.get(),
+                  "converting_ns"_a = statistics.converting_ns.get(),
                   "consumer_waiting_ns"_a = statistics.consumer_waiting_ns.get());
 }
 

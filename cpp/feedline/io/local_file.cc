@@ -152,7 +152,7 @@ class AtomicSink final : public InPlaceSink {
 
  private:
   // Thousands of shards would use up the descriptors, so the rest open their file for each write.
-  static constexpr int kMostOpen = 256;
+  static constexpr int kMostOpen = 32;
   static inline std::atomic<int> live_sinks = 0;
 
   fs::path temporary_;

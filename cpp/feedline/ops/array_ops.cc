@@ -139,7 +139,9 @@ class Window final : public Op {
     if (input.children() != nullptr) {
       Value result = input;
       OpCall inner;
-      for_each_leaf(result, [&](Value& leaf) { leaf = apply(leaf, inner); });
+      for (size_t i = 0; Value & child : *result.children()) {
+        child = under_key(input.child_name(i++), [&] { return apply(child, inner); });
+      }
       return result;
     }
     const Array array = with_rows(input);

@@ -21,6 +21,7 @@ struct Statistics {
   Counter ordering_ns;       // CPU time of the threads that decide the order
   Counter assembly_ns;       // the workers' time on jobs, steps included
   Counter consumer_waiting_ns;
+  Counter converting_ns;  // on the consumer's thread, from values to its own objects
   // What `skip_errors` dropped, until the consumer logs it.
   BoundedQueue<FifoPool<Error>> skipped{10'000};
 };

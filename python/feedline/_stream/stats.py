@@ -72,11 +72,17 @@ def gather_stats(
     )
     in_steps = sum(step.busy_seconds for step in steps if not step.name.startswith("read("))
     stacking = max(counters["assembly_ns"] * _NANOSECOND - in_steps, 0.0)
-    waited = counters["consumer_waiting_ns"] * _NANOSECOND
+    converting = counters["converting_ns"] * _NANOSECOND
+    waited = counters["consumer_waiting_ns"] * _NANOSECOND + converting
     ordering = counters["ordering_ns"] * _NANOSECOND
     if waited < 0.1 * elapsed:
         advice = (
             "The feed keeps up: the consumer is the slower side, so nothing here needs to change."
+        )
+    elif converting > waited / 2:
+        advice = (
+            "Making Python objects takes most of the time: take batches, "
+            "and decode their strings with fl.ops or leave them out."
         )
     else:
         advice = _diagnose(steps, stacking, ordering, elapsed, num_threads)
