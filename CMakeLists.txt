@@ -22,6 +22,10 @@ endif()
 
 # A fused multiply-add rounds differently, and the output must not depend on the CPU.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${FEEDLINE_WERROR}>:-Werror>)
+# Skylake and Cascade Lake run a loop slowly if one of its jumps crosses a 32-byte boundary.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-Wa,-mbranches-within-32B-boundaries CAN_ALIGN_JUMPS)
+add_compile_options($<$<BOOL:${CAN_ALIGN_JUMPS}>:-Wa$<COMMA>-mbranches-within-32B-boundaries>)
 if(FEEDLINE_SANITIZE)
   add_compile_options(-fsanitize=${FEEDLINE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
