@@ -7,7 +7,7 @@
 
 namespace feedline {
 
-using namespace testing;
+using namespace fixtures;
 
 void check(std::string_view bytes) {
   FuzzedDataProvider recipe(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
