@@ -319,3 +319,14 @@ def test_unfit_values_are_refused(op, value, reason):
 def test_wrong_arguments_are_named_at_once(make, name):
     with pytest.raises((TypeError, ValueError), match=name):
         make()
+
+
+@pytest.mark.parametrize("crop", [ops.CenterCrop(8), ops.RandomCrop(8), ops.RandomResizedCrop(8)])
+def test_a_mask_of_another_size_is_not_cropped_out_of_line(crop):
+    pair = {"image": np.zeros((1, 20, 30, 3), np.uint8), "mask": np.zeros((1, 10, 15), np.uint8)}
+    pairs = fl.slice_input_producer(pair, num_epochs=1)
+    with pytest.raises(fl.errors.InvalidArgumentError, match=r"mask of 10.*image of 20") as caught:
+        list(pairs.map(crop, key="image", masks=["mask"]))
+    assert caught.value.key == "mask"
+    (element,) = pairs.map(ops.Resize((12, 18)), crop, key="image", masks=["mask"])
+    assert element["mask"].shape == (8, 8)

@@ -23,9 +23,9 @@ std::optional<Compression> recognise(std::string_view start) {
   if (has_sound_header(start)) return Compression::kNone;
   const Compression sniffed = sniff_compression(start);
   // Text can begin like a zlib stream, and so can a length: but that ends in zeros.
-  const bool doubtful = sniffed == Compression::kZlib && start.size() >= 8 &&
-                        ((foreign_kind(start) && (start[1] & 0x80) == 0) ||
-                         load<uint32_t>(start.data() + 4) == 0);
+  const bool doubtful =
+      sniffed == Compression::kZlib && start.size() >= 8 &&
+      ((foreign_kind(start) && (start[1] & 0x80) == 0) || load<uint32_t>(start.data() + 4) == 0);
   if (sniffed == Compression::kNone || doubtful) return std::nullopt;
   return sniffed;
 }

@@ -24,6 +24,11 @@ Interpolation unless_mask(Interpolation interpolation, const OpCall& call) {
   return call.is_mask ? Interpolation::kNearest : interpolation;
 }
 
+void crop(Canvas& canvas, const Rect& rect, OpCall& call) {
+  if (!call.cropped_from) call.cropped_from = canvas.size();
+  canvas.crop(rect);
+}
+
 // As Python's `round`: ties go to the even neighbour. Capped far above the side of any image.
 int64_t round_to_even(double x) { return std::llrint(std::min(x, 0x1p60)); }
 
@@ -98,9 +103,10 @@ OpPtr make_resize_shorter_side(int64_t length, Interpolation interpolation) {
 }
 
 OpPtr make_center_crop(Size size) {
-  return make_geometry_op([=](Canvas& canvas, OpCall& /*call*/) {
-    canvas.crop({centered_offset(canvas.size().height, size.height),
-                 centered_offset(canvas.size().width, size.width), size.height, size.width});
+  return make_geometry_op([=](Canvas& canvas, OpCall& call) {
+    const int64_t top = centered_offset(canvas.size().height, size.height);
+    const int64_t left = centered_offset(canvas.size().width, size.width);
+    crop(canvas, {top, left, size.height, size.width}, call);
   });
 }
 
@@ -113,14 +119,14 @@ OpPtr make_random_crop(Size size, Size padding) {
              padding == Size() ? "" : " with its padding", "; resize it first");
     }
     Random random = call.random.split();
-    canvas.crop(padded.place(place_at_random(size, padded.size(), random)));
+    crop(canvas, padded.place(place_at_random(size, padded.size(), random)), call);
   });
 }
 
 OpPtr make_random_resized_crop(Size size, Interval scale, Interval ratio,
                                Interpolation interpolation) {
   return make_geometry_op([=](Canvas& canvas, OpCall& call) {
-    canvas.crop(random_region(canvas.size(), scale, ratio, call.random.split()));
+    crop(canvas, random_region(canvas.size(), scale, ratio, call.random.split()), call);
     canvas.resize(size, unless_mask(interpolation, call));
   });
 }

@@ -9,6 +9,7 @@
 
 #include "feedline/base/random.h"
 #include "feedline/base/value.h"
+#include "feedline/image/pixels.h"
 
 namespace feedline {
 
@@ -27,6 +28,8 @@ struct OpCall {
   // The value is a mask: decode it as stored, sample it nearest, and leave its "colours" alone.
   bool is_mask = false;
   const std::function<Array(DType, const Shape&)>* destination = nullptr;
+  // Set by the first crop. Crops of an image and its mask agree only if this does.
+  std::optional<Size> cropped_from = std::nullopt;
 };
 
 // Immutable, and safe on any number of threads. Bad data is an `Error`; callers add its place.

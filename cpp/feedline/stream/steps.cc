@@ -1,5 +1,7 @@
 #include "feedline/stream/steps.h"
 
+#include <algorithm>
+
 #include "feedline/base/rows.h"
 #include "feedline/stream/batch_columns.h"
 
@@ -89,6 +91,12 @@ class ParseSequenceStep final : public Step {
   std::shared_ptr<const SequenceParser> parser_;
 };
 
+void require_size_of_an_image(Size mask, const std::vector<Size>& images) {
+  if (images.empty() || std::ranges::find(images, mask) != images.end()) return;
+  reject("a mask of ", mask, " pixels cannot be cropped along with an image of ", images.front(),
+         "; first resize both to one height and width");
+}
+
 class MapStep final : public Step {
  public:
   MapStep(OpPtr op, std::vector<MapTarget> targets)
@@ -96,6 +104,7 @@ class MapStep final : public Step {
 
   Value apply(Value input, const StepCall& step) const override {
     const Random start = step.item.random;
+    std::vector<Size> cropped_images;
     for (const MapTarget& target : targets_) {
       const std::function<Array(DType, const Shape&)> in_batch =
           [&step, &target](DType dtype, const Shape& shape) {
@@ -106,6 +115,13 @@ class MapStep final : public Step {
       Value& value = input.at(target.key);
       value = under_key(target.key, [&] { return op_->apply(value, call); });
       step.item.random = call.random;
+      if (!call.cropped_from) continue;
+      if (target.is_mask) {
+        under_key(target.key,
+                  [&] { require_size_of_an_image(*call.cropped_from, cropped_images); });
+      } else {
+        cropped_images.push_back(*call.cropped_from);
+      }
     }
     return input;
   }

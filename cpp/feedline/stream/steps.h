@@ -18,7 +18,7 @@ struct MapTarget {
   std::string key;  // "" for the whole element
   bool is_mask = false;
 };
-// Every target gets the same random draws.
+// Every target gets the same random draws. Masks come after their images.
 StepPtr map_step(OpPtr op, std::vector<MapTarget> targets);
 
 // These two give a tuple of what is to replace the element. `predicate` gives a bool array.
