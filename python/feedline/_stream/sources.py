@@ -95,7 +95,9 @@ def mix(
     if len(shares) != len(given):
         raise ValueError(f"weights must have {len(given)} numbers, got {len(shares)}")
     if min(shares) < 0 or not 0 < sum(shares) < math.inf:
-        raise ValueError(f"weights must be finite, not negative, and not all 0; got {list(shares)}")
+        raise ValueError(
+            f"weights must be 0 or more, with a finite sum above 0; got {list(shares)}"
+        )
     inputs = tuple(one._unsplit("mix")[0] for one in given)
     until = check.choice("stop", stop, ("first", "all"))
     return Stream(source_nodes.Mix(inputs, shares, check.optional_seed(seed), until))
