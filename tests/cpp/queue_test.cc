@@ -95,13 +95,13 @@ void stress(Queue& queue, Random random) {
     }
   };
   const auto consume = [&](Random own) {
-    for (bool more = true; more;) {
+    while (true) {
+      std::optional items = Numbers();  // what a timeout leaves
       code_of([&] {
-        const auto items =
-            queue.pop_many(1, 1 + own.below(9), after(1us * own.below(300)), kAcceptAll);
-        more = items.has_value();
-        for (const int item : items.value_or(Numbers())) --balance[item];
+        items = queue.pop_many(1, 1 + own.below(9), after(1us * own.below(300)), kAcceptAll);
       });
+      if (!items) return;
+      for (const int item : *items) --balance[item];
     }
   };
   {

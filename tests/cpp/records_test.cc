@@ -67,8 +67,8 @@ TEST_P(AtEachLevel, AVarintOfElevenBytesIsRefusedWhereverItLies) {
   for (size_t ahead = 0; ahead < 130; ++ahead) {
     const std::string start(ahead, '\1');
     EXPECT_EQ(count_varints(start + std::string(9, '\x80') + '\1'), ahead + 1);
-    for (const std::string& run :
-         {start + std::string(10, '\x80') + '\1' + start, start + '\x80'}) {
+    const std::string too_long = concat(start, std::string(10, '\x80'), "\1", start);
+    for (const std::string& run : {too_long, start + '\x80'}) {
       EXPECT_THROW(count_varints(run), Error);
       EXPECT_THROW(decode_varints(run, out), Error);
     }
