@@ -10,12 +10,9 @@ namespace {
 
 using Layout = FeatureSpec::Layout;
 
-// The six bytes between a key and a short packed list of `size` bytes: three tags and lengths.
-constexpr uint64_t list_prefix(uint8_t kind_tag, uint64_t size) {
-  return (0x00'0a'02'00'04'12 | uint64_t{kind_tag} << 16) + size * 0x01'00'01'00'01'00;
+bool is_single_number(const FeatureSpec& spec) {
+  return spec.layout == Layout::kFixed && spec.shape.count() == 1 && spec.dtype != DType::kString;
 }
-constexpr uint8_t kFloatTag = 0x12;
-constexpr uint8_t kInt64Tag = 0x1a;
 
 // Whether the `size` bytes in `word`, from 1 to 8, are exactly one varint.
 bool is_lone_varint(uint64_t word, size_t size) {
@@ -36,6 +33,9 @@ void prefetch(std::string_view record) {
 // Parses records into columns, one row after another. A single number in its usual encoding is
 // stored the moment it is met. Any other entry is noted, and decoded when the record has ended,
 // because a later entry with the same key replaces it.
+//
+// Most files repeat their order of keys, so each number remembers the one that followed it, and
+// that guess is tried before the key is looked up.
 class ExampleParser::Batch {
  public:
   Batch(const ExampleParser& parser, size_t rows) : parser_(parser), slots_(parser.specs_.size()) {
@@ -43,7 +43,8 @@ class ExampleParser::Batch {
     for (size_t i = 0; i < slots_.size(); ++i) {
       const FeatureSpec& spec = parser.specs_[i];
       const Array& values = columns_.emplace_back(spec, rows).values();
-      if (spec.layout != Layout::kFixed || spec.shape.count() != 1) continue;
+      if (!is_single_number(spec)) continue;
+      slots_[i].stencil = parser.stencils_[i].get();
       if (spec.dtype == DType::kInt64) slots_[i].integers = values.data<int64_t>();
       if (spec.dtype == DType::kFloat32) slots_[i].floats = values.data<float>();
     }
@@ -52,6 +53,7 @@ class ExampleParser::Batch {
   void parse(size_t row, const Bytes& record) {
     row_ = row;
     found_ = 0;
+    guess_ = &first_;
     noted_.clear();
     for_each_field(record.view(), kFeaturesField, [&](std::string_view map) { scan(map); });
     for (const uint32_t index : noted_) decode(index, slots_[index].entry, record);
@@ -75,6 +77,8 @@ class ExampleParser::Batch {
     // One of these is the column, if the feature is a single number.
     int64_t* integers = nullptr;
     float* floats = nullptr;
+    const ScalarStencil* stencil = nullptr;
+    Slot* successor = nullptr;
     size_t noted_row = SIZE_MAX;
     std::string_view entry;
   };
@@ -82,7 +86,7 @@ class ExampleParser::Batch {
   void scan(std::string_view map) {
     const char* at = map.data();
     const char* end = at + map.size();
-    while ((at = store_scalars(at, end)) != end) {
+    while ((at = store_scalars(store_guessed(at, end), end)) != end) {
       FieldReader reader({at, end});
       Field field;
       reader.next(field);
@@ -91,11 +95,33 @@ class ExampleParser::Batch {
     }
   }
 
+  // Stores entries for as long as they come as guessed, and returns where it stopped.
+  const char* store_guessed(const char* at, const char* end) {
+    const size_t row = row_;
+    Slot** guess = guess_;
+    size_t stored = 0;
+    for (uint64_t word; static_cast<size_t>(end - at) >= ScalarStencil::kWidth; ++stored) {
+      Slot* slot = *guess;
+      if (!slot || !slot->stencil || slot->row == row || !slot->stencil->take(at, word)) break;
+      if (slot->integers != nullptr) {
+        slot->integers[row] = static_cast<int64_t>(join_varint(word));
+      } else {
+        slot->floats[row] = std::bit_cast<float>(static_cast<uint32_t>(word));
+      }
+      slot->row = row;
+      guess = &slot->successor;
+    }
+    guess_ = guess;
+    found_ += stored;
+    return at;
+  }
+
   // Stores entries for as long as they are single numbers, and returns where it stopped.
   const char* store_scalars(const char* at, const char* end) {
     const KeyTable& table = parser_.table_;
     Slot* const slots = slots_.data();
     const size_t row = row_;
+    Slot** guess = guess_;
     size_t stored = 0;
     while (end - at >= 12) {
       // The entry's tag and length, and the key's tag and length.
@@ -127,10 +153,13 @@ class ExampleParser::Batch {
           break;
         }
         slot.row = row;
+        *guess = &slot;
+        guess = &slot.successor;
         ++stored;
       }
       at += entry_size;
     }
+    guess_ = guess;
     found_ += stored;
     return at;
   }
@@ -170,14 +199,22 @@ class ExampleParser::Batch {
   std::vector<Slot> slots_;
   std::vector<FeatureColumn> columns_;
   Feature feature_;
+  Slot* first_ = nullptr;  // the first number of the last record
   // About the current record:
+  Slot** guess_ = nullptr;
   size_t row_ = 0;
   size_t found_ = 0;
   std::vector<uint32_t> noted_;
 };
 
 ExampleParser::ExampleParser(std::vector<FeatureSpec> specs)
-    : specs_(std::move(specs)), keys_(make_keys(keys_of(specs_))), table_(*keys_) {}
+    : specs_(std::move(specs)), keys_(make_keys(keys_of(specs_))), table_(*keys_) {
+  for (const FeatureSpec& spec : specs_) {
+    const bool fits = is_single_number(spec) && spec.key.size() <= ScalarStencil::kLongestKey;
+    const uint8_t tag = spec.dtype == DType::kInt64 ? kInt64Tag : kFloatTag;
+    stencils_.push_back(fits ? std::make_unique<ScalarStencil>(spec.key, tag) : nullptr);
+  }
+}
 
 Dict ExampleParser::parse(const Bytes& record) const {
   Batch batch(*this, 1);

@@ -5,6 +5,7 @@
 
 #include "feedline/base/value.h"
 #include "feedline/example/key_table.h"
+#include "feedline/example/scalar_stencil.h"
 #include "feedline/example/spec.h"
 
 namespace feedline {
@@ -30,6 +31,7 @@ class ExampleParser {
   std::vector<FeatureSpec> specs_;
   Keys keys_;
   KeyTable table_;
+  std::vector<std::unique_ptr<ScalarStencil>> stencils_;  // null where a feature can have none
 };
 
 // Every feature as a 1-D array of its own kind, in the order of the keys.
