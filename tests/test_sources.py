@@ -50,6 +50,21 @@ def test_globs(tmp_path):
         fl.read_tfrecords([])
 
 
+def test_a_folder_s_name_is_no_glob(tmp_path):
+    write(tmp_path / "a1", [b""])
+    (tmp_path / "a[1]").mkdir()
+    with pytest.raises(FileNotFoundError, match="is a folder"):
+        fl.read_tfrecords(tmp_path / "a[1]")
+
+
+def test_a_set_has_one_order_in_every_process(tmp_path):
+    names = "abcdefghijkl"
+    files = {write(tmp_path / name, [name]) for name in names}
+    assert b"".join(fl.read_tfrecords(files, shard=(1, 2))) == b"bdfhjl"
+    _, error = until_error(fl.from_generator(lambda: [{"z": 1}]).map(abs, key=set(names)))
+    assert error.key == "a"
+
+
 def test_slices_are_nested_like_their_data():
     grid = np.arange(24).reshape(2, 4, 3)
     data = {

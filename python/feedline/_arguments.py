@@ -53,8 +53,10 @@ def key_path(name: str, value: Any) -> str:
 
 
 def key_paths(name: str, value: Any) -> tuple[str, ...]:
-    """One key, or a list of them."""
-    several = isinstance(value, list | tuple | set | frozenset)
+    """One key, or a list of them. A set is sorted, since its order differs between processes."""
+    if isinstance(value, set | frozenset):
+        return tuple(sorted(key_path(name, key) for key in value))
+    several = isinstance(value, list | tuple)
     return tuple(key_path(name, key) for key in (value if several else [value]))
 
 

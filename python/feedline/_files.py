@@ -40,6 +40,8 @@ def match_files(files: Files) -> list[Match]:
     patterns = [path_name("files", one) for one in (files if several else [files])]  # type: ignore[union-attr]
     if not patterns:
         raise ValueError("files is empty")
+    if isinstance(files, set | frozenset):  # its order differs between processes
+        patterns.sort(key=os.fsencode)
     return [match for pattern in patterns for match in _match_or_raise(pattern)]
 
 
@@ -59,14 +61,14 @@ def _match_or_raise(pattern: str) -> list[Match]:
     if matches:
         return matches
     shown = without_credentials(pattern)
-    advice = "; it is a folder, so add '/*'" if os.path.isdir(pattern) else ""
+    advice = "; it is a folder, so add '/*'" if os.path.isdir(os.path.expanduser(pattern)) else ""
     raise NotFoundError(f"no file matches '{shown}'{advice}", path=shown)
 
 
 def _match_local(pattern: str) -> list[Match]:
-    if (status := _status(pattern)) and not stat.S_ISDIR(status.st_mode):
-        return [Match(pattern, status.st_size)]  # a named pipe too
-    # Nor is an existing folder's name taken for a glob.
+    if status := _status(pattern):  # a named pipe will do too
+        return [] if stat.S_ISDIR(status.st_mode) else [Match(pattern, status.st_size)]
+    # Nor is the name of an existing folder above it taken for a glob.
     folder = os.path.dirname(pattern)
     while folder != os.path.dirname(folder) and not os.path.isdir(folder):
         folder = os.path.dirname(folder)

@@ -1,8 +1,8 @@
 """Where streams begin."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, SupportsFloat
 
 from feedline import _arguments as check
 from feedline._files import Files, match_files
@@ -86,12 +86,11 @@ def mix(
 
     Without a seed it derives one from those of the streams that have one.
     """
-    given = [streams] if isinstance(streams, Stream) else list(streams)
-    if isinstance(streams, Stream) or not all(isinstance(one, Stream) for one in given):
-        raise TypeError("streams must be a list of streams")
+    given = _list_of("streams", streams, Stream, "streams")
     if not given:
         raise ValueError("streams is empty")
-    shares = (1.0,) * len(given) if weights is None else tuple(map(float, weights))
+    numbers = [1] * len(given) if weights is None else weights
+    shares = tuple(map(float, _list_of("weights", numbers, SupportsFloat, "numbers")))
     if len(shares) != len(given):
         raise ValueError(f"weights must have {len(given)} numbers, got {len(shares)}")
     if min(shares) < 0 or not 0 < sum(shares) < math.inf:
@@ -101,6 +100,15 @@ def mix(
     inputs = tuple(one._unsplit("mix")[0] for one in given)
     until = check.choice("stop", stop, ("first", "all"))
     return Stream(source_nodes.Mix(inputs, shares, check.optional_seed(seed), until))
+
+
+def _list_of(name: str, value: Any, kind: type, plural: str) -> list[Any]:
+    """Refuses a set, whose order differs between processes, and a dict, which gives its keys."""
+    if isinstance(value, Iterable) and not isinstance(value, Stream | set | frozenset | Mapping):
+        items = list(value)
+        if all(isinstance(item, kind) for item in items):
+            return items
+    raise TypeError(f"{name} must be a list of {plural}, got {value!r}")
 
 
 def epoch_options(num_epochs: int | None, shuffle: bool, seed: int | None) -> dict[str, Any]:
