@@ -78,6 +78,17 @@ def test_a_state_loads_under_another_number_of_ranks():
         ),
         (lambda files: fl.mix([numbers(9), numbers(9)]).shard(0, 2), "without a seed"),
         (lambda files: fl.read_tfrecords(files, shuffle=True, shard=(0, 2)), "without a seed"),
+        (lambda files: numbers(9).random_map(jitter).filter(bool).shard(0, 2), "without a seed"),
+        (
+            lambda files: numbers(9).map(fl.ops.RandomCrop(2)).flat_map(list).shard(0, 2),
+            "without a seed",
+        ),
+        (
+            lambda files: (
+                fl.mix([numbers(9, seed=0), numbers(9)]).random_map(jitter).filter(bool).shard(0, 2)
+            ),
+            "without a seed",
+        ),
         (lambda files: fl.string_input_producer(files, seed=0).shard(0, 5), "4 file names"),
         (lambda files: numbers(2).shard(0, 3), "empty"),
         (lambda files: numbers(9).shard(2, 2), "index must be at most 1"),
@@ -99,6 +110,13 @@ def test_a_state_loads_under_another_number_of_ranks():
 def test_unsound_sharding_is_refused_when_it_is_built(files, make, words):
     with pytest.raises(ValueError, match=words):
         make(files)
+
+
+def test_draws_that_cannot_differ_or_choose_nothing_may_be_sharded():
+    chosen = numbers(40, seed=0).random_map(jitter).filter(lambda number: number < 50_000)
+    assert run(chosen.shard(1, 2)) == run(chosen)[1::2]
+    unseeded = numbers(6).filter(bool).random_map(jitter)
+    assert [number % 1000 for number in unseeded.shard(1, 2)] == [2, 4]
 
 
 def test_len_is_right_or_refused(files):

@@ -21,7 +21,9 @@ class Traits:
     endless: bool = False
     certain: bool = True  # nothing upstream drops elements by their values
     pooled: int = 0  # elements in the pools upstream
-    seeded: bool = False
+    seeded: bool = False  # so a shuffle's draws are fixed; in a mix, one seed is enough for that
+    all_seeded: bool = False  # every source is, so the draws of a random map are fixed
+    same_values: bool = True  # each element has the same value at every start
     repeatable: bool = True  # the order is the same at every start
     live: bool = False  # elements come from outside, when they will
     file_names: int | None = None  # in an epoch, if the elements are file names
@@ -34,7 +36,15 @@ class Traits:
 
     def regrouped(self) -> "Traits":
         """After a stage whose number of outputs depends on the values."""
-        return self.but(length=None, certain=False, file_names=None, full_batches=None)
+        return self.by_values().but(length=None, certain=False, file_names=None, full_batches=None)
+
+    def by_values(self) -> "Traits":
+        """After a stage that lets the values decide what comes next."""
+        return self.but(repeatable=self.repeatable and self.same_values)
+
+    def randomised(self) -> "Traits":
+        """After a map that draws."""
+        return self.but(same_values=self.same_values and self.all_seeded)
 
 
 class Request(NamedTuple):

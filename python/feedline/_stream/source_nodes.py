@@ -26,6 +26,9 @@ class Source(Node):
     def from_epoch(self, epoch: int) -> Node:
         return dataclasses.replace(self, first_epoch=epoch)
 
+    def _traits(self, *upstream: Traits) -> Traits:
+        return Traits(seeded=self.seed is not None, all_seeded=self.seed is not None)
+
     def _start(self) -> str:
         return f"seed={self.seed}" + (
             f", from_epoch={self.first_epoch}" if self.first_epoch else ""
@@ -41,11 +44,14 @@ class Rows(Source):
     shuffle: bool
 
     def _traits(self, *upstream: Traits) -> Traits:
-        return Traits(
-            length=self.num_epochs and self.num_epochs * self.table.size,
-            endless=self.num_epochs is None,
-            seeded=self.seed is not None,
-            repeatable=self.seed is not None or not self.shuffle,
+        return (
+            super()
+            ._traits()
+            .but(
+                length=self.num_epochs and self.num_epochs * self.table.size,
+                endless=self.num_epochs is None,
+                repeatable=self.seed is not None or not self.shuffle,
+            )
         )
 
     def _epochs(self) -> str:
@@ -99,7 +105,7 @@ class Generated(Source):
     function: Callable[[], Iterable[Any]]
 
     def _traits(self, *upstream: Traits) -> Traits:
-        return Traits(seeded=self.seed is not None, live=True)
+        return super()._traits().but(live=True)
 
     def label(self) -> str:
         return f"from_generator({self._start()})"
@@ -120,7 +126,7 @@ class Dequeued(Source):
     queue: Queue
 
     def _traits(self, *upstream: Traits) -> Traits:
-        return Traits(seeded=self.seed is not None, live=True)
+        return super()._traits().but(live=True)
 
     def label(self) -> str:
         return f"from_queue({self._start()})"
@@ -140,7 +146,7 @@ class Read(Node):
     def _traits(self, *upstream: Traits) -> Traits:
         if isinstance(self.reader, WholeFileReader):
             return upstream[0].but(file_names=None)
-        return upstream[0].but(length=self.length, file_names=None, full_batches=None)
+        return upstream[0].by_values().but(length=self.length, file_names=None, full_batches=None)
 
     def label(self) -> str:
         # A TFRecord file has the same records however it was opened.
@@ -177,6 +183,8 @@ class Mix(Node):
             certain=all(one.certain for one in drawn),
             pooled=sum(one.pooled for one in drawn),
             seeded=seeded,
+            all_seeded=all(one.all_seeded for one in drawn),
+            same_values=all(one.same_values for one in drawn),
             repeatable=seeded and all(one.repeatable for one in drawn),
             live=any(one.live for one in drawn),
             sharded=any(one.sharded for one in drawn),

@@ -267,8 +267,8 @@ class Stream:
     def _require_repeatable(self, method: str) -> "Stream":
         if not self._node.traits.repeatable:
             raise ValueError(
-                f"{method} follows a shuffle without a seed, so the ranks would overlap; "
-                "give the source the same seed on every rank"
+                f"{method} follows a shuffle or other random choice without a seed, so the ranks "
+                "would overlap; give each source the same seed on every rank"
             )
         return self
 

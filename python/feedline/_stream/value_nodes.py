@@ -13,6 +13,9 @@ from feedline._features import SpecItems
 from feedline._parsing import example_parser, sequence_parser
 from feedline._stream.node import Builder, Built, Node, Request, Traits
 from feedline.ops._base import Op
+from feedline.ops._image import ColorJitter, RandomCrop, RandomFlip, RandomResizedCrop
+
+_RANDOM_OPS = (ColorJitter, RandomCrop, RandomFlip, RandomResizedCrop)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +63,10 @@ class Map(OneToOne):
     keys: tuple[str, ...]
     masks: tuple[str, ...] = ()
 
+    def _traits(self, *upstream: Traits) -> Traits:
+        draws = any(isinstance(one, _RANDOM_OPS) for one in self.functions)
+        return upstream[0].randomised() if draws else upstream[0]
+
     def label(self) -> str:
         names = (
             type(one).__name__ if isinstance(one, Op) else "callable" for one in self.functions
@@ -90,6 +97,9 @@ def _composed(functions: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]
 class RandomMap(OneToOne):
     function: Callable[[Any, "np.random.Generator"], Any]
     keys: tuple[str, ...]
+
+    def _traits(self, *upstream: Traits) -> Traits:
+        return upstream[0].randomised()
 
     def label(self) -> str:
         return "random_map"
@@ -124,7 +134,7 @@ class Filter(OneToMany):
     predicate: Callable[[Any], Any]
 
     def _traits(self, *upstream: Traits) -> Traits:
-        return upstream[0].but(length=None, certain=False)
+        return upstream[0].by_values().but(length=None, certain=False)
 
     def label(self) -> str:
         return "filter"
