@@ -149,6 +149,22 @@ def test_ragged():
         ragged[3]
     with pytest.raises(ValueError, match="row_splits"):
         fl.Ragged([1], [0, 2])
+    with pytest.raises(ValueError, match="row_splits"):
+        fl.Ragged([], np.int64([]))
+
+
+@pytest.mark.parametrize("values", [["é"], ("é",), np.array(["é"]), np.array(["é".encode()])])
+def test_a_ragged_holds_text_as_bytes(values):
+    assert plain(fl.Ragged(values, [0, 0, 1]).to_padded()) == [[b""], ["é".encode()]]
+
+
+@pytest.mark.parametrize(
+    ("values", "padding"),
+    [([1], 0.5), ([1], np.nan), (np.uint8([1]), np.int64(-100)), ([b"a"], -1), ([1.0], "1")],
+)
+def test_padding_that_would_change_is_refused(values, padding):
+    with pytest.raises(ValueError, match="cannot pad"):
+        fl.Ragged(values, [0, 0, 1]).to_padded(padding)
 
 
 def mutate(record, rng):

@@ -182,6 +182,18 @@ def test_a_cache_folder_that_cannot_be_written_is_no_failure(files):
     assert len(fl.TFRecordArray(files, cache_dir="/proc/no/such/folder")) == 29
 
 
+def test_a_cache_folder_may_start_at_home(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    fl.TFRecordArray(files, cache_dir="~/cache")
+    assert len(os.listdir(tmp_path / "home" / "cache")) == len(files)
+
+
+def test_a_list_of_record_arrays_is_not_read_into_rows(files):
+    with pytest.raises(TypeError, match="all the files to one TFRecordArray"):
+        fl.slice_input_producer([fl.TFRecordArray(files[0])] * 2)
+
+
 def test_files_that_cannot_be_indexed(tmp_path):
     with pytest.raises(fl.errors.InvalidArgumentError, match=r"gzip.*read_tfrecords"):
         fl.TFRecordArray(write(tmp_path / "a", [b"x"], "gzip"))

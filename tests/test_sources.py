@@ -144,6 +144,16 @@ def test_a_generator_s_values_are_converted():
     assert [one.dtype for one in (*got["a"], got["d"])] == ["i8", "f8", "?", "f2"]
 
 
+def test_large_integers_in_a_list_are_not_rounded():
+    ids = [2**64 - 1, 2**63 + 1, 5]
+    assert run(fl.slice_input_producer(ids, num_epochs=1, shuffle=False)) == ids
+    assert fl.Ragged(ids, [0, 3]).to_list() == [ids]
+    lists = [[ids], [np.uint64(2**60 + 1), -1], [2**63, 0.5]]
+    assert run(fl.from_generator(lambda: lists)) == [[ids], [2**60 + 1, -1], [2.0**63, 0.5]]
+    with pytest.raises(TypeError, match="neither int64 nor uint64"):
+        fl.slice_input_producer([2**63, -1])
+
+
 def test_what_is_not_an_element_is_named():
     elements, error = until_error(fl.from_generator(lambda: [1, {"a": {"b": None}}]))
     assert (elements, type(error)) == ([1], TypeError)

@@ -4,14 +4,12 @@ import errno
 import logging
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from feedline import errors
+from feedline._arrays import to_plain_array
 from feedline._ragged import Ragged
 from feedline._text import printable, without_credentials
 
-__all__ = ["Ragged"]
+__all__ = ["Ragged", "to_plain_array"]
 
 _Place = tuple[str | None, int | None, int | None, str | None]
 
@@ -89,35 +87,6 @@ def make_ragged(values: Any, row_splits: Any) -> Ragged:
     ragged = Ragged.__new__(Ragged)
     ragged.values, ragged.row_splits = values, row_splits
     return ragged
-
-
-def to_plain_array(value: Any) -> NDArray[Any] | str | None:
-    """An array of native numbers or of objects; or why there is none; or None for a non-value."""
-    if not (isinstance(value, list | range) or _is_array_like(value)):
-        return None
-    try:
-        # NumPy's own strings would lose their trailing zero bytes.
-        array = np.asarray(value, dtype=object if _starts_with_text(value) else None)
-    except ValueError:
-        return "the items of a list differ in length; use a Ragged"
-    if array.dtype.kind in "SUT":
-        return np.asarray(value, dtype=object)
-    if array.dtype.kind == "O":
-        return array
-    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
-        return f"an array of {array.dtype} is not a value"
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
-
-
-def _is_array_like(value: Any) -> bool:
-    return hasattr(value, "__array__") or hasattr(value, "__array_interface__")
-
-
-def _starts_with_text(value: Any) -> bool:
-    for _ in range(64):  # a list may hold itself
-        if isinstance(value, list | tuple) and value:
-            value = value[0]
-    return isinstance(value, bytes | str)
 
 
 def open_remote(kind: str, url: str) -> Any:

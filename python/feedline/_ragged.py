@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _arguments
+from feedline._arrays import to_plain_array
 
 
 class Ragged:
@@ -23,12 +24,12 @@ class Ragged:
     row_splits: Any
 
     def __init__(self, values: Any, row_splits: Any) -> None:
-        if not isinstance(values, Ragged | np.ndarray):
-            is_text = np.asarray(values).dtype.kind in "SU"
-            values = np.asarray(values, dtype=object if is_text else None)
+        if not isinstance(values, Ragged):
+            values = _as_values(values)
         splits = np.asarray(row_splits)
         if (
             splits.ndim != 1
+            or splits.size == 0
             or splits.dtype.kind not in "iu"
             or (splits[0], splits[-1]) != (0, len(values))
             or (splits[1:] < splits[:-1]).any()
@@ -54,7 +55,9 @@ class Ragged:
             part = object.__new__(type(self))
             part.values, part.row_splits = self.values[splits[0] : splits[-1]], splits - splits[0]
             return part
-        row = range(len(self))[operator.index(index)]
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"row {index} is out of range for {len(self)} rows")
+        row = operator.index(index) % len(self)
         return self.values[self.row_splits[row] : self.row_splits[row + 1]]
 
     def __iter__(self) -> Iterator[Any]:
@@ -74,12 +77,36 @@ class Ragged:
         For strings, the default pads with `b""`.
         """
         values = self.values.to_padded(value) if isinstance(self.values, Ragged) else self.values
-        if values.dtype == object and not isinstance(value, bytes):
-            value = value.encode() if isinstance(value, str) else value or b""
         lengths = self.lengths
         width = lengths.max(initial=0) if length is None else _arguments.integer("length", length)
         padded = np.empty((len(self), width, *values.shape[1:]), values.dtype)
-        padded.fill(value)
+        padded.fill(_padding(value, values.dtype))
         rows, columns = np.nonzero(np.arange(width) < lengths[:, None])
         padded[rows, columns] = values[self.row_splits[rows] + columns]
         return padded
+
+
+def _as_values(values: Any) -> NDArray[Any]:
+    array = to_plain_array(list(values) if isinstance(values, tuple) else values)
+    if not isinstance(array, np.ndarray) or array.ndim == 0:
+        raise TypeError(f"values must be an array of numbers or strings, got {values!r:.60}")
+    if array.dtype == object and any(isinstance(item, str) for item in array.flat):
+        return np.frompyfunc(_encoded, 1, 1)(array)  # type: ignore[no-any-return]
+    return array
+
+
+def _encoded(item: Any) -> Any:
+    return item.encode(errors="surrogateescape") if isinstance(item, str) else item
+
+
+def _padding(value: Any, dtype: np.dtype[Any]) -> Any:
+    """Refuses a value that `dtype` would change. A float type may round it."""
+    if dtype.kind == "O":
+        if isinstance(value, bytes | str) or not value:
+            return _encoded(value or b"")
+    elif (given := np.asarray(value)).dtype.kind in "biuf" and given.ndim == 0:
+        with np.errstate(invalid="ignore"):
+            held = given.astype(dtype)
+        if dtype.kind == "f" or held.item() == given.item():
+            return held
+    raise ValueError(f"value {value!r} cannot pad {'strings' if dtype.kind == 'O' else dtype}")

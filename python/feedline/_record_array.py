@@ -77,8 +77,8 @@ def _open(files: Sequence[Match], cache_dir: str | None) -> _native.RecordArray:
     from concurrent.futures import ThreadPoolExecutor
 
     if cache_dir is None:
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        cache_dir = os.path.join(home, "feedline")
+        cache_dir = os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "feedline")
+    cache_dir = os.path.expanduser(cache_dir)
     with contextlib.suppress(OSError):  # without a cache, every start scans the files
         os.makedirs(cache_dir, exist_ok=True)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from feedline import _native
-from feedline._bridge import to_plain_array
+from feedline._arrays import to_plain_array
 from feedline._ragged import Ragged
 from feedline._record_array import TFRecordArray
 from feedline.errors import InvalidArgumentError
@@ -56,6 +56,11 @@ def _collect(data: Any, key: str, columns: list[tuple[str, Any]]) -> Any:
 def _column(data: Any, name: str) -> Any:
     if isinstance(data, TFRecordArray | Ragged):
         return data
+    if isinstance(data, list) and data and isinstance(data[0], TFRecordArray):
+        raise TypeError(
+            f"{name} is a list of TFRecordArrays. Give all the files to one TFRecordArray, "
+            "or put several columns in a tuple or a dict"
+        )
     array = to_plain_array(data)
     if isinstance(array, str):
         raise TypeError(f"{name}: {array}. Several columns go in a tuple or a dict, not a list")
