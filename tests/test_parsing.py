@@ -97,6 +97,18 @@ def test_keys_in_a_message_stay_text(tmp_path):
     assert "\\x1b]0;x\\x07" in str(error)
 
 
+def test_parsing_a_batch_names_the_record_and_not_its_row(tmp_path):
+    path = write(tmp_path / "a", [{"id": 1}] * 4 + [{"other": 1}, {"id": 1}])
+    spec = {"id": fl.FixedLenFeature([], "int64")}
+    batches = fl.read_tfrecords(path).batch(3)
+    _, expected = until_error(fl.read_tfrecords(path).parse_example(spec))
+    _, error = until_error(batches.parse_example(spec))
+    assert (error.path, error.record, str(error)) == (path, 4, str(expected))
+    _, error = until_error(batches.map(lambda rows: rows[1:]).parse_example(spec))
+    assert (error.path, error.record, error.key) == (None, None, "id")
+    assert "in row 0" in str(error)
+
+
 def test_parsing_in_place_of_an_entry(path):
     names = fl.string_input_producer(path, num_epochs=1)
     stream = names.read(fl.TFRecordReader(), with_origin=True)

@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import ID, numbers, plain, run, until_error, write, write_shards
+from support import ID, assert_resumes, numbers, plain, run, until_error, write, write_shards
 
 import feedline as fl
 
@@ -161,6 +161,15 @@ def test_what_is_not_an_element_is_named():
     loop = {}
     loop["again"] = loop
     assert "nest at most 100" in str(until_error(fl.from_generator(lambda: [loop]))[1])
+
+
+def test_a_generator_s_bad_element_is_numbered_and_can_be_skipped():
+    stream = fl.from_generator(lambda: [1, 2, None, 4])
+    assert str(until_error(stream)[1]).startswith("record 2: ")
+    assert assert_resumes(stream.skip_errors()) == [1, 2, 4]
+    failing = fl.from_generator(lambda: (1 // number for number in (1, 0, 1)))
+    elements, error = until_error(failing.skip_errors())
+    assert (elements, type(error)) == ([1], ZeroDivisionError)
 
 
 def test_an_element_does_not_wait_for_the_next_one():

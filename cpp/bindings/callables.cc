@@ -70,7 +70,11 @@ Generator python_generator(py::handle function) {
       converter->forget_dropped_strings();
       const py::tuple step = call(next);
       if (step.empty()) return std::nullopt;
-      return converter->from_python(step[0]);
+      try {
+        return converter->from_python(step[0]);
+      } catch (const Error& error) {
+        throw BadElement(error);
+      }
     });
   };
 }

@@ -17,6 +17,11 @@ struct Epochs {
 };
 Stage& slice_stage(const StageSetup& setup, std::shared_ptr<const Table> table, Epochs epochs);
 
+// What a generator throws for one element that failed. Any other error ends it.
+struct BadElement : Error {
+  explicit BadElement(const Error& error) : Error(error) {}
+};
+
 // Gives nothing at its end. It is called on an ordering thread, and may wait.
 using Generator = std::function<std::optional<Value>()>;
 Stage& generator_stage(const StageSetup& setup, Generator generator);

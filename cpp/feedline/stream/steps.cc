@@ -46,9 +46,9 @@ class ParseStep final : public Step {
   ParseStep(std::shared_ptr<const ExampleParser> parser, std::string key)
       : parser_(std::move(parser)), key_(std::move(key)) {}
 
-  Value apply(Value input, const StepCall& /*call*/) const override {
+  Value apply(Value input, const StepCall& call) const override {
     Value& records = input.at(key_);
-    Dict features = parse(records);
+    Dict features = parse(records, call.item);
     if (!splice(input, &records, features)) records = std::move(features);
     return input;
   }
@@ -62,14 +62,30 @@ class ParseStep final : public Step {
 
  private:
   // A batch of records is taken too, as tf.data's users parse after batching.
-  Dict parse(const Value& records) const {
+  Dict parse(const Value& records, const Item& item) const {
     const auto* batch = records.get<Array>();
     if (parser_ && batch != nullptr && batch->dtype() == DType::kString && batch->rank() == 1) {
-      return parser_->parse_batch(batch->items<Bytes>());
+      try {
+        return parser_->parse_batch(batch->items<Bytes>());
+      } catch (Error& error) {
+        if (error.place.record) locate_row(error, *error.place.record, item);
+        throw;
+      }
     }
     const auto* record = records.get<Bytes>();
     if (record == nullptr) reject("parse_example needs a serialised record, but got ", records);
     return parser_ ? parser_->parse(*record) : parse_without_spec(*record);
+  }
+
+  // A row's origin is known only right after the batch: a step in between may have moved the rows.
+  void locate_row(Error& error, uint64_t row, const Item& item) const {
+    error.place.record.reset();
+    const auto* group = item.get<Group>();
+    if (group != nullptr && item.owed->front() == this) {
+      error.locate(group->rows[row].place());
+    } else {
+      error.reason = concat("in row ", row, ", ", error.reason);
+    }
   }
 
   std::shared_ptr<const ExampleParser> parser_;

@@ -24,11 +24,17 @@ class GeneratorStage final : public Stage, Source {
   bool next(Item& item) override {
     if (ended_) return false;
     setup_.runtime.check_running();
-    std::optional<Value> value = generator_();
-    ended_ = !value;
-    if (!value) return false;
-    item = {};
-    item.hold(std::move(*value));
+    try {
+      std::optional<Value> value = generator_();
+      ended_ = !value;
+      if (!value) return false;
+      item = {};
+      item.hold(std::move(*value));
+    } catch (BadElement& failure) {
+      failure.locate({.record = taken_});
+      item = {};
+      item.hold_failure(failure);
+    }
     item.source = this;
     item.record = taken_;
     item.random = Random(derive_seed(setup_.seed, taken_++));
