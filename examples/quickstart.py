@@ -26,7 +26,7 @@ def train_step(weights: np.ndarray, x: np.ndarray, label: np.ndarray) -> float:
     """One step of softmax regression. Updates `weights`, and returns the loss before that."""
     scores = np.exp(x @ weights)
     chances = scores / scores.sum(axis=1, keepdims=True)
-    weights -= 0.02 * x.T @ (chances - np.eye(CLASSES)[label]) / len(x)
+    weights -= 0.05 * x.T @ (chances - np.eye(CLASSES)[label]) / len(x)
     return float(-np.log(chances[np.arange(len(x)), label]).mean())
 
 

@@ -13,9 +13,6 @@ from feedline._features import SpecItems
 from feedline._parsing import example_parser, sequence_parser
 from feedline._stream.node import Builder, Built, Node, Request, Traits
 from feedline.ops._base import Op
-from feedline.ops._image import ColorJitter, RandomCrop, RandomFlip, RandomResizedCrop
-
-_RANDOM_OPS = (ColorJitter, RandomCrop, RandomFlip, RandomResizedCrop)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +61,7 @@ class Map(OneToOne):
     masks: tuple[str, ...] = ()
 
     def _traits(self, *upstream: Traits) -> Traits:
-        draws = any(isinstance(one, _RANDOM_OPS) for one in self.functions)
+        draws = any(isinstance(one, Op) and one._is_random for one in self.functions)
         return upstream[0].randomised() if draws else upstream[0]
 
     def label(self) -> str:

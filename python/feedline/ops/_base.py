@@ -9,6 +9,8 @@ from feedline import _arguments, _native
 class Op(abc.ABC):
     """Each op is a frozen dataclass of its arguments, which makes it comparable and picklable."""
 
+    _is_random = False
+
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if isinstance(value, list):

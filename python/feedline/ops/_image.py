@@ -89,6 +89,7 @@ class RandomCrop(Op):
 
     size: int | Sequence[int]
     padding: int | Sequence[int] = 0
+    _is_random = True
 
     def _to_native(self) -> _native.Op:
         columns, rows = check.sides("padding", self.padding, least=0)
@@ -108,6 +109,7 @@ class RandomResizedCrop(Op):
     scale: Sequence[float] = (0.08, 1)
     ratio: Sequence[float] = (3 / 4, 4 / 3)
     interpolation: Interpolation = "bilinear"
+    _is_random = True
 
     def _to_native(self) -> _native.Op:
         ratio = check.interval("ratio", self.ratio, 0)
@@ -126,6 +128,7 @@ class RandomFlip(Op):
     """Mirrors left to right, with the given probability."""
 
     probability: float = 0.5
+    _is_random = True
 
     def _to_native(self) -> _native.Op:
         return _native.random_flip(check.number("probability", self.probability, 0, 1))
@@ -143,6 +146,7 @@ class ColorJitter(Op):
     contrast: float | Sequence[float] = 0
     saturation: float | Sequence[float] = 0
     hue: float | Sequence[float] = 0
+    _is_random = True
 
     def _to_native(self) -> _native.Op:
         return _native.color_jitter(
