@@ -39,9 +39,9 @@ constexpr auto kSigned = [] {
 template <class Code>
 std::shared_ptr<const Code> code_for(const HuffmanSpec& spec) {
   thread_local std::array<std::shared_ptr<const Code>, 4> recent;
-  auto found = std::find_if(recent.begin(), recent.end(),
-                            [&](const auto& code) { return code && code->spec() == spec; });
-  if (found == recent.end()) *--found = std::make_shared<const Code>(spec);
+  const auto fits = [&](const auto& code) { return code && code->spec() == spec; };
+  const auto found = std::find_if(recent.begin(), recent.end() - 1, fits);  // or else the oldest
+  if (!fits(*found)) *found = std::make_shared<const Code>(spec);
   std::rotate(recent.begin(), found, found + 1);
   return recent.front();
 }
