@@ -57,7 +57,6 @@ def test_no_permission(tmp_path):
     printed = run_python(
         """
         import os, feedline as fl
-        fl.slice_input_producer([1]).start().close()  # loads all that it needs
         if os.getuid() == 0:
             os.setuid(65534)
         for use in (lambda: list(fl.read_tfrecords("a")), lambda: fl.TFRecordWriter("b")):
@@ -71,6 +70,21 @@ def test_no_permission(tmp_path):
     assert printed.splitlines() == [
         f"True {name}: cannot open the file: Permission denied" for name in "ab"
     ]
+
+
+def test_no_descriptor_left(tmp_path):
+    printed = run_python(
+        """
+        import resource, sys, feedline as fl
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+        try:
+            list(fl.read_tfrecords(sys.argv[1]))
+        except fl.errors.ResourceExhaustedError as error:
+            print(error)
+        """,
+        write(tmp_path / "a", [b"x"]),
+    )
+    assert printed == f"{tmp_path / 'a'}: cannot open the file: Too many open files\n"
 
 
 def test_a_full_disk_leaves_the_old_file(tmp_path):
