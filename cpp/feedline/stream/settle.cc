@@ -125,13 +125,17 @@ BatchAssembly::BatchAssembly(Item& item)
       columns_(group_.rows.size()) {}
 
 bool BatchAssembly::goes_whole(const Group& group) {
-  constexpr uint32_t kHeavyRow = 64 << 10;  // such rows are better spread over the workers
+  // Spreading rows over the workers costs a copy. It pays where so few batches fit the read-ahead
+  // that workers would stand idle, unless the rows are too small for a call each.
+  constexpr uint64_t kHeavyRow = 64 << 10;
+  constexpr uint64_t kHeavyBatch = 32 << 20;
   const Item& first = group.rows.front();
+  const bool is_heavy = first.weight >= kHeavyRow && first.weight * group.rows.size() > kHeavyBatch;
   const auto is_alike = [&first](const Item& row) {
     const bool same_content = first.bytes ? bool(row.bytes) : row.source == first.source;
     return same_content && !row.cargo && row.owed == first.owed;
   };
-  return first.weight < kHeavyRow && group.stacking->ragged_keys.empty() &&
+  return !is_heavy && group.stacking->ragged_keys.empty() &&
          std::ranges::all_of(steps_of(first), &Step::works_on_batches) &&
          std::ranges::all_of(group.rows, is_alike);
 }
