@@ -133,6 +133,8 @@ class AtomicSink final : public InPlaceSink {
   void write(std::string_view bytes) override {
     fd_.ensure_open(temporary_, O_WRONLY | O_APPEND);
     InPlaceSink::write(bytes);
+    written_ += std::ssize(bytes);
+    if (written_ - sent_ >= kWritebackBytes) start_writeback();
     if (!stays_open_) fd_.close();
   }
 
@@ -151,6 +153,15 @@ class AtomicSink final : public InPlaceSink {
   }
 
  private:
+  // Lets the disk work while more is encoded, so that little is left for `commit` to wait for. It
+  // is only a hint: the sync there reports what failed.
+  void start_writeback() {
+    const off_t size = (written_ - sent_) / kWritebackBytes * kWritebackBytes;
+    sync_file_range(fd_.get(), sent_, size, SYNC_FILE_RANGE_WRITE);
+    sent_ += size;
+  }
+
+  static constexpr off_t kWritebackBytes = off_t{2} << 20;
   // Thousands of shards would use up the descriptors, so the rest open their file for each write.
   static constexpr int kMostOpen = 32;
   static inline std::atomic<int> live_sinks = 0;
@@ -159,6 +170,8 @@ class AtomicSink final : public InPlaceSink {
   fs::path target_;
   std::optional<mode_t> mode_;  // of the file that it replaces
   bool stays_open_;
+  off_t written_ = 0;
+  off_t sent_ = 0;  // how much of that the disk has been asked to take
 };
 
 }  // namespace
