@@ -1,32 +1,18 @@
 #include "feedline/example/encoder.h"
 
+#include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
+
+#include "feedline/example/varints.h"
 
 namespace feedline {
 namespace {
 
 constexpr size_t kLongestHeader = 11;  // a tag and a length
 
-size_t varint_size(uint64_t value) { return (std::bit_width(value | 1) + 6) / 7; }
-
 // The bytes that a length-delimited field with `size` bytes of content takes.
 size_t field_size(size_t size) { return 1 + varint_size(size) + size; }
-
-// Needs room for 10 bytes, and returns the end of the number.
-char* write_varint(char* to, uint64_t value) {
-  if (value < uint64_t{1} << 28) {  // without a branch on the length, which is unpredictable
-    const size_t size = varint_size(value);
-    value = (value & 0x3fff) | (value & 0xfffc000) << 2;
-    value = (value & 0x007f007f) | (value & 0x3f803f80) << 1;
-    store(to, static_cast<uint32_t>(value | 0x808080 >> (32 - 8 * size)));
-    return to + size;
-  }
-  for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
-  *to++ = static_cast<char>(value);
-  return to;
-}
 
 void append_header(std::string& out, int field, size_t size) {
   std::array<char, kLongestHeader> header = {static_cast<char>(field << 3 | 2)};
@@ -34,20 +20,33 @@ void append_header(std::string& out, int field, size_t size) {
 }
 
 template <class T>
-char* write_number(char* to, T value) {
-  if constexpr (std::is_same_v<T, Half>) {
-    return write_number(to, value.to_float());
-  } else if constexpr (std::is_floating_point_v<T>) {
-    const auto narrow = static_cast<float>(value);
-    if (std::isinf(narrow) && !std::isinf(value)) reject("a value is too large for float32");
-    store(to, narrow);
-    return to + sizeof narrow;
-  } else {
-    if constexpr (std::is_same_v<T, uint64_t>) {
+void write_floats(std::span<const T> values, char* to) {
+  for (const T value : values) {
+    if constexpr (std::is_same_v<T, Half>) {
+      store(to, value.to_float());
+    } else {
+      const auto narrow = static_cast<float>(value);
+      if (std::isinf(narrow) && !std::isinf(value)) reject("a value is too large for float32");
+      store(to, narrow);
+    }
+    to += sizeof(float);
+  }
+}
+
+template <class T>
+char* write_integers(std::span<const T> values, char* to) {
+  if constexpr (std::is_same_v<T, uint64_t>) {
+    for (const T value : values) {
       if (value > INT64_MAX) reject(value, " is too large for int64");
     }
-    return write_varint(to, static_cast<uint64_t>(static_cast<int64_t>(value)));
   }
+  std::array<int64_t, 256> wide;
+  for (size_t at = 0; at < values.size(); at += wide.size()) {
+    const size_t count = std::min(wide.size(), values.size() - at);
+    std::copy_n(&values[at], count, wide.data());
+    to = encode_varints({wide.data(), count}, to);
+  }
+  return to;
 }
 
 }  // namespace
@@ -87,9 +86,11 @@ void ExampleEncoder::encode_list(const Array& array) {
   }
   list_.resize(array.size() * (is_float(array.dtype()) ? 4 : 10));
   visit_numeric(array.dtype(), [&]<class T>(std::type_identity<T>) {
-    char* to = list_.data();
-    for (const T value : array.items<T>()) to = write_number(to, value);
-    list_.resize(to - list_.data());
+    if constexpr (std::is_integral_v<T>) {
+      list_.resize(write_integers<T>(array.items<T>(), list_.data()) - list_.data());
+    } else {
+      write_floats<T>(array.items<T>(), list_.data());
+    }
   });
 }
 

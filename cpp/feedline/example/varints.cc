@@ -93,6 +93,53 @@ FEEDLINE_AVX2 void decode_blocks(const char*& at, const char* end, int64_t*& cur
   cursor = out;
 }
 
+// For four lanes that each use 1 + n bytes, n taking two bits, the shuffle that closes the gaps.
+alignas(16) constexpr auto kCompact = [] {
+  std::array<std::array<uint8_t, 16>, 256> table = {};
+  for (size_t sizes = 0; sizes < table.size(); ++sizes) {
+    size_t filled = 0;
+    for (size_t lane = 0; lane < 4; ++lane) {
+      const size_t extra = sizes >> std::array{0, 4, 2, 6}[lane] & 3;
+      for (size_t i = 0; i <= extra; ++i) table[sizes][filled++] = 4 * lane + i;
+    }
+  }
+  return table;
+}();
+
+// Encodes the low 28 bits of four values. Writes 16 bytes.
+FEEDLINE_AVX2 inline char* encode_group(__m256i values, char* to) {
+  __m128i lanes = _mm256_castsi256_si128(
+      _mm256_permutevar8x32_epi32(values, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0)));
+  // Adding the bits above each group of seven to themselves moves them up by one.
+  for (const int done : {7, 15, 23})
+    lanes = _mm_add_epi32(lanes, lanes & _mm_set1_epi32(-1 << done));
+  const __m128i above =
+      _mm_srli_epi32(lanes, 8) | _mm_srli_epi32(lanes, 16) | _mm_srli_epi32(lanes, 24);
+  const __m128i continues = _mm_cmpgt_epi8(above, _mm_setzero_si128());
+  lanes |= continues & _mm_set1_epi8(static_cast<char>(0x80));
+  const uint32_t marks = _mm_movemask_epi8(continues);
+  const uint32_t extra = (marks & 0x1111) + (marks >> 1 & 0x1111) + (marks >> 2 & 0x1111);
+  const auto sizes = static_cast<uint8_t>(extra | extra >> 6);  // of lanes 0, 2, 1 and 3
+  _mm_storeu_si128((__m128i*)to,
+                   _mm_shuffle_epi8(lanes, _mm_load_si128((const __m128i*)&kCompact[sizes])));
+  return to + 4 + _mm_popcnt_u32(marks);
+}
+
+// Leaves in `values` the last few, which make no whole group.
+FEEDLINE_AVX2 char* encode_groups(std::span<const int64_t>& values, char* to) {
+  const size_t whole = values.size() / 4 * 4;
+  for (const int64_t *at = values.data(), *end = at + whole; at < end; at += 4) {
+    const __m256i group = _mm256_loadu_si256((const __m256i*)at);
+    if (_mm256_testz_si256(group, _mm256_set1_epi64x(int64_t{-1} << 28)) != 0) {
+      to = encode_group(group, to);
+    } else {
+      for (int i = 0; i < 4; ++i) to = write_varint(to, at[i]);
+    }
+  }
+  values = values.subspan(whole);
+  return to;
+}
+
 #endif
 
 void check_end(std::string_view run) {
@@ -130,6 +177,14 @@ size_t decode_varints(std::string_view run, std::span<int64_t> out) {
 #endif
   while (at < end && cursor < out_end) *cursor++ = static_cast<int64_t>(read_value(at, end));
   return cursor - out.data() + (at < end ? count_varints({at, end}) : 0);
+}
+
+char* encode_varints(std::span<const int64_t> values, char* to) {
+#if defined(FEEDLINE_X86)
+  if (cpu_level() != CpuLevel::kPortable) to = encode_groups(values, to);
+#endif
+  for (const int64_t value : values) to = write_varint(to, value);
+  return to;
 }
 
 }  // namespace feedline
