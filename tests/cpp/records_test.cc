@@ -25,6 +25,7 @@ TEST(CpuTest, ArmHasItsCrcInstruction) { EXPECT_EQ(cpu_level(), CpuLevel::kVecto
 
 TEST_P(AtEachLevel, CrcHasTheStandardValues) {
   EXPECT_EQ(crc32c("123456789"), 0xe3069283);
+  EXPECT_EQ(crc32c("6789", crc32c("12345")), 0xe3069283);
   EXPECT_EQ(crc32c(std::string(32, '\xff')), 0x62a8ab43);
   EXPECT_EQ(masked_crc32c(""), 0xa282ead8);
 }
@@ -41,7 +42,7 @@ TEST_P(AtEachLevel, CrcOfEveryLengthMatchesTheDefinition) {
   }
 }
 
-TEST_P(AtEachLevel, VarintsOfEveryWidthDecode) {
+TEST_P(AtEachLevel, VarintsOfEveryWidthEncodeAndDecode) {
   Random random(0);
   for (int round = 0; round < 2000; ++round) {
     const uint64_t widest = 1 + random.below(round % 2 == 0 ? 28 : 64);
@@ -53,6 +54,8 @@ TEST_P(AtEachLevel, VarintsOfEveryWidthDecode) {
       for (; rest >= 0x80; rest >>= 7) run += static_cast<char>(rest | 0x80);
       run += static_cast<char>(rest);
     }
+    std::vector<char> encoded(10 * values.size());
+    ASSERT_EQ(std::string(encoded.data(), encode_varints(values, encoded.data())), run);
     std::vector<int64_t> decoded(random.below(400));
     ASSERT_EQ(count_varints(run), values.size());
     ASSERT_EQ(decode_varints(run, decoded), values.size());

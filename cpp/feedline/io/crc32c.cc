@@ -99,9 +99,9 @@ constexpr auto extend_native = extend_portable;
 
 }  // namespace
 
-uint32_t crc32c(std::string_view bytes) {
+uint32_t crc32c(std::string_view bytes, uint32_t before) {
   const auto extend = cpu_level() == CpuLevel::kPortable ? extend_portable : extend_native;
-  return ~extend(~uint32_t{0}, bytes.data(), bytes.size());
+  return ~extend(~before, bytes.data(), bytes.size());
 }
 
 }  // namespace feedline

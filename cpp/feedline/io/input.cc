@@ -58,13 +58,17 @@ bool Input::seek(uint64_t offset) {
   return true;
 }
 
-Buffer Input::take(size_t size) {
-  constexpr size_t kLargestRead = size_t{16} << 20;  // between checks for an interrupt
+Buffer Input::take(size_t size, const std::function<void(std::string_view)>& on_piece) {
+  constexpr size_t kRemotePiece = size_t{16} << 20;  // each remote read waits for the GIL
+  const size_t piece = file_->is_remote() ? kRemotePiece : kWindow;
   Buffer bytes(size);
   size_t done = std::min(size, end_ - begin_);
   std::copy_n(window_.data() + begin_, done, bytes.data());
+  if (on_piece) on_piece({bytes.data(), done});
   while (done < size) {
-    done += read(offset_ + done, bytes.data() + done, std::min(size - done, kLargestRead));
+    const size_t count = read(offset_ + done, bytes.data() + done, std::min(size - done, piece));
+    if (on_piece) on_piece({bytes.data() + done, count});
+    done += count;
   }
   seek(offset_ + size);
   return bytes;

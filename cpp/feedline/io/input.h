@@ -1,6 +1,7 @@
 // Reading a file from front to back through a window.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "feedline/base/buffer.h"
@@ -37,7 +38,8 @@ class Input {
   bool seek(uint64_t offset);
 
   // Copies out the next `size` bytes, past the window. The file must have a size that holds them.
-  Buffer take(size_t size);
+  // `on_piece` sees them in order, each piece while it is still in the cache.
+  Buffer take(size_t size, const std::function<void(std::string_view)>& on_piece = {});
 
   // Reads no more than `peek` asks for, which suits hopping over large records.
   void set_sparing(bool sparing) { sparing_ = sparing; }

@@ -127,8 +127,10 @@ Buffer TFRecordCursor::read_payload(uint64_t length) {
     if (const std::optional<uint64_t> size = input_.file().size()) {
       if (start + framed > *size) refuse_cut(*size - std::min(start, *size), length);
       input_.advance(kRecordHeader);
-      Buffer payload = input_.take(length);
-      const bool sound = matches_footer(payload.view(), input_.peek(kRecordFooter).data());
+      uint32_t crc = 0;
+      Buffer payload =
+          input_.take(length, [&](std::string_view piece) { crc = crc32c(piece, crc); });
+      const bool sound = masked(crc) == load<uint32_t>(input_.peek(kRecordFooter).data());
       input_.seek(sound ? start + framed : start);
       return sound ? std::move(payload) : Buffer();
     }
