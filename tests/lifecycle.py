@@ -93,6 +93,22 @@ def exit_with_busy_daemons():
 
 
 @scenario
+def exit_while_daemons_are_handed_errors():
+    def ask_again(use):
+        while True:
+            with contextlib.suppress(fl.errors.Error):
+                use()
+
+    queue, feed = fl.FIFOQueue(1, "int64"), counting().start()
+    queue.close()
+    feed.close()
+    sys.setswitchinterval(1e-5)  # so that they lose the GIL halfway through making an exception
+    for use in (queue.dequeue, feed.get, lambda: fl.parse_single_example(b"\xff")) * 3:
+        in_daemon(ask_again, use)
+    pause()
+
+
+@scenario
 def exit_inside_a_callable():
     def spin(x):
         running.set()

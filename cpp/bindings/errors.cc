@@ -7,6 +7,9 @@
 namespace feedline::bindings {
 namespace {
 
+// Never released: it may be needed while the interpreter takes its modules apart.
+py::handle bridge_module;
+
 class PythonCause final : public Cause {
  public:
   explicit PythonCause(py::object raised)
@@ -41,12 +44,7 @@ py::tuple to_tuple(const Place& place) {
 
 }  // namespace
 
-py::object bridge(const char* name) {
-  // Never released: it may be needed while the interpreter takes its modules apart.
-  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::module_> module;
-  const auto import = [] { return py::module_::import("feedline._bridge"); };
-  return module.call_once_and_store_result(import).get_stored().attr(name);
-}
+py::object bridge(const char* name) { return bridge_module.attr(name); }
 
 Error carrying(Code code, py::object exception) {
   Error error(code, "");
@@ -75,6 +73,8 @@ Error unwrapped(const Error& error) {
 }
 
 void bind_errors() {
+  // Now, because the first error may come when descriptors or privileges are gone, or at exit.
+  bridge_module = py::module_::import("feedline._bridge").release();
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     py::object exception;
     try {

@@ -19,19 +19,24 @@ std::atomic<int> entering = 0;
 
 // Before 3.14, a finalising interpreter ends any other thread that asks for the GIL by unwinding
 // its stack, which C++ frames do not survive. Such a thread sleeps until the process ends instead.
+// A destructor stops the unwinding: to catch it while an exception is being handled would abort.
 template <class Call>
-auto parked_at_exit(const Call& may_take_gil) {
-  try {
-    return may_take_gil();
-  } catch (...) {
-    while (true) pause();
-  }
+void parked_at_exit(const Call& may_take_gil) {
+  struct Parking {
+    ~Parking() {
+      if (returned) return;
+      while (true) pause();
+    }
+    bool returned = false;
+  } parking;
+  may_take_gil();
+  parking.returned = true;
 }
 
 std::optional<PyGILState_STATE> enter_unless_exiting() {
   ++entering;
   std::optional<PyGILState_STATE> state;
-  if (!exiting) state = parked_at_exit(PyGILState_Ensure);
+  if (!exiting) parked_at_exit([&] { state = PyGILState_Ensure(); });
   --entering;
   return state;
 }
@@ -88,7 +93,7 @@ void refuse_further_entry() {
 
 WithGil::WithGil() {
   if (!anchor.held() && PyGILState_GetThisThreadState() != nullptr) {
-    state_ = parked_at_exit(PyGILState_Ensure);  // one of Python's own threads
+    parked_at_exit([this] { state_ = PyGILState_Ensure(); });  // one of Python's own threads
     return;
   }
   const std::optional<PyGILState_STATE> state = enter_unless_exiting();
@@ -120,8 +125,8 @@ SharedObject share(py::object object) {
 }
 
 py::object call_with(py::handle function, const py::tuple& arguments) {
-  PyObject* result =
-      parked_at_exit([&] { return PyObject_Call(function.ptr(), arguments.ptr(), nullptr); });
+  PyObject* result = nullptr;
+  parked_at_exit([&] { result = PyObject_Call(function.ptr(), arguments.ptr(), nullptr); });
   if (result == nullptr) throw take_raised(Code::kForeign);
   return py::reinterpret_steal<py::object>(result);
 }

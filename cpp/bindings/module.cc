@@ -1,11 +1,16 @@
 #include "bindings/module.h"
 
+#include <pybind11/numpy.h>
+
 #include "bindings/errors.h"
 #include "feedline/base/cpu.h"
 
 namespace feedline::bindings {
 
 PYBIND11_MODULE(_native, module, py::mod_gil_not_used()) {
+  // pybind11 would load NumPy's API at its first use, letting go of the GIL where a daemon thread
+  // cannot be parked.
+  py::dtype::of<bool>();
   bind_errors();
   bind_lifecycle(module);
   bind_remote();

@@ -1,8 +1,6 @@
 """Fast, repeatable batches from TFRecord files, without TensorFlow."""
 
-# The extension makes its exceptions with `_bridge`. Loading that at the first error would fail in a
-# process that has run out of descriptors, or has dropped its privileges.
-from feedline import _bridge, errors, ops  # noqa: F401
+from feedline import errors, ops
 from feedline._coordinator import Coordinator
 from feedline._features import FixedLenFeature, FixedLenSequenceFeature, VarLenFeature
 from feedline._files import match_filenames_once
