@@ -1,7 +1,9 @@
 """Stops a group of threads together, and carries their first error to the thread that joins."""
 
 import contextlib
+import math
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from types import TracebackType
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 from feedline.errors import OutOfRangeError
 
 StopListener = Callable[[BaseException | None], None]
+_SLICE_SECONDS = 0.02
 
 
 class Coordinator:
@@ -56,7 +59,7 @@ class Coordinator:
     def wait_for_stop(self, timeout: float | None = None) -> bool:
         """Waits for a stop request. Returns False if `timeout` seconds pass first."""
         with self._changed:
-            return self._changed.wait_for(self.should_stop, timeout)
+            return self._wait_for(self.should_stop, timeout)
 
     def clear_stop(self) -> None:
         """Forgets the stop, its error and the join, so that the coordinator can be used again."""
@@ -95,8 +98,8 @@ class Coordinator:
             group = list(dict.fromkeys([*self._threads, *(threads or ())]))
             group = [thread for thread in group if thread is not threading.current_thread()]
             have_ended = self._watch(group)
-            self._changed.wait_for(lambda: have_ended() or self._stopped)
-            self._changed.wait_for(have_ended, min(stop_grace_period_secs, threading.TIMEOUT_MAX))
+            self._wait_for(lambda: have_ended() or self._stopped)
+            self._wait_for(have_ended, stop_grace_period_secs)
             self._joined = True
             self._threads = [thread for thread in self._threads if thread not in group]
         self.raise_requested_exception()
@@ -126,6 +129,19 @@ class Coordinator:
         self.request_stop(error)
         self.join()
         return isinstance(error, self._clean_types)
+
+    def _wait_for(self, done: Callable[[], bool], timeout: float | None = None) -> bool:
+        """The caller holds the lock, and a change wakes it at once.
+
+        The main thread also wakes each slice, because Python misses a Ctrl-C that comes just before
+        a lock goes to sleep.
+        """
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        is_main = threading.current_thread() is threading.main_thread()
+        longest = _SLICE_SECONDS if is_main else threading.TIMEOUT_MAX
+        while not done() and (left := deadline - time.monotonic()) > 0:
+            self._changed.wait(min(left, longest))
+        return done()
 
     def _on_stop(self, listener: StopListener) -> None:
         """Calls `listener(error)`, which must not block, at a stop and again at a first error."""
