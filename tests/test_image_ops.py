@@ -16,6 +16,10 @@ from images import encode, picture  # noqa: E402
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
+needs_pillow_13 = pytest.mark.skipif(
+    int(Image.__version__.split(".")[0]) < 13, reason="this Pillow orders the two passes otherwise"
+)
+
 
 @pytest.fixture(scope="module")
 def transforms():
@@ -47,6 +51,7 @@ def assert_same_distribution(ours, theirs):
         assert gap / len(a) < 1.95 * np.sqrt(2 / len(a))
 
 
+@needs_pillow_13
 @pytest.mark.parametrize("interpolation", ["nearest", "bilinear", "bicubic"])
 def test_resize_equals_pillow(interpolation):
     rng = np.random.default_rng(0)
@@ -57,6 +62,7 @@ def test_resize_equals_pillow(interpolation):
         assert_array_equal(ops.Resize(size, interpolation)(image), expected, strict=True)
 
 
+@needs_pillow_13
 @pytest.mark.parametrize("size", [(20, 33), (100, 70), (10, 60), (1, 1)])
 @pytest.mark.parametrize("interpolation", ["nearest", "bilinear", "bicubic"])
 def test_resize_of_floats_and_16_bits_equals_pillow(size, interpolation):

@@ -7,6 +7,7 @@ import random
 import numpy as np
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from google.protobuf.internal import api_implementation
 from google.protobuf.message import DecodeError
 
 import feedline as fl
@@ -85,6 +86,9 @@ def test_random_messages_go_both_ways():
         assert ours.ByteSize() == theirs.ByteSize()
 
 
+@pytest.mark.skipif(
+    api_implementation.Type() == "python", reason="unlike the native ones, it takes oversized tags"
+)
 def test_damaged_messages_are_refused_when_protobuf_refuses_them():
     rng = random.Random(1)
     refused = 0

@@ -209,7 +209,7 @@ def test_mutated_records_parse_as_protobuf_parses_them(tmp_path):
         mutated = mutate(record, rng)
         try:
             truth = parse(mutated)
-        except decode_error:
+        except (decode_error, UnicodeDecodeError):  # the latter from its pure-Python parser
             for features in (None, spec):
                 with pytest.raises(InvalidArgumentError):
                     fl.parse_single_example(mutated, features)
