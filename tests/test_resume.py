@@ -94,10 +94,10 @@ def test_a_state_does_not_grow_with_the_pool_or_the_run():
 
 
 def test_a_resume_rereads_about_nine_pools():
-    stream = numbers(10**6, seed=0).shuffle(1000).batch(500)
-    with stream.start(state=state_after(stream, 1001), prefetch=1, num_threads=1) as feed:
+    stream = numbers(10**6, seed=0).shuffle(1000).batch(500).take(1002)  # nothing to read ahead
+    with stream.start(state=state_after(stream, 1001)) as feed:
         next(feed)
-        assert 8000 <= feed.stats().steps[0].elements <= 9000 + 6 * 500
+        assert 8000 <= feed.stats().steps[0].elements <= 9500
 
 
 def test_a_state_loads_in_another_folder(files, tmp_path):
