@@ -13,7 +13,7 @@ from pathlib import Path
 
 import feedline as fl
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests" / "helpers"))
 import s3_server
 
 RECORD_BYTES = 100_000

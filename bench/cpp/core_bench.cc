@@ -5,10 +5,10 @@
 
 #include "../../tests/cpp/memory_files.h"
 #include "feedline/base/cpu.h"
-#include "feedline/base/stack.h"
-#include "feedline/example/encoder.h"
-#include "feedline/example/parser.h"
+#include "feedline/codecs/example/encoder.h"
+#include "feedline/codecs/example/parser.h"
 #include "feedline/queue/bounded_queue.h"
+#include "feedline/value/stack.h"
 
 namespace feedline {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t kBatch = 256;
 
 void QueueHandOff(benchmark::State& state) {
-  BoundedQueue<FifoPool<int>> queue(state.range(0));
+  BoundedQueue<FifoStorage<int>> queue(state.range(0));
   const std::jthread consumer([&] {
     while (queue.pop()) {
     }

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "bindings/errors.h"
-#include "feedline/base/rows.h"
+#include "feedline/value/rows.h"
 
 namespace feedline::bindings {
 namespace {

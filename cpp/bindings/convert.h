@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "bindings/gil.h"
-#include "feedline/base/value.h"
+#include "feedline/value/value.h"
 
 namespace feedline::bindings {
 

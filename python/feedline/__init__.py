@@ -1,10 +1,14 @@
 """Fast, repeatable batches from TFRecord files, without TensorFlow."""
 
 from feedline import errors, ops
-from feedline._coordinator import Coordinator
-from feedline._features import FixedLenFeature, FixedLenSequenceFeature, VarLenFeature
-from feedline._files import match_filenames_once
-from feedline._messages import (
+from feedline._base.ragged import Ragged
+from feedline._io.files import match_filenames_once
+from feedline._moved import register_old_modules as _register_old_modules
+from feedline._queues.coordinator import Coordinator
+from feedline._queues.queues import FIFOQueue, PaddingFIFOQueue, RandomShuffleQueue
+from feedline._queues.runners import QueueRunner, add_queue_runner, start_queue_runners
+from feedline._records.features import FixedLenFeature, FixedLenSequenceFeature, VarLenFeature
+from feedline._records.messages import (
     BytesList,
     Example,
     Feature,
@@ -15,30 +19,29 @@ from feedline._messages import (
     Int64List,
     SequenceExample,
 )
-from feedline._parsing import parse_example, parse_single_example, parse_single_sequence_example
-from feedline._queues import FIFOQueue, PaddingFIFOQueue, RandomShuffleQueue
-from feedline._ragged import Ragged
-from feedline._readers import (
+from feedline._records.parsing import (
+    parse_example,
+    parse_single_example,
+    parse_single_sequence_example,
+)
+from feedline._records.readers import (
     FixedLengthRecordReader,
     TextLineReader,
     TFRecordReader,
     WholeFileReader,
 )
-from feedline._record_array import TFRecordArray
-from feedline._runners import QueueRunner, add_queue_runner, start_queue_runners
-from feedline._stream.feed import Feed
-from feedline._stream.sources import (
-    from_generator,
-    from_queue,
-    mix,
-    read_tfrecords,
-    slice_input_producer,
-    string_input_producer,
-)
-from feedline._stream.stream import Stream
-from feedline._survey import infer_features
-from feedline._tfds.source import read_tfds
-from feedline._writer import ShardedWriter, TFRecordWriter
+from feedline._records.writer import ShardedWriter, TFRecordWriter
+from feedline._run.feed import Feed
+from feedline._sources.files import read_tfrecords, string_input_producer
+from feedline._sources.generators import from_generator, from_queue
+from feedline._sources.mix import mix
+from feedline._sources.record_array import TFRecordArray
+from feedline._sources.rows import slice_input_producer
+from feedline._sources.survey import infer_features
+from feedline._sources.tfds.source import read_tfds
+from feedline._stream import Stream
+
+_register_old_modules()
 
 __version__ = "0.1.0"
 

@@ -5,9 +5,9 @@ import logging
 from typing import Any
 
 from feedline import errors
-from feedline._arrays import to_plain_array
-from feedline._ragged import Ragged
-from feedline._text import printable, without_credentials
+from feedline._base.arrays import to_plain_array
+from feedline._base.ragged import Ragged
+from feedline._base.text import printable, without_credentials
 
 __all__ = ["Ragged", "to_plain_array"]
 
@@ -90,6 +90,6 @@ def make_ragged(values: Any, row_splits: Any) -> Ragged:
 
 
 def open_remote(kind: str, url: str) -> Any:
-    from feedline import _remote
+    from feedline._io import remote
 
-    return getattr(_remote, kind)(url)
+    return getattr(remote, kind)(url)

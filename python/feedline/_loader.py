@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import feedline as fl
-from feedline._background import in_background
+from feedline._base.background import in_background
 from feedline.errors import Error, FailedPreconditionError
 
 _STATE_VERSION = 1

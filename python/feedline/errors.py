@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from feedline._text import printable
+from feedline._base.text import printable
 
 __all__ = [
     "CancelledError",

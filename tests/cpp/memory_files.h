@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "feedline/io/tfrecord.h"
+#include "feedline/formats/tfrecord/reader.h"
 
 namespace feedline::fixtures {
 

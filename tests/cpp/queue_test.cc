@@ -9,7 +9,7 @@
 namespace feedline {
 namespace {
 
-using Fifo = BoundedQueue<FifoPool<int>>;
+using Fifo = BoundedQueue<FifoStorage<int>>;
 using Numbers = std::vector<int>;
 using namespace std::chrono_literals;
 
@@ -62,8 +62,8 @@ TEST(QueueTest, AWaitingProducerFinishesUnlessCancelled) {
   }
 }
 
-TEST(QueueTest, AShufflePoolKeepsItsReserveUntilClosed) {
-  BoundedQueue queue(4, ShufflePool<int>(2, 0));
+TEST(QueueTest, AShuffledStorageKeepsItsReserveUntilClosed) {
+  BoundedQueue queue(4, ShuffledStorage<int>(2, 0));
   for (int i = 0; i < 3; ++i) queue.push(i);
   EXPECT_TRUE(queue.try_pop());
   EXPECT_FALSE(queue.try_pop());
@@ -120,7 +120,7 @@ TEST(QueueTest, NothingIsLostOrDoubledUnderStress) {
   for (uint64_t seed = 0; seed < 15; ++seed) {
     Fifo fifo(5);
     stress(fifo, Random(seed));
-    BoundedQueue shuffled(6, ShufflePool<int>(3, seed));
+    BoundedQueue shuffled(6, ShuffledStorage<int>(3, seed));
     stress(shuffled, Random(seed));
   }
 }

@@ -2,9 +2,9 @@
 
 #include "feedline/base/cpu.h"
 #include "feedline/base/random.h"
-#include "feedline/example/key_table.h"
-#include "feedline/example/varints.h"
-#include "feedline/example/wire.h"
+#include "feedline/codecs/example/key_table.h"
+#include "feedline/codecs/example/varints.h"
+#include "feedline/codecs/example/wire.h"
 #include "memory_files.h"
 
 namespace feedline::fixtures {

@@ -1,11 +1,11 @@
 // A finite feed through every kind of stage, over files in memory.
 #pragma once
 
-#include "feedline/example/encoder.h"
-#include "feedline/io/tfrecord_writer.h"
-#include "feedline/stream/feed.h"
-#include "feedline/stream/stages.h"
-#include "feedline/stream/steps.h"
+#include "feedline/codecs/example/encoder.h"
+#include "feedline/engine/feed.h"
+#include "feedline/formats/tfrecord/writer.h"
+#include "feedline/stages/stages.h"
+#include "feedline/steps/steps.h"
 #include "memory_files.h"
 
 namespace feedline::fixtures {

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "feedline/base/random.h"
-#include "feedline/image/libjpeg.h"
-#include "feedline/image/pixels.h"
+#include "feedline/codecs/image/libjpeg.h"
+#include "feedline/codecs/image/pixels.h"
 
 namespace feedline {
 

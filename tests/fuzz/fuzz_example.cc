@@ -1,8 +1,8 @@
 // With a spec, without one, alone or in a batch, a record gives the same values; and so it does
 // after it has been written again.
-#include "feedline/base/rows.h"
-#include "feedline/example/encoder.h"
-#include "feedline/example/parser.h"
+#include "feedline/codecs/example/encoder.h"
+#include "feedline/codecs/example/parser.h"
+#include "feedline/value/rows.h"
 #include "fuzzing.h"
 
 namespace feedline {

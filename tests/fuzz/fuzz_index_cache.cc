@@ -1,8 +1,8 @@
 // A cache is refused, or describes a whole file and encodes back to the same bytes.
 #include <algorithm>
 
-#include "feedline/io/record_index.h"
-#include "feedline/io/tfrecord.h"
+#include "feedline/formats/tfrecord/reader.h"
+#include "feedline/formats/tfrecord/record_index.h"
 #include "fuzzing.h"
 
 namespace feedline {

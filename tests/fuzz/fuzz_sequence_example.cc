@@ -1,6 +1,6 @@
 // A list has as many steps with a spec as without one.
-#include "feedline/base/rows.h"
-#include "feedline/example/sequence_parser.h"
+#include "feedline/codecs/example/sequence_parser.h"
+#include "feedline/value/rows.h"
 #include "fuzzing.h"
 
 namespace feedline {

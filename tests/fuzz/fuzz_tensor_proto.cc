@@ -1,5 +1,5 @@
 // A tensor is refused, or owns all the memory that its shape claims.
-#include "feedline/example/tensor_proto.h"
+#include "feedline/codecs/example/tensor_proto.h"
 #include "fuzzing.h"
 
 namespace feedline {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "feedline/base/bytes.h"
 #include "feedline/base/cpu.h"
+#include "feedline/memory/bytes.h"
 
 #if defined(FEEDLINE_X86)
 #include <immintrin.h>

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "feedline/base/buffer.h"
 #include "feedline/io/file.h"
+#include "feedline/memory/buffer.h"
 
 namespace feedline {
 

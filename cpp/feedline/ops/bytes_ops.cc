@@ -1,8 +1,8 @@
 #include "feedline/ops/bytes_ops.h"
 
-#include "feedline/base/stack.h"
-#include "feedline/example/tensor_proto.h"
-#include "feedline/io/plain_formats.h"
+#include "feedline/codecs/example/tensor_proto.h"
+#include "feedline/formats/plain_formats.h"
+#include "feedline/value/stack.h"
 
 namespace feedline {
 namespace {

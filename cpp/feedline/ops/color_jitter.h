@@ -1,7 +1,7 @@
 // The op that changes an image's colours at random.
 #pragma once
 
-#include "feedline/image/color.h"
+#include "feedline/codecs/image/color.h"
 #include "feedline/ops/geometry_ops.h"
 
 namespace feedline {

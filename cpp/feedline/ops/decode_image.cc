@@ -1,7 +1,7 @@
 #include "feedline/ops/decode_image.h"
 
-#include "feedline/image/png.h"
-#include "feedline/image/scratch.h"
+#include "feedline/codecs/image/png.h"
+#include "feedline/codecs/image/scratch.h"
 
 namespace feedline {
 namespace {

@@ -1,7 +1,7 @@
 // The op that turns encoded images into pixels.
 #pragma once
 
-#include "feedline/image/canvas.h"
+#include "feedline/codecs/image/canvas.h"
 #include "feedline/ops/op.h"
 
 namespace feedline {

@@ -1,7 +1,7 @@
 // Ops that crop, resize and flip images. Their sizes, rounding and distributions are torchvision's.
 #pragma once
 
-#include "feedline/image/canvas.h"
+#include "feedline/codecs/image/canvas.h"
 #include "feedline/ops/op.h"
 
 namespace feedline {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "feedline/base/random.h"
-#include "feedline/base/value.h"
-#include "feedline/image/pixels.h"
+#include "feedline/codecs/image/pixels.h"
+#include "feedline/value/value.h"
 
 namespace feedline {
 

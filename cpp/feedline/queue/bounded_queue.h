@@ -6,38 +6,38 @@
 #include <span>
 #include <vector>
 
-#include "feedline/queue/line.h"
-#include "feedline/queue/pools.h"
+#include "feedline/queue/storage.h"
+#include "feedline/queue/wait_list.h"
 
 namespace feedline {
 
 // Safe on any number of threads. Producers are served in order of arrival, and so are consumers. A
 // wait that ends in a timeout (kDeadlineExceeded) or an interrupt has taken nothing.
 //
-// A `Pool` holds the elements. It has the types `In` and `Out`, `push` and `pop`, and three counts:
-// `size`, which is set against the capacity; `ready`, how many could be popped now; and `reserve`,
-// how many must stay while more may come.
-template <class Pool>
+// A `Storage` holds the elements. It has the types `In` and `Out`, `push` and `pop`, and three
+// counts: `size`, which is set against the capacity; `ready`, how many could be popped now; and
+// `reserve`, how many must stay while more may come.
+template <class Storage>
 class BoundedQueue {
  public:
-  using In = typename Pool::In;
-  using Out = typename Pool::Out;
+  using In = typename Storage::In;
+  using Out = typename Storage::Out;
 
   static constexpr size_t kUnbounded = SIZE_MAX;
 
-  explicit BoundedQueue(size_t capacity, Pool pool = {})
-      : pool_(std::move(pool)), capacity_(capacity) {}
+  explicit BoundedQueue(size_t capacity, Storage storage = {})
+      : storage_(std::move(storage)), capacity_(capacity) {}
 
   // Moves from `items` in order, with no other producer's in between, and counts them in `pushed`.
   // Throws kCancelled if the queue was closed before the call, or is cancelled during it.
   void push_many(std::span<In> items, size_t& pushed, Deadline deadline = {}) {
     Guard guard(*this);
     if (closed_) fail(Code::kCancelled, "the queue is closed");
-    Line::Ticket ticket(producers_, 0);
+    WaitList::Ticket ticket(producers_, 0);
     while (true) {
       if (cancelled_) fail(Code::kCancelled, "the queue was closed while the enqueue waited");
       while (pushed < items.size() && ticket.is_first() && has_room()) {
-        pool_.push(std::move(items[pushed++]));
+        storage_.push(std::move(items[pushed++]));
       }
       if (pushed == items.size()) return;
       wake_consumer();
@@ -54,7 +54,7 @@ class BoundedQueue {
   void wait_for_room() {
     Guard guard(*this);
     if (has_room()) return;
-    for (Line::Ticket ticket(producers_, 0); !cancelled_ && !has_room();)
+    for (WaitList::Ticket ticket(producers_, 0); !cancelled_ && !has_room();)
       ticket.wait(guard.lock, {});
   }
 
@@ -62,7 +62,7 @@ class BoundedQueue {
   bool try_push(In& item) {
     const Guard guard(*this);
     if (closed_ || !producers_.empty() || !has_room()) return false;
-    pool_.push(std::move(item));
+    storage_.push(std::move(item));
     return true;
   }
 
@@ -70,7 +70,7 @@ class BoundedQueue {
   std::optional<Out> pop(Deadline deadline = {}) {
     Guard guard(*this);
     if (!await(guard, 1, 1, deadline)) return std::nullopt;
-    return pool_.pop();
+    return storage_.pop();
   }
 
   // Takes `most` elements at once; the capacity stretches to fit them while it waits. A closed
@@ -82,12 +82,12 @@ class BoundedQueue {
     Guard guard(*this);
     if (!await(guard, least, most, deadline)) return std::nullopt;
     std::vector<Out> items;
-    items.reserve(std::min(most, pool_.size()));
-    while (items.size() < most && pool_.size() > 0) items.push_back(pool_.pop());
+    items.reserve(std::min(most, storage_.size()));
+    while (items.size() < most && storage_.size() > 0) items.push_back(storage_.pop());
     try {
       check(items);
     } catch (...) {
-      for (; !items.empty(); items.pop_back()) pool_.unpop(std::move(items.back()));
+      for (; !items.empty(); items.pop_back()) storage_.unpop(std::move(items.back()));
       throw;
     }
     return items;
@@ -103,7 +103,7 @@ class BoundedQueue {
   std::optional<Out> try_pop(bool overtake = false) {
     const Guard guard(*this);
     if (!(overtake || consumers_.empty()) || available() == 0) return std::nullopt;
-    return pool_.pop();
+    return storage_.pop();
   }
 
   // Never blocks, and may be repeated. Waiting producers may finish unless `cancel` is set;
@@ -123,16 +123,16 @@ class BoundedQueue {
     refill_ = refill;
   }
 
-  // Runs `use(pool)` under the lock, then wakes whoever can go on.
+  // Runs `use(storage)` under the lock, then wakes whoever can go on.
   template <class Use>
-  auto with_pool(const Use& use) {
+  auto with_storage(const Use& use) {
     const Guard guard(*this);
-    return use(pool_);
+    return use(storage_);
   }
 
   size_t size() const {
     const std::lock_guard lock(mutex_);
-    return pool_.size();
+    return storage_.size();
   }
 
   bool is_closed() const {
@@ -155,23 +155,23 @@ class BoundedQueue {
   // No more elements will come.
   bool sealed() const { return cancelled_ || (closed_ && producers_.empty()); }
   // Nor will more become ready.
-  bool settled() const { return sealed() && pool_.ready() >= pool_.size(); }
+  bool is_final() const { return sealed() && storage_.ready() >= storage_.size(); }
 
   size_t available() const {
-    return pool_.ready() - (sealed() ? 0 : std::min(pool_.ready(), pool_.reserve()));
+    return storage_.ready() - (sealed() ? 0 : std::min(storage_.ready(), storage_.reserve()));
   }
   size_t stretched_capacity() const {
     const size_t need = consumers_.first_need();
-    return need > 1 ? std::max(capacity_, need + pool_.reserve()) : capacity_;
+    return need > 1 ? std::max(capacity_, need + storage_.reserve()) : capacity_;
   }
-  bool has_room() const { return pool_.size() < stretched_capacity(); }
+  bool has_room() const { return storage_.size() < stretched_capacity(); }
 
   void wake_consumer() {
     if (consumers_.empty()) return;
-    if (available() >= consumers_.first_need() || settled()) consumers_.wake_first();
+    if (available() >= consumers_.first_need() || is_final()) consumers_.wake_first();
   }
   void wake_producer() {
-    if (!producers_.empty() && pool_.size() + refill_ <= stretched_capacity()) {
+    if (!producers_.empty() && storage_.size() + refill_ <= stretched_capacity()) {
       producers_.wake_first();
     }
   }
@@ -179,8 +179,8 @@ class BoundedQueue {
   // Waits until the caller may pop; false at a clean end.
   bool await(Guard& guard, size_t least, size_t most, Deadline deadline) {
     if (consumers_.empty() && available() >= most) return true;
-    Line::Ticket ticket(consumers_, most);
-    while (!ticket.is_first() || (available() < most && !settled())) {
+    WaitList::Ticket ticket(consumers_, most);
+    while (!ticket.is_first() || (available() < most && !is_final())) {
       wake_producer();
       ticket.wait(guard.lock, deadline);
     }
@@ -190,11 +190,11 @@ class BoundedQueue {
   }
 
   mutable std::mutex mutex_;  // guards all below
-  Pool pool_;
+  Storage storage_;
   size_t capacity_;
   size_t refill_ = 1;
-  Line producers_;
-  Line consumers_;
+  WaitList producers_;
+  WaitList consumers_;
   bool closed_ = false;
   bool cancelled_ = false;
   std::optional<Error> error_;

@@ -1,7 +1,7 @@
 #include "feedline/queue/value_queue.h"
 
-#include "feedline/base/rows.h"
-#include "feedline/base/stack.h"
+#include "feedline/value/rows.h"
+#include "feedline/value/stack.h"
 
 namespace feedline {
 namespace {
@@ -17,7 +17,7 @@ ValueQueue::ValueQueue(Options options)
     : options_(std::move(options)), queue_(std::in_place_type<Fifo>, options_.capacity) {
   if (const auto& shuffling = options_.shuffling) {
     queue_.emplace<Shuffled>(options_.capacity,
-                             ShufflePool<Value>(shuffling->min_after_dequeue, shuffling->seed));
+                             ShuffledStorage<Value>(shuffling->min_after_dequeue, shuffling->seed));
   }
 }
 
@@ -99,7 +99,7 @@ std::vector<Value> ValueQueue::dequeue_many(size_t count, bool allow_fewer, Dead
 
 void ValueQueue::give_back(std::vector<Value> elements) {
   with_queue([&](auto& queue) {
-    queue.with_pool([&](auto& pool) {
+    queue.with_storage([&](auto& pool) {
       for (; !elements.empty(); elements.pop_back()) pool.unpop(std::move(elements.back()));
     });
   });

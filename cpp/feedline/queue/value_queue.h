@@ -5,8 +5,8 @@
 #include <variant>
 
 #include "feedline/base/fork.h"
-#include "feedline/base/value.h"
 #include "feedline/queue/bounded_queue.h"
+#include "feedline/value/value.h"
 
 namespace feedline {
 
@@ -56,8 +56,8 @@ class ValueQueue {
   bool is_closed();
 
  private:
-  using Fifo = BoundedQueue<FifoPool<Value>>;
-  using Shuffled = BoundedQueue<ShufflePool<Value>>;
+  using Fifo = BoundedQueue<FifoStorage<Value>>;
+  using Shuffled = BoundedQueue<ShuffledStorage<Value>>;
 
   template <class Use>
   auto with_queue(const Use& use);

@@ -5,10 +5,10 @@ import dataclasses
 import time
 
 from feedline import ops
-from feedline._features import FeatureSpec, FixedLenFeature, VarLenFeature
-from feedline._stream.feed import Feed
-from feedline._stream.stream import Stream
-from feedline._survey import Survey, read_matches
+from feedline._records.features import FeatureSpec, FixedLenFeature, VarLenFeature
+from feedline._run.feed import Feed
+from feedline._sources.survey import Survey, read_matches
+from feedline._stream import Stream
 from feedline.cli import _console as console
 from feedline.cli._images import image_keys
 from feedline.cli._inputs import Inputs, add_inputs, rereadable_inputs

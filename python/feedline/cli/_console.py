@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeAlias
 
-from feedline._text import printable
+from feedline._base.text import printable
 
 BAD_DATA = 1
 BAD_USAGE = 2

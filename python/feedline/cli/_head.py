@@ -2,7 +2,7 @@
 
 import argparse
 
-from feedline._survey import read_matches
+from feedline._sources.survey import read_matches
 from feedline.cli import _console as console
 from feedline.cli._inputs import add_inputs, present_inputs
 from feedline.cli._json_records import Formatter

@@ -5,7 +5,7 @@ import io
 import warnings
 from typing import IO, NamedTuple
 
-from feedline._survey import Survey, Tally
+from feedline._sources.survey import Survey, Tally
 
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM")
 SUFFIXES = (

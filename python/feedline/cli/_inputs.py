@@ -5,9 +5,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from feedline._files import Match, match_files
-from feedline._text import without_credentials
-from feedline._tfds.folder import Folder, look_up
+from feedline._base.text import without_credentials
+from feedline._io.files import Match, match_files
+from feedline._sources.tfds.folder import Folder, look_up
 from feedline.cli._console import UsageError, counted, note
 from feedline.errors import DataLossError, NotFoundError
 

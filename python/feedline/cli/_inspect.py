@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from feedline import _native
-from feedline._survey import Span, Survey, Tally, read_matches, survey
+from feedline._sources.survey import Span, Survey, Tally, read_matches, survey
 from feedline.cli import _console as console
 from feedline.cli._console import counted, say
 from feedline.cli._images import sample_header

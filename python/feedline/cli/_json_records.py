@@ -11,8 +11,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from feedline import _native
-from feedline._messages import Feature, SequenceExample
-from feedline._survey import PAYLOADS
+from feedline._records.messages import Feature, SequenceExample
+from feedline._sources.survey import PAYLOADS
 from feedline.cli import _json_values as values
 from feedline.errors import InvalidArgumentError
 

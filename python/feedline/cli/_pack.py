@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from feedline import errors
-from feedline._files import match_filenames_once
-from feedline._record_array import TFRecordArray
-from feedline._stream.sources import slice_input_producer
-from feedline._stream.stream import Stream
-from feedline._text import without_credentials
-from feedline._writer import MOST_SHARDS, ShardedWriter, TFRecordWriter
+from feedline._base.text import without_credentials
+from feedline._io.files import match_filenames_once
+from feedline._records.writer import MOST_SHARDS, ShardedWriter, TFRecordWriter
+from feedline._sources.record_array import TFRecordArray
+from feedline._sources.rows import slice_input_producer
+from feedline._stream import Stream
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
 from feedline.cli._image_folder import list_images

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from feedline import _native, errors
-from feedline._survey import Survey, read_matches
-from feedline._text import printable
+from feedline._base.text import printable
+from feedline._sources.survey import Survey, read_matches
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError
 from feedline.cli._images import image_keys

@@ -1,10 +1,10 @@
 """The Python that `inspect` prints. Every name in it goes through `repr`, so it stays text."""
 
-from feedline._features import FeatureSpec, FixedLenSequenceFeature, VarLenFeature
-from feedline._survey import Survey
-from feedline._text import without_credentials
-from feedline._tfds import features
-from feedline._tfds.folder import Folder
+from feedline._base.text import without_credentials
+from feedline._records.features import FeatureSpec, FixedLenSequenceFeature, VarLenFeature
+from feedline._sources.survey import Survey
+from feedline._sources.tfds import features
+from feedline._sources.tfds.folder import Folder
 from feedline.cli._console import counted
 from feedline.cli._inputs import Inputs
 from feedline.errors import Error

@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from feedline import _native, errors
-from feedline._files import Match, match_files
-from feedline._stream.resources import usable_cpus
-from feedline._text import without_credentials
-from feedline._writer import TFRecordWriter
+from feedline._base.text import without_credentials
+from feedline._io.files import Match, match_files
+from feedline._records.writer import TFRecordWriter
+from feedline._run.resources import usable_cpus
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
 from feedline.cli._inputs import Inputs, add_inputs, find_inputs

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from feedline import _arguments, _native
+from feedline import _native
+from feedline._base import arguments as check
 from feedline.ops._base import Op, numeric_dtype, shape_with_unknown
 
 
@@ -37,7 +38,7 @@ class Transpose(Op):
     axes: Sequence[int]
 
     def _to_native(self) -> _native.Op:
-        given = _arguments.dimensions("axes", self.axes, least=-64)
+        given = check.dimensions("axes", self.axes, least=-64)
         axes = [axis + len(given) if axis < 0 else axis for axis in given]
         if sorted(axes) != list(range(len(axes))):
             raise ValueError(f"axes must name each of {len(axes)} axes once, got {given}")
@@ -54,7 +55,7 @@ class PadOrTrim(Op):
     def _to_native(self) -> _native.Op:
         if np.ndim(self.value) != 0:
             raise ValueError(f"value must be a single number or string, got {self.value!r}")
-        return _native.pad_or_trim(_arguments.integer("length", self.length), self.value)
+        return _native.pad_or_trim(check.integer("length", self.length), self.value)
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,6 @@ class Window(Op):
 
     def _to_native(self) -> _native.Op:
         return _native.window(
-            _arguments.integer("before", self.before, most=2**31),
-            _arguments.integer("after", self.after, most=2**31),
+            check.integer("before", self.before, most=2**31),
+            check.integer("after", self.after, most=2**31),
         )

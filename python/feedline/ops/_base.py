@@ -3,7 +3,8 @@
 import abc
 from typing import Any
 
-from feedline import _arguments, _native
+from feedline import _native
+from feedline._base import arguments as check
 
 
 class Op(abc.ABC):
@@ -23,18 +24,18 @@ class Op(abc.ABC):
 
     def __call__(self, value: Any, seed: int | None = None) -> Any:
         """Applies the op to one value. `seed` fixes the draws of a random op."""
-        return self._to_native().apply(value, _arguments.seed_or_random(seed))
+        return self._to_native().apply(value, check.seed_or_random(seed))
 
 
 def numeric_dtype(dtype: Any) -> str:
-    name = _arguments.dtype_name(dtype)
+    name = check.dtype_name(dtype)
     if name == "string":
         raise ValueError("dtype must be a bool, integer or float type, not 'string'")
     return name
 
 
 def shape_with_unknown(shape: Any) -> tuple[int, ...]:
-    dims = _arguments.dimensions("shape", shape, least=-1)
+    dims = check.dimensions("shape", shape, least=-1)
     if dims.count(-1) > 1:
         raise ValueError(f"shape may hold only one -1, got {dims}")
     return dims

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from feedline import _arguments, _native
+from feedline import _native
+from feedline._base import arguments as check
 from feedline.ops._base import Op, numeric_dtype, shape_with_unknown
 
 
@@ -27,9 +28,7 @@ class DecodeTensor(Op):
     dtype: Any = None
 
     def _to_native(self) -> _native.Op:
-        return _native.decode_tensor(
-            None if self.dtype is None else _arguments.dtype_name(self.dtype)
-        )
+        return _native.decode_tensor(None if self.dtype is None else check.dtype_name(self.dtype))
 
 
 @dataclass(frozen=True)

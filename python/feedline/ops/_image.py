@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, get_args
 
-from feedline import _arguments, _native
+from feedline import _native
+from feedline._base import arguments
 from feedline.ops import _image_arguments as check
 from feedline.ops._base import Op
 
@@ -13,11 +14,11 @@ Interpolation = Literal["bilinear", "bicubic", "nearest"]
 
 
 def _interpolation(name: Interpolation) -> str:
-    return _arguments.choice("interpolation", name, get_args(Interpolation))
+    return arguments.choice("interpolation", name, get_args(Interpolation))
 
 
 def _dtype(dtype: Any, *allowed: str) -> str:
-    return _arguments.choice("dtype", _arguments.dtype_name(dtype), allowed)
+    return arguments.choice("dtype", arguments.dtype_name(dtype), allowed)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class DecodeImage(Op):
 
     def _to_native(self) -> _native.Op:
         return _native.decode_image(
-            _arguments.integer("channels", self.channels, most=4),
+            arguments.integer("channels", self.channels, most=4),
             _dtype(self.dtype, "uint8", "uint16"),
             bool(self.draft),
             None if self.empty is None else check.sides("empty", self.empty),

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from feedline import _arguments, _native
+from feedline import _native
+from feedline._base import arguments as check
 
 
 def as_items(value: object) -> list[Any]:
@@ -35,7 +36,7 @@ def interval(name: str, value: object, low: float, high: float = math.inf) -> tu
 
 def sides(name: str, value: object, least: int = 1) -> tuple[int, int]:
     """A pair of lengths in pixels, where a single one stands for both."""
-    lengths = [_arguments.integer(name, length, least) for length in as_items(value)]
+    lengths = [check.integer(name, length, least) for length in as_items(value)]
     if len(lengths) not in (1, 2):
         raise ValueError(f"{name} must be an integer or a pair of them, got {value!r}")
     first, second = lengths[0], lengths[-1]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import feedline as fl
-from feedline._coordinator import exception_types
+from feedline._queues.coordinator import exception_types
 from feedline.compat.v1._graph import GraphKeys, get_default_graph, given_or_default
 from feedline.compat.v1._queues import QueueBase, this_thread
 from feedline.compat.v1._session import Session

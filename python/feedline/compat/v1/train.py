@@ -1,7 +1,7 @@
 """`tf.train`, as far as it concerns input."""
 
-from feedline._coordinator import Coordinator
-from feedline._messages import (
+from feedline._queues.coordinator import Coordinator
+from feedline._records.messages import (
     BytesList,
     Example,
     Feature,

@@ -1,0 +1,130 @@
+// The base class of the public `Feed`. No Python frame lies between taking an element and handing
+// it over, so Ctrl-C cannot lose one there.
+#include "feedline/engine/feed.h"
+
+#include "bindings/convert.h"
+#include "bindings/errors.h"
+#include "bindings/module.h"
+
+namespace feedline::bindings {
+namespace {
+
+py::dict state_to_python(const State& state) {
+  py::dict result;
+  for (const auto& [name, value] : state.fields()) {
+    if (const auto* number = std::get_if<uint64_t>(&value)) {
+      result[py::str(name)] = *number;
+    } else if (const auto* child = std::get_if<State>(&value)) {
+      result[py::str(name)] = state_to_python(*child);
+    } else {
+      py::list children;
+      for (const State& one : std::get<State::List>(value)) children.append(state_to_python(one));
+      result[py::str(name)] = children;
+    }
+  }
+  return result;
+}
+
+// Python has checked the state's digest, so it is JSON of a depth that Python could handle.
+State state_from_python(py::handle object) {
+  if (!py::isinstance<py::dict>(object)) refuse_state("a position is not a dict");
+  std::vector<State::Field> fields;
+  for (const auto [name, value] : py::reinterpret_borrow<py::dict>(object)) {
+    State::Field& field = fields.emplace_back(State::Field{text_of(py::str(name)), {}});
+    if (py::isinstance<py::int_>(value)) {
+      field.value = uint64_t{PyLong_AsUnsignedLongLongMask(value.ptr())};
+    } else if (py::isinstance<py::list>(value)) {
+      State::List children;
+      for (const py::handle child : value) children.push_back(state_from_python(child));
+      field.value = std::move(children);
+    } else {
+      field.value = state_from_python(value);
+    }
+  }
+  return State(std::move(fields));
+}
+
+// The consumer does the logging, so that the feed's threads need no GIL for it.
+void log_skipped(Feed& feed) {
+  if (!feed.home().is_current()) return;
+  while (const std::optional<Error> error = feed.statistics().skipped.try_pop()) {
+    call(bridge("log_skipped"), to_exception(*error));
+  }
+}
+
+// Null at the end.
+py::object next_element(Feed& feed, Deadline deadline) {
+  for (bool more = true;;) {
+    log_skipped(feed);
+    check_signals();
+    if (!more) return {};
+    if (std::optional<Value> element = feed.try_get()) {
+      const Timed timed(feed.statistics().converting_ns);
+      return to_python(std::move(*element));
+    }
+    try {
+      const WithoutGil released;
+      more = feed.wait_until_ready(deadline);
+    } catch (const Error&) {
+      log_skipped(feed);
+      throw;
+    }
+  }
+}
+
+py::dict counters(Feed& feed) {
+  using namespace py::literals;
+  const Statistics& statistics = feed.statistics();
+  py::list meters;
+  for (const Meter& meter : statistics.meters) {
+    meters.append(py::dict("handed_on"_a = meter.handed_on.get(),
+                           "worked_on"_a = meter.worked_on.get(), "skipped"_a = meter.skipped.get(),
+                           "busy_ns"_a = meter.busy_ns.get(),
+                           "waiting_ns"_a = meter.waiting_ns.get(),
+                           "bytes"_a = meter.pooled_bytes.get() + meter.ahead_bytes.get()));
+  }
+  return py::dict("meters"_a = meters, "ordering_ns"_a = statistics.ordering_ns.get(),
+                  "assembly_ns"_a = statistics.assembly_ns.get(),
+                  "converting_ns"_a = statistics.converting_ns.get(),
+                  "consumer_waiting_ns"_a = statistics.consumer_waiting_ns.get());
+}
+
+}  // namespace
+
+void bind_feed(py::module_& module) {
+  py::class_<Feed, std::shared_ptr<Feed>>(module, "Feed")
+      .def(py::init([](std::shared_ptr<Runtime> runtime, Stage& last, py::handle position) {
+        std::optional<State> state;
+        if (!position.is_none()) state = state_from_python(position);
+        const WithoutGil released;
+        return make_process_bound<Feed>(std::move(runtime), last, state);
+      }))
+      .def("__next__",
+           [](Feed& feed) {
+             py::object element = next_element(feed, {});
+             if (!element) throw py::stop_iteration();
+             return element;
+           })
+      .def(
+          "get",
+          [](Feed& feed, py::handle timeout) {
+            py::object element = next_element(feed, deadline_after(timeout));
+            if (!element) fail(Code::kOutOfRange, "the feed has ended");
+            return element;
+          },
+          py::arg("timeout") = py::none(),
+          "The next element. Raises OutOfRangeError at the end, and DeadlineExceededError if "
+          "`timeout` seconds pass first, which loses nothing.")
+      .def("_close",
+           [](Feed& feed) {
+             {
+               const WithoutGil released;
+               feed.close();
+             }
+             log_skipped(feed);
+           })
+      .def("_position", [](const Feed& feed) { return state_to_python(feed.state()); })
+      .def("_counters", counters);
+}
+
+}  // namespace feedline::bindings

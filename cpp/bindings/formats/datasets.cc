@@ -1,0 +1,96 @@
+// Reading TFDS folders, and writing shards.
+#include <pybind11/stl.h>
+
+#include "bindings/convert.h"
+#include "bindings/module.h"
+#include "feedline/codecs/example/encoder.h"
+#include "feedline/formats/tfrecord/sharded_writer.h"
+#include "feedline/steps/tfds/step.h"
+#include "feedline/value/rows.h"
+
+namespace feedline::bindings {
+namespace {
+
+using Sizes = std::vector<int64_t>;
+
+tfds::Leaf make_leaf(py::handle key, std::string_view dtype, const Sizes& sequences,
+                     const Sizes& shape, int encoding, py::handle filler, OpPtr decode_image) {
+  return {text_of(key),
+          dtype_named(dtype),
+          shape_of(sequences),
+          shape_of(shape),
+          static_cast<tfds::Leaf::Encoding>(encoding),
+          filler.is_none() ? std::nullopt : std::optional(from_python(filler).as_array()),
+          std::move(decode_image)};
+}
+
+// Encodes every row before it writes one, so that a refused batch leaves nothing behind.
+void write_rows(ShardedWriter& writer, const Value& columns) {
+  ExampleEncoder encoder;
+  std::vector<Buffer> rows(row_count(columns));
+  std::vector<std::string_view> payloads(rows.size());
+  for (size_t row = 0; row < rows.size(); ++row) {
+    try {
+      rows[row] = Buffer::copy_of(encoder.encode(row_of(columns, static_cast<int64_t>(row))));
+    } catch (Error& error) {
+      error.place.record = row;
+      throw;
+    }
+    payloads[row] = rows[row].view();
+  }
+  writer.write(payloads);
+}
+
+template <class Writer>
+std::shared_ptr<ShardedWriter> open_shards(py::handle name, uint64_t amount,
+                                           std::string_view compression) {
+  const std::string prefix = text_of(name);
+  const WithoutGil released;
+  return make_process_bound<Writer>(prefix, amount,
+                                    compression_named(compression).value_or(Compression::kNone));
+}
+
+void bind_sharded_writer(py::module_& module) {
+  using Release = py::call_guard<WithoutGil>;
+  const auto write = [](ShardedWriter& writer, std::string_view payload) {
+    writer.write({&payload, 1});
+  };
+  py::class_<ShardedWriter, std::shared_ptr<ShardedWriter>>(module, "ShardedWriter")
+      .def_static("dealing", open_shards<DealingWriter>)
+      .def_static("rolling", open_shards<RollingWriter>)
+      .def("write", write, Release())
+      .def("write_features",
+           [write](ShardedWriter& writer, py::handle features) {
+             const Value value = from_python(features);
+             const WithoutGil released;
+             write(writer, ExampleEncoder().encode(value));
+           })
+      .def("write_rows",
+           [](ShardedWriter& writer, py::handle columns) {
+             const Value value = from_python(columns);
+             const WithoutGil released;
+             write_rows(writer, value);
+           })
+      .def("close", &ShardedWriter::close, Release())
+      .def("abandon", &ShardedWriter::abandon, Release())
+      .def("paths", [](ShardedWriter& writer) {
+        std::optional<WithoutGil> released(std::in_place);
+        const std::vector<std::string> paths = writer.paths();
+        released.reset();
+        py::list names;
+        for (const std::string& path : paths) names.append(to_str(path));
+        return names;
+      });
+}
+
+}  // namespace
+
+void bind_datasets(py::module_& module) {
+  py::class_<tfds::Leaf>(module, "TfdsLeaf").def(py::init(&make_leaf));
+  module.def("tfds_step", [](py::handle skeleton, std::vector<tfds::Leaf> leaves) {
+    return tfds::decode_step(from_python(skeleton), std::move(leaves));
+  });
+  bind_sharded_writer(module);
+}
+
+}  // namespace feedline::bindings

@@ -1,0 +1,118 @@
+#include "feedline/codecs/example/encoder.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "feedline/codecs/example/varints.h"
+
+namespace feedline {
+namespace {
+
+constexpr size_t kLongestHeader = 11;  // a tag and a length
+
+// The bytes that a length-delimited field with `size` bytes of content takes.
+size_t field_size(size_t size) { return 1 + varint_size(size) + size; }
+
+void append_header(std::string& out, int field, size_t size) {
+  std::array<char, kLongestHeader> header = {static_cast<char>(field << 3 | 2)};
+  out.append(header.data(), write_varint(&header[1], size));
+}
+
+template <class T>
+void write_floats(std::span<const T> values, char* to) {
+  for (const T value : values) {
+    if constexpr (std::is_same_v<T, Half>) {
+      store(to, value.to_float());
+    } else {
+      const auto narrow = static_cast<float>(value);
+      if (std::isinf(narrow) && !std::isinf(value)) reject("a value is too large for float32");
+      store(to, narrow);
+    }
+    to += sizeof(float);
+  }
+}
+
+template <class T>
+char* write_integers(std::span<const T> values, char* to) {
+  if constexpr (std::is_same_v<T, uint64_t>) {
+    for (const T value : values) {
+      if (value > INT64_MAX) reject(value, " is too large for int64");
+    }
+  }
+  std::array<int64_t, 256> wide;
+  for (size_t at = 0; at < values.size(); at += wide.size()) {
+    const size_t count = std::min(wide.size(), values.size() - at);
+    std::copy_n(&values[at], count, wide.data());
+    to = encode_varints({wide.data(), count}, to);
+  }
+  return to;
+}
+
+}  // namespace
+
+std::string_view ExampleEncoder::encode(const Value& features) {
+  if (features.get<Dict>() == nullptr) reject("expected a dict of features, got ", features);
+  entries_.assign(kLongestHeader, '\0');  // the outer header goes here once its length is known
+  add_all(features, "");
+  std::string header;
+  append_header(header, 1, entries_.size() - kLongestHeader);
+  const size_t start = kLongestHeader - header.size();
+  header.copy(&entries_[start], header.size());
+  return std::string_view(entries_).substr(start);
+}
+
+void ExampleEncoder::add_all(const Value& features, const std::string& prefix) {
+  const std::vector<Value>& children = *features.children();
+  for (size_t i = 0; i < children.size(); ++i) {
+    const std::string key = prefix + features.child_name(i);
+    if (children[i].get<Dict>() != nullptr) {
+      add_all(children[i], key + "/");
+    } else {
+      under_key(key, [&] { add(key, children[i]); });
+    }
+  }
+}
+
+// Leaves in `list_` the fields of a bytes list, or the packed numbers.
+void ExampleEncoder::encode_list(const Array& array) {
+  list_.clear();
+  if (array.dtype() == DType::kString) {
+    for (const Bytes& item : array.items<Bytes>()) {
+      append_header(list_, 1, item.size());
+      list_ += item.view();
+    }
+    return;
+  }
+  list_.resize(array.size() * (is_float(array.dtype()) ? 4 : 10));
+  visit_numeric(array.dtype(), [&]<class T>(std::type_identity<T>) {
+    if constexpr (std::is_integral_v<T>) {
+      list_.resize(write_integers<T>(array.items<T>(), list_.data()) - list_.data());
+    } else {
+      write_floats<T>(array.items<T>(), list_.data());
+    }
+  });
+}
+
+void ExampleEncoder::add(std::string_view key, const Value& value) {
+  if (value.get<Array>() == nullptr && value.get<Bytes>() == nullptr) {
+    reject("a feature holds a flat list of numbers or strings, not ", value);
+  }
+  const Array array = value.as_array();
+  encode_list(array);
+  const bool strings = array.dtype() == DType::kString;
+  const bool has_kind = array.dtype() != DType::kFloat64 || !list_.empty();
+  const bool packed = !strings && !list_.empty();
+  const size_t list_size = packed ? field_size(list_.size()) : list_.size();
+  const size_t feature_size = has_kind ? field_size(list_size) : 0;
+
+  append_header(entries_, 1, field_size(key.size()) + field_size(feature_size));
+  append_header(entries_, 1, key.size());
+  entries_ += key;
+  append_header(entries_, 2, feature_size);
+  if (has_kind) append_header(entries_, strings ? 1 : is_float(array.dtype()) ? 2 : 3, list_size);
+  if (packed) append_header(entries_, 1, list_.size());
+  entries_ += list_;
+}
+
+}  // namespace feedline

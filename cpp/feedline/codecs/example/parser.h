@@ -1,0 +1,40 @@
+// Parsing Examples.
+#pragma once
+
+#include <span>
+
+#include "feedline/codecs/example/key_table.h"
+#include "feedline/codecs/example/scalar_stencil.h"
+#include "feedline/codecs/example/spec.h"
+#include "feedline/value/value.h"
+
+namespace feedline {
+
+// Immutable. The strings that it gives are views of the records. Features that the spec does not
+// name are checked to be well-formed, and dropped.
+class ExampleParser {
+ public:
+  explicit ExampleParser(std::vector<FeatureSpec> specs);
+
+  Dict parse(const Bytes& record) const;
+
+  // Straight into columns: an array for each fixed feature, a `Ragged` for each variable one, and a
+  // padded array for each sequence. An error's `record` is the place in `records`.
+  Dict parse_batch(std::span<const Bytes> records) const;
+
+  // Whether `parse_batch` may pad, and so differ from stacking what `parse` gives.
+  bool pads() const;
+
+ private:
+  class Batch;
+
+  std::vector<FeatureSpec> specs_;
+  Keys keys_;
+  KeyTable table_;
+  std::vector<std::unique_ptr<ScalarStencil>> stencils_;  // null where a feature can have none
+};
+
+// Every feature as a 1-D array of its own kind, in the order of the keys.
+Dict parse_without_spec(const Bytes& record);
+
+}  // namespace feedline

@@ -1,0 +1,28 @@
+#include "feedline/codecs/example/scalar_stencil.h"
+
+#include <string>
+
+namespace feedline {
+
+ScalarStencil::ScalarStencil(std::string_view key, uint8_t kind_tag)
+    : header_size_(key.size() + 10) {
+  const bool is_varint = kind_tag == kInt64Tag;
+  for (size_t i = 1; i <= patterns_.size(); ++i) {
+    const size_t size = is_varint ? i : sizeof(float);
+    const uint64_t prefix = list_prefix(kind_tag, size);
+    std::string bits = {'\n', static_cast<char>(header_size_ + size - 2), '\n',
+                        static_cast<char>(key.size())};
+    bits.append(key).append(reinterpret_cast<const char*>(&prefix), 6);
+    std::string mask(header_size_, '\xff');
+    if (is_varint) {
+      bits.append(size - 1, '\x80');
+      mask.append(size, '\x80');
+    }
+    bits.resize(kWidth);
+    mask.resize(kWidth);
+    patterns_[i % 8] = {load<Window>(mask.data()), load<Window>(bits.data()),
+                        ~uint64_t{0} >> (64 - 8 * size)};
+  }
+}
+
+}  // namespace feedline

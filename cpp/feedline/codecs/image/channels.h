@@ -1,0 +1,28 @@
+// Converts between gray, gray with alpha, RGB and RGBA, as Pillow's `convert` does.
+#pragma once
+
+#include <optional>
+
+#include "feedline/codecs/image/pixels.h"
+
+namespace feedline {
+
+// What a decoder is asked for.
+struct PixelFormat {
+  bool accepts(DType stored_dtype, int64_t stored_channels) const {
+    return dtype.value_or(stored_dtype) == stored_dtype &&
+           (channels == 0 || channels == stored_channels);
+  }
+
+  int64_t channels = 0;  // 1 to 4, or 0 for as stored: palette indices and CMYK stay what they are
+  std::optional<DType> dtype = {};  // uint8, uint16, or none for as stored
+};
+
+// Both have the same size, 1 to 4 channels, and uint8 or uint16 samples. Alpha is dropped, or added
+// as opaque. 16 bits become their high byte, and 8 bits are stretched over the range of 16.
+void convert_pixels(const Pixels& from, const Pixels& to);
+
+// `from` in `format`, in an array from `allocate`.
+Array convert_pixels(const Pixels& from, const PixelFormat& format, const Allocate& allocate);
+
+}  // namespace feedline

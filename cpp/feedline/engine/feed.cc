@@ -1,0 +1,81 @@
+#include "feedline/engine/feed.h"
+
+#include "feedline/memory/block_pool.h"
+
+namespace feedline {
+
+Feed::Feed(std::shared_ptr<Runtime> runtime, Stage& last, const std::optional<State>& state)
+    : statistics_(runtime->statistics()),
+      runtime_(std::move(runtime)),
+      output_(&runtime_->make<Settler>(*runtime_, last, /*tolerant=*/false)) {
+  if (state) output_->restore(*state);
+  try {
+    runtime_->start();
+    output_->start();
+  } catch (...) {
+    runtime_->stop();
+    throw;
+  }
+}
+
+std::shared_ptr<Settler> Feed::running() const {
+  home_.require("feed");
+  const std::lock_guard lock(mutex_);
+  return runtime_ ? std::shared_ptr<Settler>(runtime_, output_) : nullptr;
+}
+
+std::optional<Value> Feed::try_get() {
+  const std::shared_ptr<Settler> output = running();
+  if (Item item; output && output->try_pull(item)) return item.take_value();
+  return std::nullopt;
+}
+
+bool Feed::wait_until_ready(Deadline deadline) {
+  std::optional<Error> outcome;
+  if (const std::shared_ptr<Settler> output = running()) {
+    try {
+      const Timed timed(statistics_->consumer_waiting_ns);
+      if (output->wait_until_ready(deadline)) return true;
+    } catch (const Error& error) {
+      if (error.code == Code::kDeadlineExceeded || error.code == Code::kInterrupted) throw;
+      outcome = error;
+    }
+  }
+  finish(std::move(outcome));
+  const std::lock_guard lock(mutex_);
+  if (outcome_) throw Error(*outcome_);
+  return false;
+}
+
+std::optional<Value> Feed::get() {
+  do {
+    if (std::optional<Value> value = try_get()) return value;
+  } while (wait_until_ready());
+  return std::nullopt;
+}
+
+State Feed::state() const {
+  if (const std::shared_ptr<Settler> output = running()) return output->position().save();
+  const std::lock_guard lock(mutex_);
+  return final_state_;
+}
+
+void Feed::close() {
+  if (home_.is_current()) finish(Error(Code::kCancelled, "the feed is closed"));
+}
+
+void Feed::finish(std::optional<Error> outcome) {
+  std::shared_ptr<Runtime> runtime;
+  {
+    const std::lock_guard lock(mutex_);
+    if (!runtime_) return;
+    runtime.swap(runtime_);
+    outcome_.swap(outcome);
+    final_state_ = output_->position().save();
+  }
+  runtime->stop();
+  runtime.reset();
+  trim_block_pool();
+}
+
+}  // namespace feedline

@@ -1,0 +1,49 @@
+// A running stream, as its consumer sees it.
+#pragma once
+
+#include "feedline/base/fork.h"
+#include "feedline/engine/settler.h"
+
+namespace feedline {
+
+// Safe on any number of threads. The end, an error or `close` stops the threads and frees the
+// pools; the state and the statistics stay readable.
+class Feed {
+ public:
+  // Starts the threads. `last` belongs to `runtime`.
+  Feed(std::shared_ptr<Runtime> runtime, Stage& last, const std::optional<State>& state = {});
+  ~Feed() { close(); }
+
+  const HomeProcess& home() const { return home_; }
+  Statistics& statistics() const { return *statistics_; }
+
+  // Never blocks; nothing unless an element is ready.
+  std::optional<Value> try_get();
+
+  // Takes nothing, so a caller who is interrupted loses nothing. False at the end. An error other
+  // than a timeout or an interrupt is thrown again by every later call.
+  bool wait_until_ready(Deadline deadline = {});
+
+  // Both in turn. Nothing at the end.
+  std::optional<Value> get();
+
+  // The position after the last element delivered.
+  State state() const;
+  void close();
+
+ private:
+  // Null once the feed has finished.
+  std::shared_ptr<Settler> running() const;
+  // The first outcome counts: an error, or nothing for the end.
+  void finish(std::optional<Error> outcome);
+
+  const HomeProcess home_;
+  const std::shared_ptr<Statistics> statistics_;
+  mutable std::mutex mutex_;  // guards all below
+  std::shared_ptr<Runtime> runtime_;
+  Settler* output_;
+  std::optional<Error> outcome_;
+  State final_state_;
+};
+
+}  // namespace feedline

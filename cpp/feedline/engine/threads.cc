@@ -1,0 +1,66 @@
+#include "feedline/engine/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+#include <utility>
+
+#include "feedline/base/error.h"
+
+namespace feedline {
+namespace {
+
+constexpr std::chrono::seconds kGracePeriod(1);
+
+// Signals then go to the threads of the program, which can act on them. Faults stay open, so that
+// a crash is still reported.
+void block_signals() {
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigdelset(&signals, fault);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+// The thread keeps its share of the CPU, but waking it no longer preempts the training loop.
+void yield_to_the_consumer() {
+  const sched_param priority = {};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &priority);
+}
+
+}  // namespace
+
+void Threads::spawn(const char* name, std::shared_ptr<void> keep_alive,
+                    std::function<void()> body) {
+  auto run = [this, name, keep_alive = std::move(keep_alive), body = std::move(body)] {
+    block_signals();
+    pthread_setname_np(pthread_self(), name);
+    yield_to_the_consumer();
+    body();
+    const std::lock_guard lock(mutex_);
+    if (--running_ == 0) all_ended_.notify_all();
+  };
+  const std::lock_guard lock(mutex_);
+  if (stopped_) fail(Code::kCancelled, "the feed is closed");
+  try {
+    threads_.emplace_back(std::move(run));
+  } catch (const std::system_error& error) {
+    fail(Code::kResourceExhausted, "cannot start a thread (", error.what(), "); lower num_threads");
+  }
+  ++running_;
+}
+
+void Threads::stop() {
+  std::unique_lock lock(mutex_);
+  stopped_ = true;
+  std::vector<std::thread> threads = std::exchange(threads_, {});
+  const auto is_caller = [](const auto& one) { return one.get_id() == std::this_thread::get_id(); };
+  const bool ended = !threads.empty() && std::ranges::none_of(threads, is_caller) &&
+                     all_ended_.wait_for(lock, kGracePeriod, [this] { return running_ == 0; });
+  lock.unlock();
+  for (std::thread& thread : threads) ended ? thread.join() : thread.detach();
+}
+
+}  // namespace feedline

@@ -1,0 +1,25 @@
+// The formats without framing or checksums.
+#pragma once
+
+#include "feedline/formats/record_format.h"
+
+namespace feedline {
+
+FormatPtr whole_file_format();
+
+// Lines end in LF or CRLF, and a leading UTF-8 byte-order mark is dropped. Records are numbered as
+// lines from 0, the skipped ones included.
+FormatPtr text_line_format(uint64_t skip_header_lines);
+
+struct FixedLengthLayout {
+  uint64_t record_bytes;
+  uint64_t header_bytes;
+  uint64_t footer_bytes;
+  uint64_t hop_bytes;  // from the start of one record to the start of the next
+};
+FormatPtr fixed_length_format(FixedLengthLayout layout);
+
+// The contents of the file `name`.
+Buffer read_whole_file(const std::string& name);
+
+}  // namespace feedline

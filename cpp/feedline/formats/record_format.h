@@ -1,0 +1,74 @@
+// The ways in which a file divides into records.
+#pragma once
+
+#include <memory>
+
+#include "feedline/base/error.h"
+#include "feedline/io/file.h"
+#include "feedline/memory/buffer.h"
+
+namespace feedline {
+
+inline constexpr uint64_t kDefaultMaxRecordBytes = uint64_t{1} << 31;
+
+// A place between records, from which reading can go on.
+struct RecordPosition {
+  uint64_t record = 0;
+  uint64_t offset = 0;  // in uncompressed bytes
+};
+
+struct Record {
+  RecordPosition position;
+  uint64_t end = 0;  // the offset at which the next one is looked for
+  // In a buffer of its own, so that one record in a pool keeps no other alive.
+  Buffer bytes;
+  // Set in place of `bytes` for damage that reading can go on after.
+  std::unique_ptr<Error> damage;
+};
+
+// Reads one file, on one thread at a time.
+class RecordCursor {
+ public:
+  virtual ~RecordCursor() = default;
+
+  // False at the end of the file. After a throw, only an interrupt leaves the cursor usable.
+  virtual bool next(Record& record) = 0;
+
+  // Known once `next` has been called.
+  virtual bool is_compressed() const { return false; }
+};
+
+struct CursorOptions {
+  std::string path;  // for errors
+  RecordPosition start = {};
+  // After damage to the framing, search for the next sound record rather than throw.
+  bool resynchronise = false;
+};
+
+// Immutable.
+class RecordFormat {
+ public:
+  virtual ~RecordFormat() = default;
+
+  // Reads nothing yet.
+  virtual std::unique_ptr<RecordCursor> open(std::unique_ptr<File> file,
+                                             CursorOptions options) const = 0;
+
+  // TensorFlow's key for the record at `position`.
+  virtual std::string key(const std::string& path, RecordPosition position) const = 0;
+};
+
+using FormatPtr = std::shared_ptr<const RecordFormat>;
+
+// Runs `work`, and names the place in any error that it throws.
+template <class Work>
+decltype(auto) at_position(const std::string& path, const RecordPosition& position, Work&& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    error.locate({.path = path, .record = position.record, .offset = position.offset});
+    throw;
+  }
+}
+
+}  // namespace feedline

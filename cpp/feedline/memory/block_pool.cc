@@ -1,0 +1,239 @@
+#include "feedline/memory/block_pool.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+#include <utility>
+#include <vector>
+
+namespace feedline {
+namespace {
+
+// Recycling would hide use-after-free and overruns from AddressSanitizer.
+#if defined(FEEDLINE_NO_BLOCK_POOL)
+constexpr bool kRecycle = false;
+#else
+constexpr bool kRecycle = true;
+#endif
+
+constexpr size_t kLargestSmall = size_t{32} << 10;
+constexpr size_t kSmallBudget = size_t{16} << 20;
+constexpr size_t kLargeBudget = size_t{1} << 30;
+constexpr size_t kMostLarge = 64;
+constexpr uint64_t kLargePatience = 512;  // frees that an idle large block outlives
+constexpr size_t kLargeLead = 64 - kBlockHeader;
+constexpr size_t kMagazine = 32;  // most small blocks that change hands under one lock
+
+struct SizeClass {
+  size_t index;
+  size_t size;
+};
+
+// Eight classes for each doubling, so a block is at most an eighth larger than asked.
+constexpr SizeClass size_class(size_t size) {
+  const size_t shift = std::bit_width((size - 1) | 255) - 4;
+  const size_t steps = ((size - 1) >> shift) + 1;
+  return {(shift - 4) * 8 + steps - 1, steps << shift};
+}
+
+constexpr size_t kSmallClasses = size_class(kLargestSmall).index + 1;
+
+size_t magazine_size(SizeClass kind) { return kind.size <= 4096 ? kMagazine : kMagazine / 8; }
+
+void* checked(void* memory) {
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+
+// Gives the kernel `advice` on the whole pages in a block.
+void advise(void* block, size_t size, int advice) {
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t skip = std::min(page - reinterpret_cast<uintptr_t>(block) % page, size);
+  madvise(static_cast<char*>(block) + skip, (size - skip) / page * page, advice);
+}
+
+void* new_large(size_t size) {
+  void* block = static_cast<char*>(checked(std::aligned_alloc(64, size + 64))) + kLargeLead;
+  if (size >= (size_t{4} << 20)) advise(block, size, MADV_HUGEPAGE);
+  return block;
+}
+
+// malloc would keep the pages, in an arena that other threads do not draw on.
+void delete_large(void* block, size_t size) {
+  advise(block, size, MADV_DONTNEED);
+  std::free(static_cast<char*>(block) - kLargeLead);
+}
+
+// The idle blocks that all threads share.
+class Depot {
+ public:
+  // Never destroyed: threads may free blocks while the process exits.
+  static Depot& get() {
+    static Depot* const depot = [] {
+      pthread_atfork([] { get().mutex_.lock(); }, [] { get().mutex_.unlock(); },
+                     [] { get().mutex_.unlock(); });
+      return new Depot;
+    }();
+    return *depot;
+  }
+
+  // Moves up to a magazine of blocks to `out`, and returns how many.
+  size_t take_small(SizeClass kind, void** out) {
+    const std::lock_guard lock(mutex_);
+    std::vector<void*>& idle = small_[kind.index];
+    const size_t count = std::min(idle.size(), magazine_size(kind));
+    std::copy_n(idle.data() + idle.size() - count, count, out);
+    idle.resize(idle.size() - count);
+    small_bytes_ -= count * kind.size;
+    return count;
+  }
+
+  void put_small(SizeClass kind, void** blocks, size_t count) {
+    const std::lock_guard lock(mutex_);
+    // Starting afresh also clears out the classes that are no longer in use.
+    if (small_bytes_ > kSmallBudget) free_small();
+    small_[kind.index].insert(small_[kind.index].end(), blocks, blocks + count);
+    small_bytes_ += count * kind.size;
+  }
+
+  void* take_large(size_t size) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::find_if(large_.rbegin(), large_.rend(),
+                                    [size](const Large& idle) { return idle.size == size; });
+    if (found == large_.rend()) return nullptr;
+    void* block = found->block;
+    large_bytes_ -= size;
+    large_.erase(std::next(found).base());
+    return block;
+  }
+
+  void put_large(void* block, size_t size) {
+    std::unique_lock lock(mutex_);
+    large_.push_back({block, size, ++large_frees_});
+    large_bytes_ += size;
+    while (!large_.empty() && (large_bytes_ > kLargeBudget || large_.size() > kMostLarge ||
+                               large_frees_ - large_.front().freed_at >= kLargePatience)) {
+      const Large oldest = large_.front();
+      large_.erase(large_.begin());
+      large_bytes_ -= oldest.size;
+      lock.unlock();
+      delete_large(oldest.block, oldest.size);
+      lock.lock();
+    }
+  }
+
+  void trim() {
+    const std::lock_guard lock(mutex_);
+    free_small();
+    for (const Large& idle : large_) delete_large(idle.block, idle.size);
+    large_.clear();
+    large_bytes_ = 0;
+  }
+
+ private:
+  struct Large {
+    void* block;
+    size_t size;
+    uint64_t freed_at;
+  };
+
+  void free_small() {
+    for (std::vector<void*>& idle : small_) {
+      for (void* block : idle) std::free(block);
+      idle.clear();
+    }
+    small_bytes_ = 0;
+  }
+
+  std::mutex mutex_;  // guards all below
+  std::array<std::vector<void*>, kSmallClasses> small_;
+  size_t small_bytes_ = 0;
+  std::vector<Large> large_;  // oldest first
+  size_t large_bytes_ = 0;
+  uint64_t large_frees_ = 0;
+};
+
+// One thread's small blocks, which it takes and returns without a lock.
+class ThreadCache {
+ public:
+  // A key, unlike a thread_local object, may still be used by the thread's other destructors.
+  static ThreadCache& get() {
+    if (current == nullptr) [[unlikely]] {
+      static const pthread_key_t key = [] {
+        pthread_key_t created = {};
+        pthread_key_create(&created, [](void*) { delete std::exchange(current, nullptr); });
+        return created;
+      }();
+      current = new ThreadCache;
+      pthread_setspecific(key, current);
+    }
+    return *current;
+  }
+
+  ~ThreadCache() {
+    for (Stack& stack : stacks_) std::for_each_n(stack.blocks.data(), stack.count, std::free);
+  }
+
+  void* take(SizeClass kind) {
+    Stack& stack = stacks_[kind.index];
+    if (stack.count == 0) stack.count = Depot::get().take_small(kind, stack.blocks.data());
+    if (stack.count == 0) return checked(std::malloc(kind.size));
+    void* block = stack.blocks[--stack.count];
+    // The next was last used on another core; asking for it now hides the wait.
+    for (size_t at = 0; stack.count > 0 && at < std::min<size_t>(kind.size, 4096); at += 64) {
+      __builtin_prefetch(static_cast<char*>(stack.blocks[stack.count - 1]) + at, /*write=*/1);
+    }
+    return block;
+  }
+
+  void put(SizeClass kind, void* block) {
+    Stack& stack = stacks_[kind.index];
+    const size_t magazine = magazine_size(kind);
+    if (stack.count == 2 * magazine) {
+      stack.count = magazine;
+      Depot::get().put_small(kind, &stack.blocks[magazine], magazine);
+    }
+    stack.blocks[stack.count++] = block;
+  }
+
+ private:
+  struct Stack {
+    size_t count = 0;
+    std::array<void*, 2 * kMagazine> blocks = {};
+  };
+
+  static inline thread_local ThreadCache* current = nullptr;
+  std::array<Stack, kSmallClasses> stacks_;
+};
+
+}  // namespace
+
+void* allocate_block(size_t size) {
+  if (!kRecycle) return checked(std::malloc(size));
+  const SizeClass kind = size_class(size);
+  if (size <= kLargestSmall) return ThreadCache::get().take(kind);
+  void* block = Depot::get().take_large(kind.size);
+  return block != nullptr ? block : new_large(kind.size);
+}
+
+void free_block(void* block, size_t size) noexcept {
+  if (!kRecycle) {
+    std::free(block);
+  } else if (size <= kLargestSmall) {
+    ThreadCache::get().put(size_class(size), block);
+  } else {
+    Depot::get().put_large(block, size_class(size).size);
+  }
+}
+
+void trim_block_pool() { Depot::get().trim(); }
+
+}  // namespace feedline

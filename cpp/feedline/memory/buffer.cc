@@ -1,0 +1,30 @@
+#include "feedline/memory/buffer.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "feedline/memory/bytes.h"
+
+namespace feedline {
+
+Buffer Buffer::of_strings(size_t count) {
+  Buffer buffer(count * sizeof(Bytes));
+  std::uninitialized_default_construct_n(reinterpret_cast<Bytes*>(buffer.data()), count);
+  buffer.header_->holds_strings = true;
+  return buffer;
+}
+
+Buffer Buffer::copy_of(std::string_view bytes) {
+  Buffer buffer(bytes.size());
+  std::copy(bytes.begin(), bytes.end(), buffer.data());
+  return buffer;
+}
+
+void Buffer::destroy() noexcept {
+  if (header_->holds_strings) {
+    std::destroy_n(reinterpret_cast<Bytes*>(data()), size() / sizeof(Bytes));
+  }
+  free_block(header_, kBlockHeader + header_->size);
+}
+
+}  // namespace feedline

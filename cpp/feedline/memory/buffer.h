@@ -1,0 +1,65 @@
+// Shared ownership of a block of memory, in one pointer.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <string_view>
+#include <utility>
+
+#include "feedline/memory/block_pool.h"
+
+namespace feedline {
+
+// Whoever allocates a buffer fills it before sharing it; after that nobody writes to it.
+class Buffer {
+ public:
+  Buffer() = default;
+  // `size` uninitialised bytes.
+  explicit Buffer(size_t size) : header_(new (allocate_block(kBlockHeader + size)) Header(size)) {}
+  // `count` empty `Bytes`, which are destroyed with the buffer.
+  static Buffer of_strings(size_t count);
+  static Buffer copy_of(std::string_view bytes);
+
+  Buffer(const Buffer& other) noexcept : header_(other.header_) {
+    if (header_ != nullptr) header_->owners.fetch_add(1, std::memory_order_relaxed);
+  }
+  Buffer(Buffer&& other) noexcept : header_(std::exchange(other.header_, nullptr)) {}
+  Buffer& operator=(Buffer other) noexcept {
+    std::swap(header_, other.header_);
+    return *this;
+  }
+  ~Buffer() {
+    if (header_ == nullptr) return;
+    if (unique() || header_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
+  }
+
+  explicit operator bool() const { return header_ != nullptr; }
+  char* data() const { return header_ == nullptr ? nullptr : reinterpret_cast<char*>(header_ + 1); }
+  size_t size() const { return header_ == nullptr ? 0 : header_->size; }
+  std::string_view view() const { return {data(), size()}; }
+  bool unique() const { return header_->owners.load(std::memory_order_acquire) == 1; }
+
+  // Starts loading the buffer's first bytes into the cache, without waiting for its size.
+  void prefetch() const {
+    for (size_t line = 0; line < 4; ++line) {
+      __builtin_prefetch(reinterpret_cast<const char*>(header_) + line * 64);
+    }
+  }
+
+ private:
+  struct Header {
+    explicit Header(size_t size) : size(size) {}
+    std::atomic<uint32_t> owners = 1;
+    bool holds_strings = false;
+    size_t size;
+  };
+  static_assert(sizeof(Header) == kBlockHeader);
+
+  void destroy() noexcept;
+
+  Header* header_ = nullptr;
+};
+
+}  // namespace feedline

@@ -1,0 +1,82 @@
+// Groups consecutive elements. The workers stack them later.
+#include "feedline/stages/stages.h"
+
+namespace feedline {
+namespace {
+
+using Remainder = BatchOptions::Remainder;
+
+class BatchStage final : public Stage {
+ public:
+  BatchStage(const StageSetup& setup, Stage& input, BatchOptions options)
+      : Stage(setup),
+        input_(input),
+        options_(std::move(options)),
+        share_(options_.size / options_.share_count),
+        stacking_{options_.dynamic_pad ? Stacking::Padding::kFixed : Stacking::Padding::kNone,
+                  options_.ragged_keys, options_.remainder == Remainder::kPad} {}
+
+  State save() const override { return input_.save(); }
+  void restore(const State& state) override { input_.restore(state); }
+
+ private:
+  bool next(Item& item) override {
+    const uint64_t ahead = options_.share_index * share_;
+    const uint64_t behind = options_.size - ahead - share_;
+    Item before;
+    Item after;
+    const uint64_t passed_before = input_.pass_over(ahead, before);
+    Group group = {take_rows(), 0, &stacking_};
+    const uint64_t passed_after = input_.pass_over(behind, after);
+
+    std::vector<Item>& rows = group.rows;
+    group.valid = rows.size();
+    const uint64_t found = passed_before + rows.size() + passed_after;
+    if (found == 0 || (found < options_.size && options_.remainder == Remainder::kDrop))
+      return false;
+    if (rows.size() < share_ && options_.remainder == Remainder::kPad) {
+      const Item last = rows.empty() ? std::move(before) : rows.back().clone();
+      while (rows.size() < share_) rows.push_back(last.clone());
+    }
+    const Random random = rows.front().random.child(setup_.seed);
+    item = group_item(std::move(group), random);
+    return true;
+  }
+
+  std::vector<Item> take_rows() {
+    constexpr uint64_t kMostReserved = 1 << 16;  // a huge size may just mean "all that there is"
+    std::vector<Item> rows;
+    rows.reserve(std::min(share_, kMostReserved));
+    uint64_t bytes = 0;
+    while (rows.size() < share_) {
+      if (!input_.pull(rows.emplace_back())) {
+        rows.pop_back();
+        break;
+      }
+      bytes += rows.back().weight + sizeof(Item);
+      if (rows.size() % kMostReserved == 0) check_growth(rows.size(), bytes);
+    }
+    return rows;
+  }
+
+  void check_growth(size_t rows, uint64_t bytes) const {
+    Interrupt::check();
+    const uint64_t limit = setup_.runtime.options().memory_limit;
+    if (bytes <= limit) return;
+    fail(Code::kResourceExhausted, "a batch does not fit in memory_limit=", limit, " bytes; about ",
+         limit / (bytes / rows), " rows would. Lower batch_size, or raise memory_limit");
+  }
+
+  Stage& input_;
+  const BatchOptions options_;
+  const uint64_t share_;
+  const Stacking stacking_;
+};
+
+}  // namespace
+
+Stage& batch_stage(const StageSetup& setup, Stage& input, BatchOptions options) {
+  return setup.runtime.make<BatchStage>(setup, input, std::move(options));
+}
+
+}  // namespace feedline

@@ -1,0 +1,68 @@
+// The files that a read stage has been told of, from their names to their first reads.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "feedline/stages/read_ahead.h"
+#include "feedline/stages/stages.h"
+
+namespace feedline {
+
+class FileSource final : public Source {
+ public:
+  explicit FileSource(std::string path) : path(std::move(path)) {}
+  Place place(const Item& item) const override {
+    return {.path = path, .record = item.record, .offset = item.offset};
+  }
+
+  const std::string path;
+};
+
+struct NamedFile {
+  uint64_t number = 0;  // in the input of names
+  State before;         // that input's position ahead of the name
+  Item name;            // holds a failure if it is no name; then the two below are null
+  const FileSource* source = nullptr;
+  std::shared_ptr<ReadAhead> reader;
+  RecordPosition position;  // of the next record
+};
+
+// Takes names from their stage somewhat ahead of their use, so that the next files are already
+// being read. How far never shows in the output or in a state.
+class FileNames {
+ public:
+  FileNames(const StageSetup& setup, Stage& names, const ReadOptions& options);
+
+  // The next file, or null at the end. An error of the input is thrown in its turn.
+  NamedFile* peek();
+  NamedFile take();
+
+  // The number of the next file, and the input's position ahead of it.
+  uint64_t next_number() const { return waiting_.empty() ? pulled_ : waiting_.front().number; }
+  const State& next_mark() const { return waiting_.empty() ? mark_ : waiting_.front().before; }
+
+  // Goes back to the name `number`. Then `reopen` gives each name in turn, to read from `position`.
+  void restore(const State& mark, uint64_t number);
+  NamedFile reopen(RecordPosition position);
+
+  // Starts on the files that wait, as far as the memory allows.
+  void prime();
+
+ private:
+  bool pull_name(RecordPosition start);
+  void attach_reader(NamedFile& file);
+
+  const StageSetup& setup_;
+  Stage& names_;
+  const ReadOptions& options_;
+  const size_t look_ahead_;
+  ReadAhead::Policy policy_;
+  std::map<std::string_view, std::unique_ptr<FileSource>> sources_;  // items point to these
+  std::deque<NamedFile> waiting_;
+  uint64_t pulled_ = 0;
+  State mark_;
+  std::optional<Error> input_error_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,172 @@
+// Reads the named files, a record from each of several in turn.
+#include "feedline/stages/file_names.h"
+#include "feedline/stages/guards.h"
+
+namespace feedline {
+namespace {
+
+class OriginStep final : public Step {
+ public:
+  explicit OriginStep(FormatPtr format) : format_(std::move(format)) {}
+
+  Value apply(Value input, const StepCall& call) const override {
+    const Item& item = call.item;
+    const std::string& path = static_cast<const FileSource*>(item.source)->path;
+    const Bytes origin = Bytes::copy_of(format_->key(path, {item.record, item.offset}));
+    return Dict{keys_, {origin, std::move(input)}};
+  }
+
+ private:
+  FormatPtr format_;
+  Keys keys_ = make_keys({"origin", "value"});
+};
+
+class ReadStage final : public Stage {
+ public:
+  ReadStage(const StageSetup& setup, Stage& names, ReadOptions options)
+      : Stage(setup),
+        options_(std::move(options)),
+        names_(setup_, names, options_),
+        drought_(setup, 16) {}
+
+  // Files are known by their number among the names, so a state holds no path.
+  State save() const override {
+    State::List files;
+    for (const NamedFile& file : open_) {
+      files.push_back({{"number", file.number},
+                       {"record", file.position.record},
+                       {"offset", file.position.offset}});
+    }
+    const auto oldest = std::ranges::min_element(open_, {}, &NamedFile::number);
+    return {{"input", open_.empty() ? names_.next_mark() : oldest->before},
+            {"next", names_.next_number()},
+            {"turn", turn_},
+            {"files", files}};
+  }
+
+  void restore(const State& state) override {
+    const uint64_t next = state.number("next");
+    const State::List& files = state.list("files");
+    std::map<uint64_t, size_t> slots;
+    for (size_t slot = 0; slot < files.size(); ++slot) slots[files[slot].number("number")] = slot;
+    if (slots.size() != files.size() || slots.size() > options_.cycle_length ||
+        slots.lower_bound(next) != slots.end()) {
+      refuse_state("it has other files open");
+    }
+    turn_ = state.number("turn", std::max<size_t>(files.size(), 1) - 1);
+    names_.restore(state.child("input"), slots.empty() ? next : slots.begin()->first);
+    open_.resize(files.size());
+    while (names_.next_number() < next) {
+      const auto slot = slots.find(names_.next_number());
+      if (slot == slots.end()) {
+        names_.reopen({});
+        continue;
+      }
+      const State& file = files[slot->second];
+      open_[slot->second] = names_.reopen({file.number("record"), file.number("offset")});
+    }
+    unprimed_ = true;
+  }
+
+ private:
+  bool next(Item& item) override {
+    while (!open_.empty() || open_epoch()) {
+      NamedFile& file = open_[turn_];
+      std::optional<Error> error;
+      if (Record* record = read(file, error)) {
+        hand_on(file, *record, item);
+        if (++turn_ == open_.size()) turn_ = 0;
+        if (unprimed_) prime();
+        return true;
+      }
+      const uint32_t epoch = file.name.epoch;
+      if (!error) drought_.note_input(epoch);
+      replace_file();
+      if (!error) continue;
+      item = {};
+      item.epoch = epoch;
+      item.hold_failure(std::move(*error));
+      return true;
+    }
+    return false;
+  }
+
+  // Null at the end of the file. An error ends the file; it is thrown unless it may be skipped.
+  Record* read(NamedFile& file, std::optional<Error>& error) const {
+    try {
+      if (!file.reader) throw Error(*file.name.failure());
+      return file.reader->next();
+    } catch (const Error& caught) {
+      if (!setup_.tolerant || caught.code == Code::kCancelled) throw;
+      error = caught;
+      return nullptr;
+    }
+  }
+
+  void hand_on(NamedFile& file, Record& record, Item& item) {
+    const auto [number, offset] = record.position;
+    item.bytes = std::move(record.bytes);
+    item.cargo.reset();
+    item.owed = nullptr;
+    item.source = file.source;
+    item.record = number;
+    item.offset = offset;
+    item.random = file.name.random.child(number);
+    item.epoch = file.name.epoch;
+    item.set_weight(record.end - offset);  // the buffer's own size would be a cache miss
+    if (record.damage) item.hold_failure(std::move(*record.damage));
+    file.position = {number + 1, record.end};
+    drought_.note_output();
+  }
+
+  bool next_is_of(uint32_t epoch) {
+    const NamedFile* file = names_.peek();
+    return file != nullptr && file->name.epoch == epoch;
+  }
+
+  bool open_epoch() {
+    if (names_.peek() == nullptr) return false;
+    do {
+      open_.push_back(names_.take());
+    } while (open_.size() < options_.cycle_length && next_is_of(open_.front().name.epoch));
+    unprimed_ = true;
+    return true;
+  }
+
+  void replace_file() {
+    if (next_is_of(open_[turn_].name.epoch)) {
+      open_[turn_] = names_.take();
+      unprimed_ = true;
+    } else {
+      open_.erase(open_.begin() + static_cast<ptrdiff_t>(turn_));
+      if (turn_ == open_.size()) turn_ = 0;
+    }
+  }
+
+  // Comes after a first record, which tells how large this file's chunks are.
+  void prime() {
+    unprimed_ = false;
+    names_.prime();
+    for (const NamedFile& file : open_) {
+      if (file.reader) file.reader->prime(/*current=*/true);
+    }
+  }
+
+  const ReadOptions options_;
+  FileNames names_;
+  DroughtGuard drought_;
+  std::vector<NamedFile> open_;
+  uint64_t turn_ = 0;
+  bool unprimed_ = false;
+};
+
+}  // namespace
+
+Stage& read_stage(const StageSetup& setup, Stage& names, const ReadOptions& options) {
+  Stage& records = setup.runtime.make<ReadStage>(setup, names, options);
+  if (!options.with_origin) return records;
+  Meter& unread = setup.runtime.make<Meter>();
+  return map_stage({setup.runtime, unread}, records, std::make_unique<OriginStep>(options.format));
+}
+
+}  // namespace feedline

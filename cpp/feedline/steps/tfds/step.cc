@@ -1,0 +1,119 @@
+#include "feedline/steps/tfds/step.h"
+
+#include "feedline/codecs/example/parser.h"
+#include "feedline/ops/array_ops.h"
+#include "feedline/steps/tfds/stored.h"
+#include "feedline/steps/tfds/tensor_bytes.h"
+
+namespace feedline::tfds {
+namespace {
+
+using Encoding = Leaf::Encoding;
+
+DType stored_dtype(const Leaf& leaf) {
+  if (leaf.encoding != Encoding::kNone || leaf.dtype == DType::kString) return DType::kString;
+  return is_float(leaf.dtype) ? DType::kFloat32 : DType::kInt64;
+}
+
+// An encoded tensor with several unknown sizes has its shape stored beside it.
+bool has_stored_shape(const Leaf& leaf) {
+  const bool raw = leaf.encoding == Encoding::kBytes || leaf.encoding == Encoding::kZlib;
+  return raw && std::ranges::count(leaf.shape, -1) > 1;
+}
+
+Array filled(const Array& filler, const Shape& shape) {
+  Array array(filler.dtype(), shape);
+  copy_strided(array.dtype(), {static_cast<int64_t>(array.size())}, {0}, filler.data(),
+               array.data());
+  return array;
+}
+
+Array decode_images(const Leaf& leaf, const Array& files) {
+  if (files.size() == 0) return {leaf.dtype, files.shape() + unknown_as_zero(leaf.shape)};
+  OpCall call;
+  Array pixels = leaf.decode_image->apply(files, call).as_array();
+  if (leaf.dtype != DType::kFloat32) return pixels;
+  return array_of_raw({pixels.data(), pixels.nbytes()}, DType::kFloat32,
+                      pixels.shape().first(pixels.rank() - 1) + Shape{1});
+}
+
+class LeafReader {
+ public:
+  LeafReader(Leaf leaf, std::vector<FeatureSpec>& specs)
+      : leaf_(std::move(leaf)),
+        stored_(has_stored_shape(leaf_) ? leaf_.key + "/value" : leaf_.key, stored_dtype(leaf_),
+                leaf_.sequences, leaf_.encoding == Encoding::kNone ? leaf_.shape : Shape(),
+                leaf_.filler.has_value(), specs) {
+    if (!has_stored_shape(leaf_)) return;
+    const Shape sizes = {static_cast<int64_t>(leaf_.shape.rank())};
+    shapes_.emplace(leaf_.key + "/shape", DType::kInt64, leaf_.sequences, sizes,
+                    leaf_.filler.has_value(), specs);
+  }
+
+  bool works_on_batches() const { return stored_.is_fixed() && leaf_.encoding == Encoding::kNone; }
+
+  Value read(const Dict& parsed) const {
+    return under_key(leaf_.key, [&]() -> Value {
+      if (leaf_.filler && stored_.is_absent(parsed)) {
+        return filled(*leaf_.filler, unknown_as_zero(leaf_.shape));
+      }
+      return stored_.nested(decode(parsed), parsed);
+    });
+  }
+
+ private:
+  Value decode(const Dict& parsed) const {
+    const Array values = stored_.values(parsed);
+    if (leaf_.encoding == Encoding::kNone) return cast(values, leaf_.dtype);
+    if (leaf_.encoding == Encoding::kImage) return decode_images(leaf_, values);
+    const TensorBytes tensor = {leaf_.dtype, leaf_.shape, leaf_.encoding == Encoding::kZlib};
+    if (!shapes_) return tensor.decode(values, nullptr);
+    const Array shapes = shapes_->values(parsed);
+    return tensor.decode(values, &shapes);
+  }
+
+  Leaf leaf_;
+  StoredArray stored_;
+  std::optional<StoredArray> shapes_;
+};
+
+class DecodeStep final : public Step {
+ public:
+  DecodeStep(Value skeleton, std::vector<LeafReader> readers, std::vector<FeatureSpec> specs)
+      : skeleton_(std::move(skeleton)), readers_(std::move(readers)), parser_(std::move(specs)) {}
+
+  Value apply(Value input, const StepCall& /*call*/) const override {
+    return element_of(parser_.parse(input.as_bytes()));
+  }
+
+  bool works_on_batches() const override {
+    return std::ranges::all_of(readers_, &LeafReader::works_on_batches);
+  }
+  Value apply_to_batch(Value batch) const override {
+    return element_of(parser_.parse_batch(batch.as_array().items<Bytes>()));
+  }
+
+ private:
+  Value element_of(const Dict& parsed) const {
+    Value element = skeleton_;
+    auto reader = readers_.begin();
+    for_each_leaf(element, [&](Value& leaf) { leaf = reader++->read(parsed); });
+    return element;
+  }
+
+  Value skeleton_;
+  std::vector<LeafReader> readers_;
+  ExampleParser parser_;
+};
+
+}  // namespace
+
+StepPtr decode_step(Value skeleton, std::vector<Leaf> leaves) {
+  std::vector<FeatureSpec> specs;
+  std::vector<LeafReader> readers;
+  readers.reserve(leaves.size());
+  for (Leaf& leaf : leaves) readers.emplace_back(std::move(leaf), specs);
+  return std::make_unique<DecodeStep>(std::move(skeleton), std::move(readers), std::move(specs));
+}
+
+}  // namespace feedline::tfds

@@ -1,0 +1,30 @@
+// From the Examples of a TFDS folder to the nested dicts that its features.json describes.
+#pragma once
+
+#include "feedline/engine/step.h"
+#include "feedline/ops/op.h"
+
+namespace feedline::tfds {
+
+// One feature that is not a dict. In shapes, -1 stands for an unknown size.
+struct Leaf {
+  enum class Encoding : uint8_t {
+    kNone,   // a list of numbers or strings
+    kBytes,  // one string of raw bytes
+    kZlib,   // the same, compressed
+    kImage,  // an image file, for `decode_image`
+  };
+
+  std::string key;
+  DType dtype;
+  Shape sequences;  // the lengths of those around it, outermost first
+  Shape shape;
+  Encoding encoding;
+  std::optional<Array> filler;  // of an optional tensor: the one value that it holds when absent
+  OpPtr decode_image;           // for float32 it must give four bytes for each pixel
+};
+
+// `skeleton` is nested as an element will be, with any value in the place of each leaf, in order.
+StepPtr decode_step(Value skeleton, std::vector<Leaf> leaves);
+
+}  // namespace feedline::tfds

@@ -1,0 +1,64 @@
+// The types that an array can hold.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+#include "feedline/base/error.h"
+#include "feedline/value/half.h"
+
+namespace feedline {
+
+enum class DType : uint8_t {
+  kBool,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUint8,
+  kUint16,
+  kUint32,
+  kUint64,
+  kFloat16,
+  kFloat32,
+  kFloat64,
+  kString,  // each item is a `Bytes`
+};
+
+size_t item_size(DType dtype);
+
+// NumPy's name for it, or "string".
+std::string to_string(DType dtype);
+DType dtype_named(std::string_view name);
+
+constexpr bool is_float(DType dtype) {
+  return dtype >= DType::kFloat16 && dtype <= DType::kFloat64;
+}
+constexpr bool is_integer(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kUint64; }
+
+// Calls `visit(std::type_identity<T>{})` with the C++ type of a numeric dtype. Rejects strings.
+template <class Visit>
+decltype(auto) visit_numeric(DType dtype, Visit&& visit) {
+  // clang-format off
+  switch (dtype) {
+    case DType::kBool: return visit(std::type_identity<bool>{});
+    case DType::kInt8: return visit(std::type_identity<int8_t>{});
+    case DType::kInt16: return visit(std::type_identity<int16_t>{});
+    case DType::kInt32: return visit(std::type_identity<int32_t>{});
+    case DType::kInt64: return visit(std::type_identity<int64_t>{});
+    case DType::kUint8: return visit(std::type_identity<uint8_t>{});
+    case DType::kUint16: return visit(std::type_identity<uint16_t>{});
+    case DType::kUint32: return visit(std::type_identity<uint32_t>{});
+    case DType::kUint64: return visit(std::type_identity<uint64_t>{});
+    case DType::kFloat16: return visit(std::type_identity<Half>{});
+    case DType::kFloat32: return visit(std::type_identity<float>{});
+    case DType::kFloat64: return visit(std::type_identity<double>{});
+    case DType::kString: break;
+  }
+  // clang-format on
+  reject("expected numbers, got strings");
+}
+
+}  // namespace feedline

@@ -1,0 +1,94 @@
+#include "feedline/value/rows.h"
+
+#include <optional>
+
+namespace feedline {
+namespace {
+
+void agree_on_length(const Value& value, std::optional<int64_t>& length) {
+  if (const std::vector<Value>* children = value.children()) {
+    for (size_t i = 0; i < children->size(); ++i) {
+      under_key(value.child_name(i), [&] { agree_on_length((*children)[i], length); });
+    }
+    return;
+  }
+  const auto* ragged = value.get<Ragged>();
+  const auto* array = value.get<Array>();
+  if (ragged == nullptr && (array == nullptr || array->rank() == 0)) {
+    reject("expected rows along a first axis, got ", value);
+  }
+  const int64_t own = ragged != nullptr ? ragged->length() : array->shape()[0];
+  if (length && *length != own) reject("it has ", own, " rows, but those before it have ", *length);
+  length = own;
+}
+
+// A value of the same structure, with `change(leaf)` for each leaf.
+template <class Change>
+Value map_leaves(const Value& value, const Change& change) {
+  const std::vector<Value>* children = value.children();
+  if (children == nullptr) return change(value);
+  std::vector<Value> items;
+  items.reserve(children->size());
+  for (const Value& child : *children) items.push_back(map_leaves(child, change));
+  if (const auto* dict = value.get<Dict>()) return Dict{dict->keys, std::move(items)};
+  return Tuple{std::move(items)};
+}
+
+}  // namespace
+
+int64_t row_count(const Value& value) {
+  std::optional<int64_t> length;
+  agree_on_length(value, length);
+  if (!length) reject("expected rows along a first axis, got ", value);
+  return *length;
+}
+
+Value row_of(const Value& value, int64_t index) {
+  return map_leaves(value, [index](const Value& leaf) -> Value {
+    const auto* ragged = leaf.get<Ragged>();
+    if (ragged == nullptr) return leaf.get<Array>()->row(index);
+    const auto* splits = ragged->row_splits.data<int64_t>();
+    Value row = slice_rows(ragged->values(), splits[index], splits[index + 1]);
+    if (auto* array = row.get<Array>()) array->set_varlen(true);
+    return row;
+  });
+}
+
+Value slice_rows(const Value& value, int64_t begin, int64_t end) {
+  return map_leaves(value, [begin, end](const Value& leaf) -> Value {
+    const auto* ragged = leaf.get<Ragged>();
+    if (ragged == nullptr) return leaf.get<Array>()->rows(begin, end);
+    const auto* old_splits = ragged->row_splits.data<int64_t>();
+    Array splits = ragged->row_splits.rows(begin, end + 1).copy();
+    for (int64_t& split : splits.items<int64_t>()) split -= old_splits[begin];
+    return Ragged(slice_rows(ragged->values(), old_splits[begin], old_splits[end]), splits);
+  });
+}
+
+void Detacher::detach(Value& value) {
+  for_each_leaf(value, [this](Value& leaf) {
+    if (auto* bytes = leaf.get<Bytes>()) {
+      detach(*bytes);
+    } else if (auto* ragged = leaf.get<Ragged>()) {
+      detach(ragged->values());
+      detach(ragged->row_splits);
+    } else {
+      detach(*leaf.get<Array>());
+    }
+  });
+}
+
+void Detacher::detach(Bytes& bytes) {
+  const auto [copy, is_new] = copies_.try_emplace({bytes.data(), bytes.size()}, bytes);
+  if (is_new && bytes.size() != bytes.owner().size()) copy->second = Bytes::copy_of(bytes.view());
+  bytes = copy->second;
+}
+
+void Detacher::detach(Array& array) {
+  const bool strings = array.dtype() == DType::kString;
+  if (strings || array.nbytes() != array.owner().size()) array = array.copy();
+  if (!strings) return;
+  for (Bytes& item : array.items<Bytes>()) detach(item);
+}
+
+}  // namespace feedline

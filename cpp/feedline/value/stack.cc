@@ -1,0 +1,211 @@
+#include "feedline/value/stack.h"
+
+#include <numeric>
+
+namespace feedline {
+namespace {
+
+// The same place in every row.
+using Column = std::vector<const Value*>;
+
+// Copies `from` into the corner of a larger, zeroed block of the shape `outer`.
+void copy_into_corner(const Array& from, const Shape& outer, char* to) {
+  const Shape inner = outer.without_first();
+  if (from.shape().without_first() == inner) {
+    return copy_items(from.dtype(), from.data(), to, from.size());
+  }
+  const size_t row_bytes = inner.count() * item_size(from.dtype());
+  for (int64_t i = 0; i < from.shape()[0]; ++i) {
+    copy_into_corner(from.row(i), inner, to + i * row_bytes);
+  }
+}
+
+class Stacker {
+ public:
+  explicit Stacker(const StackOptions& options) : options_(options) {}
+
+  Value stack(const Column& column) const {
+    const Value& first = *column.front();
+    if (first.children() != nullptr) return stack_children(column);
+    if (first.get<Bytes>() != nullptr) return stack_bytes(column);
+    const auto is_ragged = [](const Value* value) {
+      const auto* array = value->get<Array>();
+      return array != nullptr ? array->varlen() : value->get<Ragged>() != nullptr;
+    };
+    if (std::any_of(column.begin(), column.end(), is_ragged)) return stack_ragged(column);
+    return stack_arrays(column);
+  }
+
+ private:
+  [[noreturn]] void mismatch(const Column& column, size_t row, const Value& model,
+                             std::string_view advice = "") const {
+    throw Error(Code::kInvalidArgument,
+                concat("cannot batch ", *column[row], " with ", model, advice),
+                options_.place_of ? options_.place_of(row) : Place());
+  }
+
+  template <class T>
+  const T& expect(const Column& column, size_t row) const {
+    const T* value = column[row]->get<T>();
+    if (value == nullptr) mismatch(column, row, *column.front());
+    return *value;
+  }
+
+  const Value* child(const Column& column, size_t row, size_t index) const {
+    const Value& first = *column.front();
+    const std::vector<Value>* items = column[row]->children();
+    if (items == nullptr || items->size() != first.children()->size()) mismatch(column, row, first);
+    const auto* model = first.get<Dict>();
+    if (model == nullptr) return &expect<Tuple>(column, row).items[index];
+    const auto& dict = expect<Dict>(column, row);
+    const std::string& key = (*model->keys)[index];
+    if (dict.keys == model->keys || (*dict.keys)[index] == key) return &dict.items[index];
+    const Value* found = dict.find(key);
+    if (found == nullptr) mismatch(column, row, first);
+    return found;
+  }
+
+  Value stack_children(const Column& column) const {
+    Value result = *column.front();
+    std::vector<Value>& items = *result.children();
+    Column inner(column.size());
+    for (size_t row = 0; row < column.size() && items.empty(); ++row) {
+      const std::vector<Value>* other = column[row]->children();
+      if (other == nullptr || !other->empty()) mismatch(column, row, result);
+    }
+    for (size_t index = 0; index < items.size(); ++index) {
+      for (size_t row = 0; row < column.size(); ++row) inner[row] = child(column, row, index);
+      items[index] = under_key(result.child_name(index), [&] { return stack(inner); });
+    }
+    return result;
+  }
+
+  Array stack_bytes(const Column& column) const {
+    Array result(DType::kString, {std::ssize(column)});
+    for (size_t row = 0; row < column.size(); ++row) {
+      result.data<Bytes>()[row] = expect<Bytes>(column, row);
+    }
+    return result;
+  }
+
+  // The row that sets the dtype and rank. An empty list has neither, so it yields to any other.
+  const Array& model_of(const Column& column) const {
+    for (size_t row = 0; row < column.size(); ++row) {
+      const auto& array = expect<Array>(column, row);
+      if (array.shape() != Shape{0}) return array;
+    }
+    return expect<Array>(column, 0);
+  }
+
+  // Whether the row has the model's dtype and rank; false for an empty list that does not.
+  bool check_kind(const Column& column, size_t row, const Array& model) const {
+    const auto& array = expect<Array>(column, row);
+    if (array.dtype() == model.dtype() && array.rank() == model.rank()) return true;
+    if (array.shape() != Shape{0} || model.rank() == 0) mismatch(column, row, model);
+    return false;
+  }
+
+  Array stack_arrays(const Column& column) const {
+    const Array& model = model_of(column);
+    Shape largest = model.shape();
+    bool equal = true;
+    bool in_place = model.owner().size() == model.nbytes() * column.size();
+    const size_t model_bytes = model.nbytes();
+    for (size_t row = 0; row < column.size(); ++row) {
+      const bool alike = check_kind(column, row, model);
+      const Array& array = *column[row]->get<Array>();
+      in_place = in_place && array.data() == model.owner().data() + row * model_bytes;
+      if (array.shape() == model.shape()) continue;
+      if (!options_.pad) {
+        mismatch(column, row, model, "; pass dynamic_pad=True, or name the key in ragged=");
+      }
+      equal = false;
+      for (size_t axis = 0; alike && axis < largest.rank(); ++axis) {
+        largest[axis] = std::max(largest[axis], array.shape()[axis]);
+      }
+    }
+    const Shape shape = Shape{std::ssize(column)} + largest;
+    if (equal && in_place) return {model.dtype(), shape, model.owner(), model.data()};
+
+    Array result = equal ? Array(model.dtype(), shape) : Array::zeros(model.dtype(), shape);
+    const size_t count = largest.count();
+    const size_t row_bytes = count * item_size(model.dtype());
+    for (size_t row = 0; row < column.size(); ++row) {
+      const Array& array = *column[row]->get<Array>();
+      char* to = result.data() + row * row_bytes;
+      if (equal) {
+        copy_items(model.dtype(), array.data(), to, count);
+      } else if (array.size() != 0) {
+        copy_into_corner(array, largest, to);
+      }
+    }
+    return result;
+  }
+
+  Ragged stack_ragged(const Column& column) const {
+    Value values = concatenate(column);
+    std::vector<int64_t> lengths;
+    for (const Value* value : column) {
+      const auto* ragged = value->get<Ragged>();
+      lengths.push_back(ragged != nullptr ? ragged->length() : value->get<Array>()->shape()[0]);
+    }
+    return {std::move(values), splits_of(lengths)};
+  }
+
+  // Joins along the existing first axis.
+  Value concatenate(const Column& column) const {
+    if (column.front()->get<Ragged>() == nullptr) return concatenate_arrays(column);
+    Column inner;
+    std::vector<int64_t> lengths;
+    for (size_t row = 0; row < column.size(); ++row) {
+      const auto& ragged = expect<Ragged>(column, row);
+      const auto* splits = ragged.row_splits.data<int64_t>();
+      for (int64_t i = 0; i < ragged.length(); ++i) lengths.push_back(splits[i + 1] - splits[i]);
+      inner.push_back(&ragged.values());
+    }
+    return Ragged(concatenate(inner), splits_of(lengths));
+  }
+
+  Array concatenate_arrays(const Column& column) const {
+    const Array& model = model_of(column);
+    if (model.rank() == 0) reject("a scalar cannot be ragged");
+    Shape shape = model.shape();
+    shape[0] = 0;
+    for (size_t row = 0; row < column.size(); ++row) {
+      if (!check_kind(column, row, model)) continue;
+      const Shape& own = column[row]->get<Array>()->shape();
+      if (own.without_first() != shape.without_first()) {
+        mismatch(column, row, model, "; ragged rows may differ only in their first axis");
+      }
+      shape[0] += own[0];
+    }
+    Array result(model.dtype(), shape);
+    char* to = result.data();
+    for (const Value* value : column) {
+      const Array& array = *value->get<Array>();
+      copy_items(model.dtype(), array.data(), to, array.size());
+      to += array.nbytes();
+    }
+    return result;
+  }
+
+  const StackOptions& options_;
+};
+
+}  // namespace
+
+Value stack(std::span<const Value> rows, const StackOptions& options) {
+  Column column;
+  column.reserve(rows.size());
+  for (const Value& row : rows) column.push_back(&row);
+  return Stacker(options).stack(column);
+}
+
+Array splits_of(std::span<const int64_t> lengths) {
+  Array splits(DType::kInt64, {std::ssize(lengths) + 1});
+  splits.data<int64_t>()[0] = 0;
+  std::partial_sum(lengths.begin(), lengths.end(), splits.data<int64_t>() + 1);
+  return splits;
+}
+
+}  // namespace feedline

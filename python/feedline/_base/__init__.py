@@ -1,0 +1,1 @@
+"""Arguments, text and arrays: what every other part uses."""

@@ -1,0 +1,112 @@
+"""Rows that differ in length."""
+
+import itertools
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._base import arguments as check
+from feedline._base.arrays import to_plain_array
+
+
+class Ragged:
+    """Rows that differ in their first axis: row `i` is `values[row_splits[i]:row_splits[i + 1]]`.
+
+    Attributes:
+        values: All rows end to end: an array, or another `Ragged`.
+        row_splits: int64, one longer than there are rows.
+    """
+
+    values: Any
+    row_splits: Any
+
+    def __init__(self, values: Any, row_splits: Any) -> None:
+        if not isinstance(values, Ragged):
+            values = _as_values(values)
+        splits = np.asarray(row_splits)
+        if (
+            splits.ndim != 1
+            or splits.size == 0
+            or splits.dtype.kind not in "iu"
+            or (splits[0], splits[-1]) != (0, len(values))
+            or (splits[1:] < splits[:-1]).any()
+        ):
+            raise ValueError(f"row_splits must be integers that rise from 0 to {len(values)}")
+        self.values = values
+        self.row_splits = splits.astype(np.int64, copy=False)
+
+    @property
+    def lengths(self) -> Any:
+        """The length of each row."""
+        return self.row_splits[1:] - self.row_splits[:-1]
+
+    def __len__(self) -> int:
+        return len(self.row_splits) - 1
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            rows = range(len(self))[index]
+            if rows.step != 1:
+                raise ValueError("a Ragged can only be sliced with a step of 1")
+            splits = self.row_splits[rows.start : rows.start + len(rows) + 1]
+            part = object.__new__(type(self))
+            part.values, part.row_splits = self.values[splits[0] : splits[-1]], splits - splits[0]
+            return part
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"row {index} is out of range for {len(self)} rows")
+        row = operator.index(index) % len(self)
+        return self.values[self.row_splits[row] : self.row_splits[row + 1]]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[row] for row in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"Ragged(values={self.values!r}, row_splits={self.row_splits!r})"
+
+    def to_list(self) -> list[Any]:
+        """The rows as nested Python lists."""
+        flat = self.values.to_list() if isinstance(self.values, Ragged) else self.values.tolist()
+        return [flat[begin:end] for begin, end in itertools.pairwise(self.row_splits.tolist())]
+
+    def to_padded(self, value: Any = 0, length: int | None = None) -> NDArray[Any]:
+        """One array, with each row padded by `value`, or cut, to `length` (default: the longest).
+
+        For strings, the default pads with `b""`.
+        """
+        values = self.values.to_padded(value) if isinstance(self.values, Ragged) else self.values
+        lengths = self.lengths
+        width = lengths.max(initial=0) if length is None else check.integer("length", length)
+        padded = np.empty((len(self), width, *values.shape[1:]), values.dtype)
+        padded.fill(_padding(value, values.dtype))
+        rows, columns = np.nonzero(np.arange(width) < lengths[:, None])
+        padded[rows, columns] = values[self.row_splits[rows] + columns]
+        return padded
+
+
+def _as_values(values: Any) -> NDArray[Any]:
+    array = to_plain_array(list(values) if isinstance(values, tuple) else values)
+    if not isinstance(array, np.ndarray) or array.ndim == 0:
+        raise TypeError(f"values must be an array of numbers or strings, got {values!r:.60}")
+    if array.dtype == object and any(isinstance(item, str) for item in array.flat):
+        return np.frompyfunc(_encoded, 1, 1)(array)  # type: ignore[no-any-return]
+    return array
+
+
+def _encoded(item: Any) -> Any:
+    return item.encode(errors="surrogateescape") if isinstance(item, str) else item
+
+
+def _padding(value: Any, dtype: np.dtype[Any]) -> Any:
+    """Refuses a value that `dtype` would change. A float type may round it."""
+    if dtype.kind == "O":
+        if isinstance(value, bytes | str) or not value:
+            return _encoded(value or b"")
+    elif (given := np.asarray(value)).dtype.kind in "biuf" and given.ndim == 0:
+        with np.errstate(invalid="ignore"):
+            held = given.astype(dtype)
+        if dtype.kind == "f" or held.item() == given.item():
+            return held
+    raise ValueError(f"value {value!r} cannot pad {'strings' if dtype.kind == 'O' else dtype}")

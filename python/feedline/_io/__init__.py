@@ -1,0 +1,1 @@
+"""File names, and files that are not local."""

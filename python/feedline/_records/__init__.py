@@ -1,0 +1,1 @@
+"""Feature specs, messages, and the readers and writers of records."""

@@ -1,0 +1,126 @@
+"""What a user asks of each feature of a record."""
+
+import dataclasses
+import pickle
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from feedline import _native
+from feedline._base import arguments as check
+
+_FEATURE_DTYPES = ("int64", "float32", "string")
+
+
+class _Spec:
+    """Specs are values: immutable, comparable and hashable, whatever their default."""
+
+    _layout: ClassVar[int]  # as the core's `FeatureSpec::Layout`
+    dtype: Any
+
+    def __post_init__(self) -> None:
+        dtype = check.choice("dtype", check.dtype_name(self.dtype), _FEATURE_DTYPES)
+        vars(self)["dtype"] = dtype
+        if "shape" in vars(self):
+            vars(self)["shape"] = check.dimensions("shape", vars(self)["shape"], least=1)
+        self._to_native("")
+
+    def _to_native(self, key: str) -> _native.FeatureSpec:
+        given = {"shape": (), "default_value": None, "allow_missing": False, **vars(self)}
+        return _native.FeatureSpec(
+            key,
+            self._layout,
+            self.dtype,
+            given["shape"],
+            given["default_value"],
+            bool(given["allow_missing"]),
+        )
+
+    def _identity(self) -> tuple[Any, ...]:
+        return tuple(
+            pickle.dumps(value) if name == "default_value" else value
+            for name, value in vars(self).items()
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class FixedLenFeature(_Spec):
+    """A feature with exactly the values that `shape` holds.
+
+    Attributes:
+        shape: `[]` for a single value.
+        dtype: "int64", "float32" or "string".
+        default_value: The whole value of a record that lacks the feature; without it, that is an
+            error. An empty list is a wrong count, not a missing feature.
+    """
+
+    _layout = 0
+    shape: Sequence[int]
+    dtype: Any
+    default_value: Any = None
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class VarLenFeature(_Spec):
+    """A feature with any number of values: a 1-D array for one record, a `Ragged` for many."""
+
+    _layout = 1
+    dtype: Any
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class FixedLenSequenceFeature(_Spec):
+    """Any number of rows of `shape`: the steps of a feature list, or one feature cut into rows.
+
+    Attributes:
+        allow_missing: An absent key gives no rows. An Example's feature must set it.
+        default_value: The one value that `parse_example` pads the shorter records with.
+    """
+
+    _layout = 2
+    shape: Sequence[int]
+    dtype: Any
+    allow_missing: bool = False
+    default_value: Any = None
+
+
+FeatureSpec = FixedLenFeature | VarLenFeature | FixedLenSequenceFeature
+Features = Mapping[str, FeatureSpec]
+SpecItems = tuple[tuple[str, FeatureSpec], ...]
+
+
+def feature_items(argument: str, features: Features) -> SpecItems:
+    """Checks the spec of an Example, or of a SequenceExample's context."""
+    items = _items(argument, features)
+    for key, spec in items:
+        if isinstance(spec, FixedLenSequenceFeature) and not spec.allow_missing:
+            raise ValueError(f"{argument}[{key!r}]: outside a feature list, set allow_missing=True")
+    return items
+
+
+def feature_list_items(argument: str, features: Features) -> SpecItems:
+    """Checks the spec of a SequenceExample's feature lists."""
+    items = _items(argument, features)
+    for key, spec in items:
+        if isinstance(spec, FixedLenFeature):
+            raise ValueError(f"{argument}[{key!r}]: a feature list needs FixedLenSequenceFeature")
+        if isinstance(spec, FixedLenSequenceFeature) and spec.default_value is not None:
+            raise ValueError(f"{argument}[{key!r}]: a feature list takes no default_value")
+    return items
+
+
+def _items(argument: str, features: Features) -> SpecItems:
+    if not isinstance(features, Mapping):
+        raise TypeError(f"{argument} must be a dict of specs, got {type(features).__name__}")
+    for key, spec in features.items():
+        if not isinstance(key, str) or not isinstance(spec, _Spec):
+            raise TypeError(
+                f"{argument} must map each str to a FixedLenFeature, VarLenFeature or "
+                f"FixedLenSequenceFeature; got {key!r}: {spec!r}"
+            )
+    return tuple(features.items())

@@ -1,0 +1,70 @@
+"""Parsing records outside a stream."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+from feedline import _native
+from feedline._records.features import Features, SpecItems, feature_items, feature_list_items
+
+
+def parse_single_example(serialized: bytes, features: Features | None = None) -> dict[str, Any]:
+    """Parses one Example. Without `features`, each feature is a 1-D array of its own kind."""
+    record = _record(serialized)
+    if features is None:
+        return _native.parse_without_spec(record)
+    return example_parser(feature_items("features", features)).parse(record)
+
+
+def parse_example(list_of_serialized: Iterable[bytes], features: Features) -> dict[str, Any]:
+    """Parses Examples into columns. An error's `record` is the place in the list."""
+    if isinstance(list_of_serialized, bytes | str):
+        raise TypeError("parse_example takes a list of records; use parse_single_example for one")
+    parser = example_parser(feature_items("features", features))
+    return parser.parse_batch([_record(one) for one in list_of_serialized])
+
+
+def parse_single_sequence_example(
+    serialized: bytes,
+    context_features: Features | None = None,
+    sequence_features: Features | None = None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Parses one SequenceExample into its context and its feature lists.
+
+    With neither spec it takes everything: 1-D arrays for the context, and a `Ragged` with a row
+    for each step for the lists.
+    """
+    specs = sequence_specs(context_features, sequence_features)
+    return sequence_parser(*specs).parse(_record(serialized))
+
+
+def sequence_specs(
+    context: Features | None, lists: Features | None
+) -> tuple[SpecItems | None, SpecItems | None]:
+    return (
+        None if context is None else feature_items("context_features", context),
+        None if lists is None else feature_list_items("sequence_features", lists),
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def example_parser(specs: SpecItems) -> _native.ExampleParser:
+    return _native.ExampleParser(_to_native(specs))
+
+
+@functools.lru_cache(maxsize=64)
+def sequence_parser(context: SpecItems | None, lists: SpecItems | None) -> _native.SequenceParser:
+    return _native.SequenceParser(
+        None if context is None else _to_native(context),
+        None if lists is None else _to_native(lists),
+    )
+
+
+def _to_native(specs: SpecItems) -> list[_native.FeatureSpec]:
+    return [spec._to_native(key) for key, spec in specs]
+
+
+def _record(serialized: Any) -> bytes:
+    if not isinstance(serialized, bytes | bytearray | memoryview):
+        raise TypeError(f"a serialised record must be bytes, got {type(serialized).__name__}")
+    return bytes(serialized)

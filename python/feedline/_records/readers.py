@@ -1,0 +1,137 @@
+"""The readers, which divide files into records."""
+
+import os
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _native
+from feedline._base import arguments as check
+from feedline._native import Feed
+from feedline._queues.queues import Queue
+from feedline.errors import FailedPreconditionError, InvalidArgumentError
+
+
+class Reader:
+    """Give a reader to `Stream.read`, or call it on a queue of file names.
+
+    Several threads may share one. After an error that ends a file, it goes on with the next.
+    """
+
+    def __init__(self, record_format: _native.RecordFormat, **arguments: Any) -> None:
+        self._format = record_format
+        self._arguments = arguments
+        self._lock = threading.Lock()  # guards `_cursor`
+        self._cursor: _native.Cursor | None = None
+        self._reading_process = 0
+
+    def read(self, filename_queue: Queue | Feed) -> tuple[bytes, bytes]:
+        """The next record's key and value. Raises `OutOfRangeError` when the names have ended."""
+        keys, values = self._read(filename_queue, 1)
+        return keys[0], values[0]
+
+    def read_up_to(
+        self, filename_queue: Queue | Feed, n: int
+    ) -> tuple[NDArray[np.object_], NDArray[np.object_]]:
+        """The keys and values of up to `n` records, all from one file."""
+        count = check.integer("n", n)
+        keys, values = self._read(filename_queue, count) if count else ([], [])
+        return np.array(keys, dtype=object), np.array(values, dtype=object)
+
+    def _read(self, names: Queue | Feed, most: int) -> tuple[list[bytes], list[bytes]]:
+        if not isinstance(names, Queue | Feed):
+            raise TypeError(
+                "filename_queue must be a queue, or a running producer such as "
+                f"string_input_producer(files).start(); got {type(names).__name__}"
+            )
+        if self._reading_process not in (0, process := os.getpid()):
+            raise FailedPreconditionError(
+                "this reader belongs to the process that forked this one; make a new one"
+            )
+        self._reading_process = process
+        with self._lock:
+            while True:
+                if self._cursor is None:
+                    self._cursor = self._format.open(_next_name(names))
+                keys, values = self._cursor.read(most)
+                if keys:
+                    return keys, values
+                self._cursor = None
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self._arguments.items())
+        return f"{type(self).__name__}({arguments})"
+
+    # A copy has the same settings, and has read nothing.
+    def __getstate__(self) -> tuple[dict[str, Any]]:
+        return (self._arguments,)
+
+    def __setstate__(self, state: tuple[dict[str, Any]]) -> None:
+        type(self).__init__(self, **state[0])
+
+
+class TFRecordReader(Reader):
+    """Reads TFRecord files, and checks both CRCs of every record. Keys are `name:offset`.
+
+    Args:
+        compression: "gzip", "zlib", None, or "auto" to tell from each file's contents.
+        max_record_bytes: A longer record is refused before anything is allocated for it.
+    """
+
+    def __init__(self, compression: str | None = "auto", *, max_record_bytes: int = 2**31) -> None:
+        kind = check.compression_name(compression, allow_auto=True)
+        limit = check.integer("max_record_bytes", max_record_bytes)
+        super().__init__(
+            _native.tfrecord_format(kind, limit), compression=compression, max_record_bytes=limit
+        )
+
+
+class WholeFileReader(Reader):
+    """Gives each file as one record. Keys are the names."""
+
+    def __init__(self) -> None:
+        super().__init__(_native.whole_file_format())
+
+
+class TextLineReader(Reader):
+    """Gives each line without its LF or CRLF, and drops a leading UTF-8 byte-order mark.
+
+    Keys are `name:line`, from 1. `skip_header_lines` applies to each file.
+    """
+
+    def __init__(self, skip_header_lines: int = 0) -> None:
+        skipped = check.integer("skip_header_lines", skip_header_lines)
+        super().__init__(_native.text_line_format(skipped), skip_header_lines=skipped)
+
+
+class FixedLengthRecordReader(Reader):
+    """Gives records of `record_bytes` from between each file's header and footer.
+
+    Keys are `name:index`. `hop_bytes` is the distance from one record's start to the next one's. A
+    partial last record is a `DataLossError`.
+    """
+
+    def __init__(
+        self,
+        record_bytes: int,
+        header_bytes: int = 0,
+        footer_bytes: int = 0,
+        hop_bytes: int | None = None,
+    ) -> None:
+        most = 2**40
+        layout = {
+            "record_bytes": check.integer("record_bytes", record_bytes, 1, most),
+            "header_bytes": check.integer("header_bytes", header_bytes, 0, most),
+            "footer_bytes": check.integer("footer_bytes", footer_bytes, 0, most),
+            "hop_bytes": check.integer("hop_bytes", hop_bytes or record_bytes, 1, most),
+        }
+        super().__init__(_native.fixed_length_format(*layout.values()), **layout)
+
+
+def _next_name(names: Queue | Feed) -> bytes:
+    name = names.dequeue() if isinstance(names, Queue) else names.get()
+    if not isinstance(name, bytes):
+        raise InvalidArgumentError(f"filename_queue must give file names, but gave {name!r}")
+    return name

@@ -1,0 +1,165 @@
+"""Writing TFRecord files."""
+
+import contextlib
+import itertools
+import warnings
+from collections.abc import Mapping
+from types import TracebackType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from feedline import _native
+from feedline._base import arguments as check
+from feedline._base.ragged import Ragged
+from feedline._base.text import without_credentials
+from feedline._io.files import Path, path_name
+
+_Self = TypeVar("_Self", bound="_Writer")
+MOST_SHARDS = 99_999  # what five digits can count
+
+
+class _Writer:
+    _path: str
+    _writer: _native.Writer | _native.ShardedWriter
+    _open = False
+
+    def write(self, record: Any) -> None:
+        """Writes bytes, a message such as an `Example`, or a dict of features as an Example.
+
+        In a dict, bools and integers become int64 lists, and floats become float32 lists. Arrays
+        are flattened, and the keys of nested dicts are joined by "/".
+        """
+        if isinstance(record, Mapping):
+            self._writer.write_features(dict(record))
+        else:
+            self._writer.write(payload_of(record))
+
+    def close(self) -> None:
+        """Finishes what was written, and publishes it. May be repeated."""
+        self._open = False
+        self._writer.close()
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._open = False
+            self._writer.abandon()
+
+    def __del__(self) -> None:
+        # Nobody can tell a forgotten close from a crash halfway, so the file is not published.
+        if self._open and self._writer.abandon():
+            warnings.warn(
+                f"{without_credentials(self._path)!r} was not written: its writer was never closed",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+
+
+class TFRecordWriter(_Writer):
+    """Writes records to a local file or a URL. Safe on several threads.
+
+    The file appears, whole and synced, on `close`. An exception inside `with` leaves the target as
+    it was.
+
+    Args:
+        compression: "gzip", "zlib", or None.
+        atomic: If False, a local file is written in place, so that it can be read as it grows.
+    """
+
+    _writer: _native.Writer
+
+    def __init__(self, path: Path, compression: str | None = None, *, atomic: bool = True) -> None:
+        self._path = path_name("path", path)
+        kind = check.compression_name(compression, allow_auto=False)
+        self._writer = _native.Writer(self._path, kind, bool(atomic))
+        self._open = True
+
+    def flush(self) -> None:
+        """Hands what has been written to the operating system."""
+        self._writer.flush()
+
+
+class ShardedWriter(_Writer):
+    """Spreads records over several files, local or behind URLs. Safe on several threads.
+
+    An exception inside `with` drops every shard that has not appeared yet.
+
+    Args:
+        num_shards: Deals the records out in turn to `prefix-00000-of-00010` and so on, which all
+            appear on `close`.
+        shard_bytes: Or fills `prefix-00000` and so on, up to this size before compression. Each
+            appears when it is full.
+        compression: "gzip", "zlib", or None.
+    """
+
+    _writer: _native.ShardedWriter
+
+    def __init__(
+        self,
+        prefix: Path,
+        *,
+        num_shards: int | None = None,
+        shard_bytes: int | None = None,
+        compression: str | None = None,
+    ) -> None:
+        self._path = path_name("prefix", prefix)
+        kind = check.compression_name(compression, allow_auto=False)
+        if (num_shards is None) == (shard_bytes is None):
+            raise ValueError("give either num_shards or shard_bytes")
+        if num_shards is not None:
+            count = check.integer("num_shards", num_shards, 1, MOST_SHARDS)
+            self._writer = _native.ShardedWriter.dealing(self._path, count, kind)
+        else:
+            size = check.integer("shard_bytes", shard_bytes, 1)
+            self._writer = _native.ShardedWriter.rolling(self._path, size, kind)
+        self._open = True
+
+    @property
+    def paths(self) -> list[str]:
+        """The names of the shards; with `shard_bytes`, of those that have appeared."""
+        return self._writer.paths()
+
+    def write_batch(self, columns: Mapping[str, Any]) -> None:
+        """Writes an Example for each row of equally long arrays, lists or `Ragged`s.
+
+        The rows of a list may differ in length. It encodes and compresses without the GIL. If a row
+        is refused, none is written, and the error's `record` is that row.
+        """
+        if not isinstance(columns, Mapping):
+            raise TypeError(f"columns must be a dict of arrays, got {type(columns).__name__}")
+        self._writer.write_rows(_with_ragged_rows(columns))
+
+
+def _with_ragged_rows(column: Any) -> Any:
+    """Makes a `Ragged` of rows that differ in length, such as a tokeniser gives."""
+    if isinstance(column, Mapping):
+        return {key: _with_ragged_rows(one) for key, one in column.items()}
+    if not isinstance(column, list) or not (types := set(map(type, column))) <= {list, np.ndarray}:
+        return column
+    with contextlib.suppress(TypeError, ValueError):  # the core names the key of a bad column
+        if len(set(lengths := list(map(len, column)))) > 1:
+            filled = list(filter(len, column))  # an empty array's dtype is often an accident
+            values = list(itertools.chain(*filled)) if list in types else np.concatenate(filled)
+            return Ragged(values, np.cumsum([0, *lengths]))
+    return column
+
+
+def payload_of(record: Any) -> bytes:
+    """The bytes to write for anything but a dict."""
+    if isinstance(record, bytes | bytearray | memoryview):
+        return bytes(record)
+    if isinstance(record, str):
+        return record.encode()
+    if hasattr(record, "SerializeToString"):
+        return bytes(record.SerializeToString())
+    raise TypeError(f"a record must be bytes, an Example or a dict, got {type(record).__name__}")

@@ -1,6 +1,0 @@
-"""Files behind URLs, through fsspec. Imported only when a name contains "://"."""
-
-from feedline._remote.reading import RemoteFile, match, read_bytes
-from feedline._remote.writing import RemoteSink
-
-__all__ = ["RemoteFile", "RemoteSink", "match", "read_bytes"]

@@ -1,0 +1,1 @@
+"""A running stream: the feed, its states and its statistics."""

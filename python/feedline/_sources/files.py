@@ -1,0 +1,89 @@
+"""Streams of file names, and of the records in those files."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from feedline._base import arguments as check
+from feedline._io.files import Files, Match, match_files
+from feedline._plan.node import Traits
+from feedline._records.readers import TFRecordReader
+from feedline._sources.rows import Rows, epoch_options
+from feedline._sources.table import Table
+from feedline._stream import Stream
+
+_SHUFFLED_CYCLE_LENGTH = 16
+
+
+def string_input_producer(
+    files: Files, *, num_epochs: int | None = None, shuffle: bool = True, seed: int | None = None
+) -> Stream:
+    """The names of the matching files, by default for ever and in a new order each epoch."""
+    epochs = epoch_options(num_epochs, shuffle, seed)
+    matches = tuple(match_files(files))
+    table = Table.of(name_column(matches))
+    return Stream(FileNames(table=table, matches=matches, **epochs))
+
+
+def read_tfrecords(
+    files: Files,
+    *,
+    num_epochs: int | None = 1,
+    shuffle: bool = False,
+    seed: int | None = None,
+    cycle_length: int | None = None,
+    shard: tuple[int, int] | None = None,
+    compression: str | None = "auto",
+) -> Stream:
+    """The records of TFRecord files, by default once and in order.
+
+    Args:
+        shuffle: Takes the files in a new order each epoch. `Stream.shuffle` mixes the records.
+        cycle_length: How many files are read in turn; 16 when shuffling, and otherwise 1.
+        shard: `(index, count)` divides the files, or the records where files are fewer than that.
+    """
+    reader = TFRecordReader(compression)
+    names = string_input_producer(files, num_epochs=num_epochs, shuffle=shuffle, seed=seed)
+    cycle = default_cycle_length(shuffle) if cycle_length is None else cycle_length
+    return read_sharded(names, shard, lambda some: some.read(reader, cycle_length=cycle))
+
+
+def default_cycle_length(shuffle: bool) -> int:
+    return _SHUFFLED_CYCLE_LENGTH if shuffle else 1
+
+
+def read_sharded(
+    names: Stream, shard: tuple[int, int] | None, read: Callable[[Stream], Stream]
+) -> Stream:
+    """Shards the file names if there are enough of them, and otherwise the records."""
+    if shard is None:
+        return read(names)
+    if not isinstance(shard, tuple | list) or len(shard) != 2:
+        raise TypeError(f"shard must be (index, count), got {shard!r}")
+    index, count = check.share(*shard)
+    if (names._node.traits.file_names or 0) >= count:
+        return read(names.shard(index, count))
+    return read(names).shard(index, count)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FileNames(Rows):
+    """A table with a row for each of `matches`."""
+
+    matches: tuple[Match, ...]
+
+    def _traits(self, *upstream: Traits) -> Traits:
+        return super()._traits().but(file_names=len(self.matches))
+
+    def label(self) -> str:
+        return f"string_input_producer({self._epochs()})"
+
+    def files(self) -> Sequence[Match]:
+        return self.matches
+
+
+def name_column(matches: Sequence[Match]) -> Any:
+    return np.array([os.fsencode(match.name) for match in matches], dtype=object)

@@ -1,0 +1,62 @@
+"""Streams whose elements come from outside: a generator or a queue."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from feedline import _native
+from feedline._base import arguments as check
+from feedline._plan.node import Builder, Built, Request, Traits
+from feedline._plan.source_nodes import Source
+from feedline._queues.queues import Queue
+from feedline._stream import Stream
+
+
+def from_generator(fn: Callable[[], Iterable[Any]], *, seed: int | None = None) -> Stream:
+    """What `fn()` yields. A resume calls it again and passes over what was delivered."""
+    if not callable(fn):
+        raise TypeError("fn must be a function that returns an iterable, so that it can restart")
+    return Stream(Generated(function=fn, seed=check.optional_seed(seed)))
+
+
+def from_queue(queue: Queue, *, seed: int | None = None) -> Stream:
+    """What the queue hands out until it is closed. A feed takes elements ahead of its consumer."""
+    if not isinstance(queue, Queue):
+        raise TypeError(f"queue must be one of feedline's queues, got {type(queue).__name__}")
+    return Stream(Dequeued(queue=queue, seed=check.optional_seed(seed)))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Generated(Source):
+    function: Callable[[], Iterable[Any]]
+
+    def _traits(self, *upstream: Traits) -> Traits:
+        return super()._traits().but(live=True)
+
+    def label(self) -> str:
+        return f"from_generator({self._start()})"
+
+    def build(self, builder: Builder, request: Request) -> Built:
+        def wrapped() -> Iterator[tuple[Any]]:
+            for element in self.function():
+                yield (element,)
+
+        elements = wrapped()
+        seed = _native.derive_seed(builder.seed(self.seed), self.first_epoch)
+        advance = builder.keep(lambda: next(elements, ()))
+        return Built(_native.generator_stage(builder.set_up(self, request, seed), advance), seed)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Dequeued(Source):
+    queue: Queue
+
+    def _traits(self, *upstream: Traits) -> Traits:
+        return super()._traits().but(live=True)
+
+    def label(self) -> str:
+        return f"from_queue({self._start()})"
+
+    def build(self, builder: Builder, request: Request) -> Built:
+        seed = _native.derive_seed(builder.seed(self.seed), self.first_epoch)
+        return Built(_native.queue_stage(builder.set_up(self, request, seed), self.queue), seed)

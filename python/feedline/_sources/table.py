@@ -1,0 +1,73 @@
+"""The columns that `slice_input_producer` takes its rows from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from feedline import _native
+from feedline._base.arrays import to_plain_array
+from feedline._base.ragged import Ragged
+from feedline._sources.record_array import TFRecordArray
+from feedline.errors import InvalidArgumentError
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    skeleton: Any  # the nesting of an element, with b"" for each column
+    columns: tuple[Any, ...]
+    size: int
+
+    @staticmethod
+    def of(data: Any) -> "Table":
+        columns: list[tuple[str, Any]] = []
+        skeleton = _collect(data, "", columns)
+        if not columns:
+            raise ValueError("data holds no arrays")
+        first_key, first = columns[0]
+        for key, column in columns:
+            if len(column) != len(first):
+                raise InvalidArgumentError(
+                    f"it has {len(column)} rows, but '{first_key}' has {len(first)}", key=key
+                )
+        table = Table(skeleton, tuple(column for _, column in columns), len(first))
+        table.to_native()  # so that an array of other objects than strings is an error here
+        return table
+
+    def to_native(self) -> _native.Table:
+        columns = [
+            column._column() if isinstance(column, TFRecordArray) else _native.Column.of(column)
+            for column in self.columns
+        ]
+        return _native.Table(self.skeleton, columns, self.size)
+
+
+def _collect(data: Any, key: str, columns: list[tuple[str, Any]]) -> Any:
+    prefix = f"{key}/" if key else ""
+    if isinstance(data, Mapping):
+        return {name: _collect(one, f"{prefix}{name}", columns) for name, one in data.items()}
+    if isinstance(data, tuple):
+        return tuple(_collect(one, f"{prefix}{i}", columns) for i, one in enumerate(data))
+    columns.append((key, _column(data, f"data[{key!r}]" if key else "data")))
+    return b""
+
+
+def _column(data: Any, name: str) -> Any:
+    if isinstance(data, TFRecordArray | Ragged):
+        return data
+    if isinstance(data, list) and data and isinstance(data[0], TFRecordArray):
+        raise TypeError(
+            f"{name} is a list of TFRecordArrays. Give all the files to one TFRecordArray, "
+            "or put several columns in a tuple or a dict"
+        )
+    array = to_plain_array(data)
+    if isinstance(array, str):
+        raise TypeError(f"{name}: {array}. Several columns go in a tuple or a dict, not a list")
+    if array is None:
+        raise TypeError(
+            f"{name} must be an array, a list or a TFRecordArray, got {type(data).__name__}"
+        )
+    if np.ndim(array) == 0:
+        raise ValueError(f"{name} is a scalar, which has no rows")
+    return array

@@ -1,0 +1,284 @@
+"""The recipe that users build."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from feedline._base import arguments as check
+from feedline._plan import map_nodes, order_nodes, source_nodes, value_nodes
+from feedline._plan.node import Node
+from feedline._records.features import Features, feature_items
+from feedline._records.parsing import sequence_specs
+from feedline._records.readers import Reader
+from feedline._run.feed import Feed
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+_Keys = str | Sequence[str]
+MAX_CYCLE_LENGTH = 2**16
+
+
+class Stream:
+    """An immutable recipe for elements. Make one with a source, such as `read_tfrecords`.
+
+    Each method returns a new stream. Nothing runs until it is iterated, and each `iter` starts from
+    the beginning. The seed at the source fixes all output, on any number of threads. Callables run
+    on several threads, possibly never, so they must be free of side effects.
+    """
+
+    def __init__(self, _node: Node) -> None:
+        self._node = _node
+
+    def read(self, reader: Reader, *, cycle_length: int = 1, with_origin: bool = False) -> "Stream":
+        """Reads the named files, a record from each of `cycle_length` in turn.
+
+        It finishes an epoch before it starts the next. `with_origin` gives dicts of the reader's
+        key, "origin", and the record, "value".
+        """
+        if not isinstance(reader, Reader):
+            raise TypeError(f"reader must be a reader such as TFRecordReader(), got {reader!r}")
+        cycle = check.integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)
+        return Stream(source_nodes.Read(self._unsplit("read"), reader, cycle, bool(with_origin)))
+
+    def parse_example(
+        self, features: Features | None = None, *, key: str | None = None
+    ) -> "Stream":
+        """Parses each element as an Example, or puts the features in place of its entry `key`."""
+        specs = None if features is None else feature_items("features", features)
+        return Stream(value_nodes.Parse((self._node,), specs, _optional_key("key", key)))
+
+    def parse_sequence_example(
+        self, context_features: Features | None = None, sequence_features: Features | None = None
+    ) -> "Stream":
+        """Parses each element as a SequenceExample, into one dict of the context and the lists."""
+        context, lists = sequence_specs(context_features, sequence_features)
+        if clashes := dict(context or ()).keys() & dict(lists or ()).keys():
+            raise ValueError(f"context_features and sequence_features share {sorted(clashes)}")
+        return Stream(value_nodes.ParseSequence((self._node,), context, lists))
+
+    def map(
+        self, *fns: Callable[[Any], Any], key: _Keys | None = None, masks: _Keys = ()
+    ) -> "Stream":
+        """Applies ops or Python callables in turn to the element, or to the value at each `key`.
+
+        All keys get the same random draws. `masks` are further keys that get the same geometry,
+        sampled nearest, decoded as stored and spared the colour ops.
+        """
+        if not fns:
+            raise TypeError("map needs at least one op or callable")
+        for function in fns:
+            check.function("each argument of map", function)
+            if isinstance(function, type) and function.__module__.startswith("feedline.ops"):
+                raise TypeError(f"map needs an op, not its class: write {function.__name__}(...)")
+        mask_keys = check.key_paths("masks", masks)
+        if mask_keys and key is None:
+            raise ValueError("masks needs a key, for the image that they belong to")
+        return Stream(map_nodes.Map((self._node,), fns, _targets(key, mask_keys), mask_keys))
+
+    def random_map(
+        self, fn: Callable[[Any, "Generator"], Any], key: _Keys | None = None
+    ) -> "Stream":
+        """Calls `fn(x, rng)` with that element's own `numpy.random.Generator`."""
+        check.function("fn", fn)
+        return Stream(map_nodes.RandomMap((self._node,), fn, _targets(key, ())))
+
+    def filter(self, fn: Callable[[Any], Any]) -> "Stream":
+        """Keeps the elements for which `fn` is true."""
+        check.function("fn", fn)
+        return Stream(value_nodes.Filter(self._unsplit("filter"), fn))
+
+    def flat_map(self, fn: Callable[[Any], Iterable[Any]]) -> "Stream":
+        """Replaces each element by all that `fn` gives for it, which must be finite."""
+        check.function("fn", fn)
+        return Stream(value_nodes.FlatMap(self._unsplit("flat_map"), fn))
+
+    def unbatch(self, only: str | None = None) -> "Stream":
+        """Splits along the first axis. With `only`, that subtree is split and the rest dropped."""
+        return Stream(value_nodes.Unbatch(self._unsplit("unbatch"), _optional_key("only", only)))
+
+    def skip_errors(self, limit: int | None = 100) -> "Stream":
+        """Drops elements that failed, and goes on after damage at the next sound record or file.
+
+        Each is counted in `stats()` and logged to the "feedline" logger. One more than `limit` is
+        raised; with None, none is.
+        """
+        most = check.optional_integer("limit", limit)
+        return Stream(value_nodes.SkipErrors(self._unsplit("skip_errors"), most))
+
+    def shuffle(self, min_after_dequeue: int) -> "Stream":
+        """Draws at random from a pool of that many elements."""
+        size = check.integer("min_after_dequeue", min_after_dequeue, most=2**48)
+        return Stream(order_nodes.Shuffle(self._unsplit("shuffle"), size))
+
+    def batch(
+        self,
+        batch_size: int,
+        *,
+        remainder: str = "keep",
+        dynamic_pad: bool = False,
+        ragged: _Keys = (),
+    ) -> "Stream":
+        """Stacks consecutive elements.
+
+        Args:
+            remainder: Whether to "keep" a last, short batch, "drop" it, or "pad" it by repeating
+                its last row. Padding adds a bool entry "valid" to every batch of dicts.
+            dynamic_pad: Pads unequal shapes at their ends, with 0 or b"".
+            ragged: Keys to batch as `Ragged`, as the values of a `VarLenFeature` always are.
+        """
+        node = order_nodes.Batch(
+            self._unsplit("batch"),
+            check.integer("batch_size", batch_size, 1),
+            check.choice("remainder", remainder, order_nodes.REMAINDERS),
+            bool(dynamic_pad),
+            check.key_paths("ragged", ragged),
+        )
+        return Stream(node)
+
+    def shuffle_batch(
+        self,
+        batch_size: int,
+        *,
+        min_after_dequeue: int,
+        remainder: str = "keep",
+        dynamic_pad: bool = False,
+        ragged: _Keys = (),
+    ) -> "Stream":
+        """`shuffle`, then `batch`."""
+        return self.shuffle(min_after_dequeue).batch(
+            batch_size, remainder=remainder, dynamic_pad=dynamic_pad, ragged=ragged
+        )
+
+    def bucket_by_length(
+        self, key: str, boundaries: Sequence[int], batch_sizes: int | Sequence[int]
+    ) -> "Stream":
+        """Makes padded batches of elements whose values at `key` have like lengths.
+
+        Bucket `i` takes the lengths below `boundaries[i]` that no earlier one does, and one more
+        takes the rest. `batch_sizes` has a size for each bucket, or is one for all. A bucket that
+        has waited 100,000 inputs goes out short.
+        """
+        limits = check.dimensions("boundaries", boundaries)
+        if any(low >= high for low, high in itertools.pairwise(limits)):
+            raise ValueError(f"boundaries must rise, got {list(limits)}")
+        sizes = check.dimensions("batch_sizes", batch_sizes, least=1)
+        if not isinstance(batch_sizes, Iterable):
+            sizes *= len(limits) + 1
+        if len(sizes) != len(limits) + 1:
+            raise ValueError(f"batch_sizes must have {len(limits) + 1} sizes, got {len(sizes)}")
+        inputs = self._unsplit("bucket_by_length")
+        return Stream(order_nodes.Bucket(inputs, _optional_key("key", key), limits, sizes))
+
+    def pack(self, key: str, length: int) -> "Stream":
+        """Joins the sequences at `key` into rows `{key, "segment_ids", "positions"}` of `length`.
+
+        Sequences run on across rows. In each row, segment ids count from 1 and each segment's
+        positions from 0. The last row is padded with 0.
+        """
+        if check.key_path("key", key) in ("segment_ids", "positions"):
+            raise ValueError(f"key cannot be {key!r}, which pack adds")
+        size = check.integer("length", length, 1, 2**31 - 1)
+        return Stream(order_nodes.Pack(self._unsplit("pack"), key, size))
+
+    def take(self, n: int) -> "Stream":
+        """The first `n` elements."""
+        count = check.integer("n", n)
+        return Stream(order_nodes.Select((self._node,), f"take({count})", limit=count))
+
+    def skip(self, n: int) -> "Stream":
+        """All but the first `n` elements, which are not decoded."""
+        count = check.integer("n", n)
+        return Stream(order_nodes.Select((self._node,), f"skip({count})", first=count))
+
+    def shard(self, index: int, count: int) -> "Stream":
+        """Every `count`-th element, from the `index`-th on. Shards may differ in length."""
+        index, count = check.share(index, count)
+        traits = self._require_repeatable("shard")._node.traits
+        if traits.file_names is not None and traits.file_names < count:
+            raise ValueError(
+                f"{traits.file_names} file names cannot be sharded {count} ways; "
+                "shard the records instead, after read"
+            )
+        if count > 1 and traits.length is not None and traits.length < count:
+            raise ValueError(f"{traits.length} elements in {count} shards would leave some empty")
+        name = f"shard({index}, {count})"
+        return Stream(order_nodes.Select(self._unsplit("shard"), name, first=index, step=count))
+
+    def split_batches(self, index: int, count: int) -> "Stream":
+        """This rank's equal share of the rows of every batch, so all ranks take as many steps.
+
+        A saved state loads under any `index` and `count`. Only maps, `take` and `skip` may follow.
+        """
+        index, count = check.share(index, count)
+        inputs = self._require_repeatable("split_batches")._unsplit("split_batches")
+        traits = self._node.traits
+        if traits.sharded:
+            raise ValueError("split_batches cannot follow shard: all ranks must see every batch")
+        if traits.full_batches is None:
+            raise ValueError("split_batches must follow a batch with remainder='drop' or 'pad'")
+        if traits.full_batches % count:
+            raise ValueError(f"the batch size {traits.full_batches} does not divide by {count}")
+        return Stream(order_nodes.SplitBatches(inputs, index, count))
+
+    def from_epoch(self, n: int) -> "Stream":
+        """The same stream with its sources starting at epoch `n`, for as many epochs as before."""
+        return Stream(self._node.from_epoch(check.integer("n", n, most=2**31)))
+
+    def start(
+        self,
+        *,
+        num_threads: int | None = None,
+        prefetch: int | None = None,
+        memory_limit: int | None = None,
+        state: dict[str, Any] | None = None,
+    ) -> Feed:
+        """Starts the threads. None of the first three arguments changes the output.
+
+        Args:
+            num_threads: Workers. By default, this process's share of the CPUs that it may use.
+            prefetch: Batches to keep ready, beyond those that keep the workers busy; 2 by default.
+            memory_limit: Bytes for pools and read-ahead; by default, half of what may be used.
+            state: What `Feed.state_dict` gave, to go on from there.
+        """
+        return Feed(self._node, num_threads, prefetch, memory_limit, state)
+
+    def __iter__(self) -> Feed:
+        return self.start()
+
+    def __len__(self) -> int:
+        traits = self._node.traits
+        if traits.length is None:
+            why = "is endless" if traits.endless else "must be read to know its length"
+            raise TypeError(f"this stream {why}")
+        return traits.length
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"<Stream {' > '.join(node.label() for node in self._node.walk())}>"
+
+    def _unsplit(self, method: str) -> tuple[Node]:
+        if self._node.traits.split:
+            raise ValueError(f"only maps, take and skip may follow split_batches, not {method}")
+        return (self._node,)
+
+    def _require_repeatable(self, method: str) -> "Stream":
+        if not self._node.traits.repeatable:
+            raise ValueError(
+                f"{method} follows a shuffle or other random choice without a seed, so the ranks "
+                "would overlap; give each source the same seed on every rank"
+            )
+        return self
+
+
+def _optional_key(name: str, key: str | None) -> str:
+    return "" if key is None else check.key_path(name, key)
+
+
+def _targets(key: _Keys | None, masks: tuple[str, ...]) -> tuple[str, ...]:
+    keys = ("",) if key is None else check.key_paths("key", key)
+    if not keys or len({*keys, *masks}) < len(keys) + len(masks):
+        raise ValueError(f"key and masks must name each key once, got {[*keys, *masks]}")
+    return keys

@@ -1,0 +1,128 @@
+"""Small files, comparisons and subprocesses for the tests."""
+
+import json
+import struct
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+import feedline as fl
+
+ROOT = Path(__file__).resolve().parents[2]
+GOLDEN = ROOT / "tests" / "data" / "golden"
+REAL = ROOT.parent / "shared" / "reference" / "real"
+ID = {"id": fl.FixedLenFeature([], "int64")}
+
+
+def masked_crc(data):
+    """CRC-32C bit by bit, so that it shares nothing with the code under test."""
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+    crc ^= 0xFFFFFFFF
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+
+def header(length):
+    return struct.pack("<Q", length) + masked_crc(struct.pack("<Q", length))
+
+
+def framed(*payloads):
+    return b"".join(header(len(one)) + one + masked_crc(one) for one in payloads)
+
+
+def write(path, records, compression=None):
+    with fl.TFRecordWriter(path, compression) as writer:
+        for record in records:
+            writer.write(record)
+    return str(path)
+
+
+def write_shards(folder, sizes, compression=None):
+    """Files of Examples with consecutive ids, each with up to four tokens."""
+    ids = iter(range(sum(sizes)))
+    return [
+        write(
+            Path(folder) / f"shard-{number:03}",
+            [
+                {"id": i, "tokens": np.full(i % 5, i)}
+                for _, i in zip(range(size), ids, strict=False)
+            ],
+            compression,
+        )
+        for number, size in enumerate(sizes)
+    ]
+
+
+def flip(path, offset, bit=0):
+    data = bytearray(Path(path).read_bytes())
+    data[offset] ^= 1 << bit
+    Path(path).write_bytes(data)
+
+
+def numbers(count, **options):
+    """0 to count - 1, by default once and in order."""
+    return fl.slice_input_producer(
+        np.arange(count), **{"num_epochs": 1, "shuffle": False, **options}
+    )
+
+
+def plain(value):
+    """Lists, dicts and numbers, which `==` compares whole."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
+    if isinstance(value, fl.Ragged):
+        return value.to_list()
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def run(stream, **options):
+    with stream.start(**options) as feed:
+        return [plain(element) for element in feed]
+
+
+def until_error(stream, **options):
+    """What a stream gives, and the error that ends it, if one does."""
+    elements = []
+    try:
+        with stream.start(**options) as feed:
+            for element in feed:
+                elements.append(plain(element))
+    except Exception as error:
+        return elements, error
+    return elements, None
+
+
+def assert_resumes(stream, every=1):
+    """Restores the state of every step, and of every restored feed, and compares the rest."""
+    with stream.start(num_threads=2) as feed:
+        states, expected = [feed.state_dict()], []
+        for element in feed:
+            expected.append(plain(element))
+            states.append(feed.state_dict())
+        assert feed.state_dict() == states[-1]
+    for step in range(0, len(states), every):
+        with stream.start(state=json.loads(json.dumps(states[step])), num_threads=3) as feed:
+            assert feed.state_dict() == states[step]
+            rest = []
+            for element in feed:
+                rest.append(plain(element))
+                if len(rest) == 1:
+                    assert feed.state_dict() == states[step + 1]
+        assert rest == expected[step:], f"after {step} elements"
+    return expected
+
+
+def run_python(source, *arguments, timeout=120, **options):
+    """Runs a program that must end cleanly, and returns what it printed."""
+    command = [sys.executable, "-c", textwrap.dedent(source), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
