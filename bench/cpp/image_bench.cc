@@ -3,11 +3,11 @@
 
 #include "../../tests/cpp/sample_images.h"
 #include "feedline/base/cpu.h"
-#include "feedline/ops/array_ops.h"
 #include "feedline/ops/chain.h"
-#include "feedline/ops/color_jitter.h"
-#include "feedline/ops/decode_image.h"
-#include "feedline/ops/normalize.h"
+#include "feedline/ops/images/color_jitter.h"
+#include "feedline/ops/images/decode_image.h"
+#include "feedline/ops/images/normalize.h"
+#include "feedline/value/cast.h"
 
 namespace feedline {
 namespace {

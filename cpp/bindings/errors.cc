@@ -10,14 +10,44 @@ namespace {
 // Never released: it may be needed while the interpreter takes its modules apart.
 py::handle bridge_module;
 
+bool tells_of_machine(py::handle raised) {
+  for (PyObject* kind : {PyExc_MemoryError, PyExc_ImportError, PyExc_ConnectionError,
+                         PyExc_TimeoutError, PyExc_PermissionError}) {
+    if (PyErr_GivenExceptionMatches(raised.ptr(), kind) != 0) return true;
+  }
+  if (PyErr_GivenExceptionMatches(raised.ptr(), PyExc_OSError) == 0) return false;
+  const py::object number = py::getattr(raised, "errno", py::none());
+  if (!py::isinstance<py::int_>(number)) return false;
+  for (const int known : {EMFILE, ENFILE, ENOMEM, ENOSPC, EDQUOT, EIO, EAGAIN, ESTALE, ENETDOWN,
+                          ENETUNREACH, EHOSTUNREACH, ENOTCONN}) {
+    if (number.equal(py::int_(known))) return true;
+  }
+  return false;
+}
+
+// Libraries wrap what went wrong in errors of their own, so the causes are looked at too.
+bool has_cause_in_machine(py::object raised) {
+  constexpr int kDeepest = 8;  // a chain of causes may be a circle
+  for (int depth = 0; raised && depth < kDeepest; ++depth) {
+    if (tells_of_machine(raised)) return true;
+    PyObject* cause = PyException_GetCause(raised.ptr());
+    raised =
+        py::reinterpret_steal<py::object>(cause ? cause : PyException_GetContext(raised.ptr()));
+  }
+  return false;
+}
+
 class PythonCause final : public Cause {
  public:
   explicit PythonCause(py::object raised)
       : fatal_(PyErr_GivenExceptionMatches(raised.ptr(), PyExc_Exception) == 0),
+        of_data_(!fatal_ && !has_cause_in_machine(raised)),
         traceback_(share(raised.attr("__traceback__"))),
         exception_(share(std::move(raised))) {}
 
   bool is_fatal() const override { return fatal_; }
+
+  bool is_fault_of_data() const override { return of_data_; }
 
   // With its first traceback, however often it has been raised since.
   py::object exception() const {
@@ -27,6 +57,7 @@ class PythonCause final : public Cause {
 
  private:
   bool fatal_;
+  bool of_data_;
   SharedObject traceback_;
   SharedObject exception_;
 };

@@ -1,8 +1,10 @@
-#include "bindings/module.h"
-
 #include <pybind11/numpy.h>
 
+#include "bindings/engine/engine.h"
 #include "bindings/errors.h"
+#include "bindings/formats/formats.h"
+#include "bindings/ops/ops.h"
+#include "bindings/remote.h"
 #include "feedline/base/cpu.h"
 
 namespace feedline::bindings {
@@ -14,15 +16,10 @@ PYBIND11_MODULE(_native, module, py::mod_gil_not_used()) {
   bind_errors();
   bind_lifecycle(module);
   bind_remote();
-  bind_files(module);
-  bind_examples(module);
   bind_ops(module);
-  bind_image_ops(module);
-  bind_queues(module);
-  bind_stages(module);
-  bind_feed(module);
-  bind_datasets(module);
-  bind_inspection(module);
+  bind_formats(module);
+  bind_engine(module);
+  module.attr("WAIT_SLICE_SECONDS") = std::chrono::duration<double>(kWaitSlice).count();
   module.def("limit_cpu_level", [](int most) { limit_cpu_level(static_cast<CpuLevel>(most)); });
 }
 

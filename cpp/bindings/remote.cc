@@ -1,7 +1,7 @@
-// URLs, served by `feedline._remote`.
+#include "bindings/remote.h"
+
 #include "bindings/convert.h"
 #include "bindings/errors.h"
-#include "bindings/module.h"
 #include "feedline/io/file.h"
 
 namespace feedline::bindings {
@@ -17,11 +17,12 @@ auto in_python(const std::string& url, const Work& work) {
     Error error = unwrapped(raised);
     if (error.cause && error.cause->is_fatal()) error.code = Code::kInterrupted;
     error.place.path = url;
+    error.of_machine = error.code != Code::kNotFound;
     throw Error(error);
   }
 }
 
-// An object of `feedline._remote`.
+// An object of `feedline._io.remote`.
 class RemoteObject {
  public:
   RemoteObject(const char* type, std::string url) : url_(std::move(url)) {
@@ -75,6 +76,11 @@ class RemoteFile final : public File {
   std::optional<uint64_t> size() const override { return size_; }
   std::string version() const override { return version_; }
   bool is_remote() const override { return true; }
+
+  void limit_buffers(uint64_t bytes) override {
+    File::limit_buffers(bytes);
+    file_.use([bytes](py::handle file) { call(file.attr("limit_read_ahead"), bytes); });
+  }
 
  private:
   RemoteObject file_;

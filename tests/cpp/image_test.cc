@@ -2,11 +2,11 @@
 #include <gtest/gtest.h>
 
 #include "feedline/base/cpu.h"
-#include "feedline/ops/array_ops.h"
 #include "feedline/ops/chain.h"
-#include "feedline/ops/color_jitter.h"
-#include "feedline/ops/decode_image.h"
-#include "feedline/ops/normalize.h"
+#include "feedline/ops/images/color_jitter.h"
+#include "feedline/ops/images/decode_image.h"
+#include "feedline/ops/images/normalize.h"
+#include "feedline/value/cast.h"
 #include "sample_images.h"
 
 namespace feedline {

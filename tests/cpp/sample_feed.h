@@ -37,8 +37,7 @@ inline std::unique_ptr<Feed> sample_feed(const Array& names, size_t num_threads,
     return StageSetup{*runtime, runtime->add_meter(), 7, tolerant};
   };
   const auto parsed = [&](size_t cycle_length) -> Stage& {
-    const auto table =
-        std::make_shared<Table>(Bytes(), std::vector{value_column(names)}, names.size());
+    const RowSetPtr table = value_rows(names);
     const auto parser = std::make_shared<ExampleParser>(
         std::vector<FeatureSpec>{{.key = "t", .layout = FeatureSpec::Layout::kVarLen}});
     Stage& files = slice_stage(setup(true), table, {.count = 2, .shuffle = true});

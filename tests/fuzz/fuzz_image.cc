@@ -1,7 +1,7 @@
 // Any bytes decode or are refused, and what decodes whole gives the same pixels in a fused crop.
 #include "feedline/ops/chain.h"
-#include "feedline/ops/decode_image.h"
-#include "feedline/ops/geometry_ops.h"
+#include "feedline/ops/images/decode_image.h"
+#include "feedline/ops/images/geometry_ops.h"
 #include "fuzzing.h"
 
 namespace feedline {

@@ -3,8 +3,8 @@
 #include "feedline/engine/feed.h"
 
 #include "bindings/convert.h"
+#include "bindings/engine/engine.h"
 #include "bindings/errors.h"
-#include "bindings/module.h"
 
 namespace feedline::bindings {
 namespace {

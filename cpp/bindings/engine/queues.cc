@@ -3,10 +3,10 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.h"
+#include "bindings/engine/engine.h"
 #include "bindings/errors.h"
-#include "bindings/module.h"
-#include "feedline/ops/array_ops.h"
 #include "feedline/queue/value_queue.h"
+#include "feedline/value/cast.h"
 
 namespace feedline::bindings {
 namespace {

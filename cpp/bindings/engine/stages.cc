@@ -5,7 +5,7 @@
 
 #include "bindings/convert.h"
 #include "bindings/engine/callables.h"
-#include "bindings/module.h"
+#include "bindings/engine/engine.h"
 #include "feedline/steps/steps.h"
 
 namespace feedline::bindings {
@@ -14,28 +14,11 @@ namespace {
 using Setup = const StageSetup&;
 constexpr auto kBorrowed = py::return_value_policy::reference;
 
-ColumnPtr column_of(const py::object& rows) {
-  if (py::isinstance<py::array>(rows)) {
-    const auto array = py::reinterpret_borrow<py::array>(rows);
-    if (const std::optional<DType> dtype = dtype_of(array.dtype())) {
-      return borrowed_column(*dtype, shape_of(array), strides_of(array),
-                             static_cast<const char*>(array.data()), share(rows));
-    }
-  }
-  return value_column(from_python(rows));
-}
-
 void bind_sources(py::module_& module) {
-  py::classh<Column>(module, "Column").def_static("of", column_of);
-  module.def("record_column", record_column);
-  py::classh<Table>(module, "Table")
-      .def(py::init([](py::handle skeleton, std::vector<ColumnPtr> columns, uint64_t size) {
-        return std::make_unique<Table>(from_python(skeleton), std::move(columns), size);
-      }));
   module.def(
       "slice_stage",
-      [](Setup setup, std::shared_ptr<const Table> table, uint64_t first,
-         std::optional<uint64_t> count, bool shuffle) -> Stage& {
+      [](Setup setup, RowSetPtr table, uint64_t first, std::optional<uint64_t> count,
+         bool shuffle) -> Stage& {
         return slice_stage(setup, std::move(table), {first, count, shuffle});
       },
       kBorrowed);
@@ -57,6 +40,7 @@ void bind_sources(py::module_& module) {
 
 void bind_steps(py::module_& module) {
   py::classh<Step> step(module, "Step");
+  module.def("python_op", python_op);
   module.def("parse_step", parse_step);
   module.def("parse_sequence_step", parse_sequence_step);
   module.def("map_step", [](OpPtr op, const std::vector<std::pair<std::string, bool>>& keys) {

@@ -2,10 +2,11 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.h"
-#include "bindings/module.h"
+#include "bindings/formats/formats.h"
 #include "feedline/codecs/example/encoder.h"
+#include "feedline/codecs/tfds/parser.h"
 #include "feedline/formats/tfrecord/sharded_writer.h"
-#include "feedline/steps/tfds/step.h"
+#include "feedline/ops/op.h"
 #include "feedline/value/rows.h"
 
 namespace feedline::bindings {
@@ -21,7 +22,10 @@ tfds::Leaf make_leaf(py::handle key, std::string_view dtype, const Sizes& sequen
           shape_of(shape),
           static_cast<tfds::Leaf::Encoding>(encoding),
           filler.is_none() ? std::nullopt : std::optional(from_python(filler).as_array()),
-          std::move(decode_image)};
+          [op = std::move(decode_image)](const Array& files) {
+            OpCall call;
+            return op->apply(files, call).as_array();
+          }};
 }
 
 // Encodes every row before it writes one, so that a refused batch leaves nothing behind.
@@ -87,8 +91,8 @@ void bind_sharded_writer(py::module_& module) {
 
 void bind_datasets(py::module_& module) {
   py::class_<tfds::Leaf>(module, "TfdsLeaf").def(py::init(&make_leaf));
-  module.def("tfds_step", [](py::handle skeleton, std::vector<tfds::Leaf> leaves) {
-    return tfds::decode_step(from_python(skeleton), std::move(leaves));
+  module.def("tfds_parser", [](py::handle skeleton, std::vector<tfds::Leaf> leaves) {
+    return tfds::make_parser(from_python(skeleton), std::move(leaves));
   });
   bind_sharded_writer(module);
 }

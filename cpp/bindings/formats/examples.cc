@@ -2,9 +2,9 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.h"
-#include "bindings/module.h"
+#include "bindings/formats/formats.h"
 #include "feedline/codecs/example/sequence_parser.h"
-#include "feedline/ops/array_ops.h"
+#include "feedline/value/cast.h"
 
 namespace feedline::bindings {
 namespace {
@@ -29,14 +29,15 @@ FeatureSpec make_spec(py::handle key, int layout, std::string_view dtype,
 Dict parse_batch(const ExampleParser& parser, const Value& records) {
   const Array strings = exact_cast(records.as_array(), DType::kString);
   if (strings.rank() != 1) reject("expected a list of serialised records, got ", records);
-  return parser.parse_batch(strings.items<Bytes>());
+  return parser.parse_all(strings.items<Bytes>());
 }
 
 }  // namespace
 
 void bind_examples(py::module_& module) {
   py::class_<FeatureSpec>(module, "FeatureSpec").def(py::init(&make_spec));
-  py::classh<ExampleParser>(module, "ExampleParser")
+  const py::classh<RecordParser> any_parser(module, "RecordParser");
+  py::classh<ExampleParser, RecordParser>(module, "ExampleParser")
       .def(py::init<std::vector<FeatureSpec>>())
       .def("parse",
            [](const ExampleParser& parser, py::handle record) {

@@ -2,7 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.h"
-#include "bindings/module.h"
+#include "bindings/formats/formats.h"
 #include "feedline/codecs/example/survey.h"
 #include "feedline/formats/tfrecord/scan.h"
 

@@ -4,9 +4,10 @@
 #include <deque>
 
 #include "bindings/convert.h"
-#include "bindings/module.h"
+#include "bindings/formats/formats.h"
 #include "feedline/codecs/example/encoder.h"
 #include "feedline/formats/plain_formats.h"
+#include "feedline/formats/shard_slice.h"
 #include "feedline/formats/tfrecord/reader.h"
 #include "feedline/formats/tfrecord/record_array.h"
 #include "feedline/formats/tfrecord/writer.h"
@@ -76,6 +77,7 @@ void bind_readers(py::module_& module) {
   module.def("tfrecord_format", [](std::string_view compression, uint64_t max_record_bytes) {
     return tfrecord_format({compression_named(compression), max_record_bytes});
   });
+  module.def("sliced_format", sliced_format);
   module.def("whole_file_format", whole_file_format);
   module.def("text_line_format", text_line_format);
   module.def("fixed_length_format",
@@ -114,21 +116,12 @@ void bind_array(py::module_& module) {
         return index_file(path, cache_path);
       }))
       .def("__len__", &RecordIndex::count);
-  py::classh<RecordArray>(module, "RecordArray")
-      .def(py::init<std::vector<std::shared_ptr<const RecordIndex>>>())
-      .def("__len__", &RecordArray::size)
-      .def("read", [](const RecordArray& records, uint64_t number) {
-        if (number >= records.size()) throw py::index_error();
-        std::optional<WithoutGil> released(std::in_place);
-        const Bytes record = records.read(number);
-        released.reset();
-        return py::bytes(record.view());
-      });
+  module.def("record_array", record_array);
 }
 
 }  // namespace
 
-void bind_files(py::module_& module) {
+void bind_records(py::module_& module) {
   bind_readers(module);
   bind_writer(module);
   bind_array(module);

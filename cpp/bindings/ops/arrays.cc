@@ -1,25 +1,27 @@
 // The ops on arrays and bytes.
+#include "feedline/ops/arrays/arrays.h"
+
 #include <pybind11/stl.h>
 
 #include "bindings/convert.h"
-#include "bindings/engine/callables.h"
-#include "bindings/module.h"
-#include "feedline/ops/array_ops.h"
-#include "feedline/ops/bytes_ops.h"
+#include "bindings/ops/ops.h"
+#include "feedline/ops/arrays/transpose.h"
+#include "feedline/ops/bytes/bytes.h"
 #include "feedline/ops/chain.h"
 
 namespace feedline::bindings {
 
-void bind_ops(py::module_& module) {
+void bind_arrays(py::module_& module) {
   using Dims = const std::vector<int64_t>&;
-  py::classh<Op>(module, "Op").def("apply", [](const Op& op, py::handle input, uint64_t seed) {
-    return apply_natively(input, [&](const Value& value) {
-      OpCall call = {Random(derive_seed(seed, 0))};
-      return op.apply(value, call);
-    });
-  });
+  py::classh<Op>(module, "Op")
+      .def_property_readonly("is_random", &Op::is_random)
+      .def("apply", [](const Op& op, py::handle input, uint64_t seed) {
+        return apply_natively(input, [&](const Value& value) {
+          OpCall call = {Random(derive_seed(seed, 0))};
+          return op.apply(value, call);
+        });
+      });
   module.def("chain", chain);
-  module.def("python_op", python_op);
   module.def("cast", [](std::string_view dtype) { return make_cast(dtype_named(dtype)); });
   module.def("reshape", [](Dims shape) { return make_reshape(shape_of(shape)); });
   module.def("transpose",

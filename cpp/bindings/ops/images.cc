@@ -3,11 +3,11 @@
 
 #include "bindings/convert.h"
 #include "bindings/errors.h"
-#include "bindings/module.h"
-#include "feedline/ops/color_jitter.h"
-#include "feedline/ops/decode_image.h"
-#include "feedline/ops/geometry_ops.h"
-#include "feedline/ops/normalize.h"
+#include "bindings/ops/ops.h"
+#include "feedline/ops/images/color_jitter.h"
+#include "feedline/ops/images/decode_image.h"
+#include "feedline/ops/images/geometry_ops.h"
+#include "feedline/ops/images/normalize.h"
 
 namespace feedline::bindings {
 namespace {
@@ -87,7 +87,7 @@ OpPtr normalize(const std::vector<std::pair<double, double>>& statistics, std::s
 
 }  // namespace
 
-void bind_image_ops(py::module_& module) {
+void bind_images(py::module_& module) {
   module.attr("MAX_PIXELS") = kMaxPixels;
   module.def("decode_image", decode_image);
   module.def("resize", resize);

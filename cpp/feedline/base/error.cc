@@ -20,11 +20,25 @@ Error Error::current() {
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return {Code::kResourceExhausted,
-            "out of memory; lower memory_limit, prefetch or the batch size"};
+    Error error(Code::kResourceExhausted,
+                "out of memory; lower memory_limit, prefetch or the batch size");
+    error.of_machine = true;
+    return error;
   } catch (const std::exception& error) {
     return {Code::kFailedPrecondition, error.what()};
   }
+}
+
+bool Error::is_fault_of_data() const {
+  if (of_machine) return false;
+  if (cause) return cause->is_fault_of_data();
+  // These say that a name in the data is not that of a file.
+  for (const int number : {ENOENT, ENOTDIR, EISDIR, ENAMETOOLONG, ELOOP}) {
+    if (system_errno == number) return true;
+  }
+  return system_errno == 0 &&
+         (code == Code::kInvalidArgument || code == Code::kDataLoss || code == Code::kNotFound ||
+          code == Code::kResourceExhausted || code == Code::kType);
 }
 
 void Error::locate(const Place& outer) {

@@ -40,6 +40,8 @@ struct Cause {
   virtual ~Cause() = default;
   // Whether it asks the program to stop, and so is no fault of an element.
   virtual bool is_fatal() const = 0;
+  // False if it is fatal, or tells of trouble with the machine or a server.
+  virtual bool is_fault_of_data() const = 0;
 };
 
 class Error : public std::exception {
@@ -62,11 +64,16 @@ class Error : public std::exception {
   // Puts `key` in front of the key path that the error has so far.
   void nest_under(std::string_view key);
 
+  // Whether the element would fail again on a healthy machine. Only such errors may be skipped:
+  // after any other, a sound record would be lost.
+  bool is_fault_of_data() const;
+
   Code code;
   std::string reason;
   Place place;
   Place origin;  // of the element that named the file
   int system_errno = 0;
+  bool of_machine = false;  // memory ran out or a server failed, whatever `code` suggests
   std::shared_ptr<const Cause> cause;
 };
 

@@ -1,6 +1,6 @@
 #include "feedline/engine/feed.h"
 
-#include "feedline/memory/block_pool.h"
+#include "feedline/memory/block_cache.h"
 
 namespace feedline {
 
@@ -75,7 +75,7 @@ void Feed::finish(std::optional<Error> outcome) {
   }
   runtime->stop();
   runtime.reset();
-  trim_block_pool();
+  trim_block_cache();
 }
 
 }  // namespace feedline

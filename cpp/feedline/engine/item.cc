@@ -1,5 +1,7 @@
 #include "feedline/engine/item.h"
 
+#include "feedline/value/footprint.h"
+
 namespace feedline {
 
 Item Item::clone() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "feedline/base/error.h"
 #include "feedline/io/file.h"
@@ -43,6 +44,8 @@ struct CursorOptions {
   RecordPosition start = {};
   // After damage to the framing, search for the next sound record rather than throw.
   bool resynchronise = false;
+  // Which part of the file to read, in the format's own terms; empty for all of it.
+  std::vector<uint64_t> part = {};
 };
 
 // Immutable.

@@ -3,6 +3,12 @@
 namespace feedline {
 namespace {
 
+struct ShardSlice {
+  uint64_t begin;
+  uint64_t end;
+  uint64_t total;  // what the metadata says the file holds
+};
+
 class SlicedCursor final : public RecordCursor {
  public:
   SlicedCursor(std::unique_ptr<RecordCursor> cursor, ShardSlice slice, const CursorOptions& options)
@@ -38,11 +44,28 @@ class SlicedCursor final : public RecordCursor {
   uint64_t seen_;
 };
 
+class SlicedFormat final : public RecordFormat {
+ public:
+  explicit SlicedFormat(FormatPtr whole) : whole_(std::move(whole)) {}
+
+  std::unique_ptr<RecordCursor> open(std::unique_ptr<File> file,
+                                     CursorOptions options) const override {
+    const ShardSlice slice = {options.part.at(0), options.part.at(1), options.part.at(2)};
+    return std::make_unique<SlicedCursor>(whole_->open(std::move(file), options), slice, options);
+  }
+
+  std::string key(const std::string& path, RecordPosition position) const override {
+    return whole_->key(path, position);
+  }
+
+ private:
+  FormatPtr whole_;
+};
+
 }  // namespace
 
-std::unique_ptr<RecordCursor> sliced(std::unique_ptr<RecordCursor> cursor, ShardSlice slice,
-                                     const CursorOptions& options) {
-  return std::make_unique<SlicedCursor>(std::move(cursor), slice, options);
+FormatPtr sliced_format(FormatPtr format) {
+  return std::make_shared<SlicedFormat>(std::move(format));
 }
 
 }  // namespace feedline

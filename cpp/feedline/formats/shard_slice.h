@@ -5,15 +5,8 @@
 
 namespace feedline {
 
-struct ShardSlice {
-  uint64_t begin;
-  uint64_t end;
-  uint64_t total;  // what the metadata says the file holds
-};
-
-// Gives the records [begin, end) of `cursor`, which was opened with `options`. If the file turns
-// out to hold another number than `total`, that is thrown as kDataLoss with both counts.
-std::unique_ptr<RecordCursor> sliced(std::unique_ptr<RecordCursor> cursor, ShardSlice slice,
-                                     const CursorOptions& options);
+// Reads the records [begin, end) in `format`, where `CursorOptions::part` is {begin, end, total}.
+// If the file turns out to hold another number than `total`, that is thrown as kDataLoss.
+FormatPtr sliced_format(FormatPtr format);
 
 }  // namespace feedline

@@ -24,6 +24,7 @@ class InflatedFile final : public File {
   InflatedFile(Input input, Compression compression)
       : input_(std::move(input)), compression_(compression) {
     if (inflateInit2(&stream_, window_bits(compression)) != Z_OK) throw std::bad_alloc();
+    File::limit_buffers(input_.file().buffer_limit());
   }
   ~InflatedFile() override { inflateEnd(&stream_); }
 

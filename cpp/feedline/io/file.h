@@ -24,8 +24,16 @@ class File {
   // Whether each read is a round trip, so that reading through beats hopping.
   virtual bool is_remote() const { return false; }
 
+  // Asks the file, and whatever reads it, to keep their buffers within about `bytes` together.
+  // Call it before the first read.
+  virtual void limit_buffers(uint64_t bytes) { buffer_limit_ = bytes; }
+  uint64_t buffer_limit() const { return buffer_limit_; }
+
   // Reads `size` bytes unless the file ends first, and returns how many.
   size_t read_fully(uint64_t offset, char* to, size_t size);
+
+ private:
+  uint64_t buffer_limit_ = UINT64_MAX;
 };
 
 // Destroying a sink before `commit` abandons it.
@@ -51,7 +59,8 @@ class RemoteFileSystem {
 // Called once, before any file is opened. `remote` must live for good.
 void set_remote_file_system(RemoteFileSystem* remote);
 
-// Does not block on a named pipe.
+// Does not block on a named pipe. Any number of files may be open at once: they share a budget of
+// descriptors.
 std::unique_ptr<File> open_file(const std::string& name);
 
 // With `atomic`, the target stays as it was until `commit` replaces it with the whole, synced file.

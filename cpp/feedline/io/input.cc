@@ -8,6 +8,11 @@
 
 namespace feedline {
 
+Input::Input(std::unique_ptr<File> file)
+    : file_(std::move(file)),
+      size_(file_->size()),
+      usual_window_(std::clamp<uint64_t>(file_->buffer_limit() / 2, size_t{2} << 10, kWindow)) {}
+
 size_t Input::read(uint64_t offset, char* to, size_t size) {
   Interrupt::check();
   const size_t count = file_->read(offset, to, size);
@@ -22,9 +27,9 @@ void Input::make_room(size_t size) {
   const size_t held = end_ - begin_;
   size_t capacity = window_.size();
   if (held == capacity) {
-    capacity = std::max(kWindow, std::min(size, 2 * held));
-  } else if (size <= kWindow) {
-    capacity = kWindow;  // gives back what one huge record took
+    capacity = std::max(usual_window_, std::min(size, 2 * held));
+  } else if (size <= usual_window_) {
+    capacity = usual_window_;  // gives back what one huge record took
   }
   if (capacity == window_.size() && begin_ == 0) return;
   Buffer window = capacity == window_.size() ? window_ : Buffer(capacity);

@@ -14,7 +14,8 @@ class Input {
   // Small enough to stay in a core's cache between the read, the checksum and the copy.
   static constexpr size_t kWindow = size_t{128} << 10;
 
-  explicit Input(std::unique_ptr<File> file) : file_(std::move(file)), size_(file_->size()) {}
+  // The window is smaller than `kWindow` if the file's `buffer_limit` asks for that.
+  explicit Input(std::unique_ptr<File> file);
 
   const File& file() const { return *file_; }
   uint64_t offset() const { return offset_; }
@@ -51,6 +52,7 @@ class Input {
 
   std::unique_ptr<File> file_;
   std::optional<uint64_t> size_;
+  size_t usual_window_;
   Buffer window_;
   size_t begin_ = 0;  // window_[begin_, end_) is the file from offset_ on
   size_t end_ = 0;

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "feedline/memory/block_pool.h"
+#include "feedline/memory/block_cache.h"
 
 namespace feedline {
 

@@ -22,15 +22,7 @@ class Chain final : public Op {
     return value;
   }
 
-  bool works_on_batches() const override {
-    return std::all_of(ops_.begin(), ops_.end(), std::mem_fn(&Op::works_on_batches));
-  }
-
-  Array apply_to_batch(const Array& batch) const override {
-    Array result = batch;
-    for (const OpPtr& op : ops_) result = op->apply_to_batch(result);
-    return result;
-  }
+  bool is_random() const override { return std::ranges::any_of(ops_, &Op::is_random); }
 
  private:
   std::vector<OpPtr> ops_;
@@ -38,8 +30,9 @@ class Chain final : public Op {
 
 }  // namespace
 
-OpPtr chain(std::vector<OpPtr> ops) {
-  ops = fuse(ops);
+OpPtr chain(const std::vector<OpPtr>& unfused) {
+  std::vector<OpPtr> ops;
+  for (FusedOp& fused : fuse(unfused)) ops.push_back(std::move(fused.op));
   return ops.size() == 1 ? ops.front() : std::make_shared<Chain>(std::move(ops));
 }
 

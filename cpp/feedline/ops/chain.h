@@ -5,7 +5,7 @@
 
 namespace feedline {
 
-// One op that does what `ops` do in turn, with neighbours fused where that is faster.
-OpPtr chain(std::vector<OpPtr> ops);
+// One op that does what `unfused` do in turn, with neighbours fused where that is faster.
+OpPtr chain(const std::vector<OpPtr>& unfused);
 
 }  // namespace feedline

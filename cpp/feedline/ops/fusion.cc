@@ -1,10 +1,10 @@
 #include "feedline/ops/fusion.h"
 
-#include "feedline/ops/array_ops.h"
-#include "feedline/ops/bytes_ops.h"
-#include "feedline/ops/decode_image.h"
-#include "feedline/ops/geometry_ops.h"
-#include "feedline/ops/normalize.h"
+#include "feedline/ops/arrays/transpose.h"
+#include "feedline/ops/bytes/bytes.h"
+#include "feedline/ops/images/decode_image.h"
+#include "feedline/ops/images/geometry_ops.h"
+#include "feedline/ops/images/normalize.h"
 
 namespace feedline {
 namespace {
@@ -110,13 +110,15 @@ OpPtr take_normalize_channels_first(std::span<const OpPtr>& ops) {
 
 }  // namespace
 
-std::vector<OpPtr> fuse(const std::vector<OpPtr>& ops) {
-  std::vector<OpPtr> fused;
+std::vector<FusedOp> fuse(const std::vector<OpPtr>& ops) {
+  std::vector<FusedOp> fused;
   for (std::span<const OpPtr> rest = ops; !rest.empty();) {
+    const size_t before = rest.size();
     OpPtr op = take_shared_canvas(rest);
     if (!op) op = take_decode_file(rest);
     if (!op) op = take_normalize_channels_first(rest);
-    fused.push_back(op ? op : take<Op>(rest));
+    if (!op) op = take<Op>(rest);
+    fused.push_back({std::move(op), before - rest.size()});
   }
   return fused;
 }

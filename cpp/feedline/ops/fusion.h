@@ -5,8 +5,14 @@
 
 namespace feedline {
 
+// One op that stands for `count` neighbours, which may be just itself.
+struct FusedOp {
+  OpPtr op;
+  size_t count;
+};
+
 // Crops, resizes and flips share one canvas with each other and with a `DecodeImage` ahead of them.
 // A `Normalize` writes channels first if a `Transpose` would put them there next.
-std::vector<OpPtr> fuse(const std::vector<OpPtr>& ops);
+std::vector<FusedOp> fuse(const std::vector<OpPtr>& ops);
 
 }  // namespace feedline

@@ -40,12 +40,18 @@ class Op {
   // May return a view of `input`, but never writes to it.
   virtual Value apply(const Value& input, OpCall& call) const = 0;
 
-  // Whether `apply_to_batch` is worth trying: the op draws nothing and is cheap for each row.
-  virtual bool works_on_batches() const { return false; }
+  // Whether it splits the element's generator. Sharding is checked by this.
+  virtual bool is_random() const { return false; }
 
-  // What stacking the results of `apply` on each row of `batch` would give, in one go. It may throw
-  // for any reason; the rows are then done one by one, which finds the one at fault.
-  virtual Array apply_to_batch(const Array& /*batch*/) const { reject("not a batch op"); }
+  // Whether it has an `apply_to_column`. Only an op that draws nothing and is cheap should.
+  virtual bool takes_columns() const { return false; }
+
+  // What stacking the results of `apply` on each row of `column` would give, in one go; or nothing
+  // for a layout that it has no short cut for. Then, and after an error, the caller does the rows
+  // one by one, which finds the one at fault.
+  virtual std::optional<Value> apply_to_column(const Value& /*column*/) const {
+    return std::nullopt;
+  }
 };
 
 using OpPtr = std::shared_ptr<const Op>;

@@ -1,22 +1,19 @@
 #include "feedline/stages/file_names.h"
 
 #include "feedline/engine/settle.h"
-#include "feedline/formats/shard_slice.h"
 
 namespace feedline {
 namespace {
 
 constexpr uint64_t kMebibyte = 1 << 20;
 
-std::optional<ShardSlice> slice_in(const Value& element) {
+// The part that an element names along with its file; empty if it is a bare name.
+std::vector<uint64_t> part_in(const Value& element) {
   const auto* tuple = element.get<Tuple>();
-  const Array* bounds =
+  const Array* part =
       tuple != nullptr && tuple->items.size() == 2 ? tuple->items[1].get<Array>() : nullptr;
-  if (bounds == nullptr || bounds->dtype() != DType::kInt64 || bounds->shape() != Shape{3}) {
-    return std::nullopt;
-  }
-  const auto* numbers = bounds->data<uint64_t>();
-  return ShardSlice{numbers[0], numbers[1], numbers[2]};
+  if (part == nullptr || part->dtype() != DType::kInt64 || part->rank() != 1) return {};
+  return {part->data<uint64_t>(), part->data<uint64_t>() + part->size()};
 }
 
 }  // namespace
@@ -49,8 +46,8 @@ bool FileNames::pull_name(RecordPosition start) {
 
 void FileNames::attach_reader(NamedFile& file) {
   const Value element = file.name.take_value();
-  const std::optional<ShardSlice> slice = slice_in(element);
-  const auto* name = (slice ? element.children()->front() : element).get<Bytes>();
+  const std::vector<uint64_t> part = part_in(element);
+  const auto* name = (part.empty() ? element : element.children()->front()).get<Bytes>();
   if (name == nullptr) {
     return file.name.hold_failure(Error(
         Code::kInvalidArgument, concat("read needs file names, got ", element), file.name.place()));
@@ -62,10 +59,9 @@ void FileNames::attach_reader(NamedFile& file) {
     known = sources_.emplace(path, std::move(source)).first;
   }
   file.source = known->second.get();
-  const CursorOptions cursor = {file.source->path, file.position, setup_.tolerant};
-  auto open = [format = options_.format, cursor, slice](std::unique_ptr<File> opened) {
-    std::unique_ptr<RecordCursor> records = format->open(std::move(opened), cursor);
-    return slice ? sliced(std::move(records), *slice, cursor) : std::move(records);
+  const CursorOptions cursor = {file.source->path, file.position, setup_.tolerant, part};
+  auto open = [format = options_.format, cursor](std::unique_ptr<File> opened) {
+    return format->open(std::move(opened), cursor);
   };
   file.reader = std::make_shared<ReadAhead>(setup_, policy_, cursor.path, std::move(open));
 }

@@ -5,13 +5,13 @@
 namespace feedline {
 namespace {
 
-class SliceStage final : public Stage {
+class SliceStage final : public Stage, Source {
  public:
-  SliceStage(const StageSetup& setup, std::shared_ptr<const Table> table, Epochs epochs)
+  SliceStage(const StageSetup& setup, RowSetPtr table, Epochs epochs)
       : Stage(setup),
         table_(std::move(table)),
         size_(table_->size()),
-        weight_(table_->row_bytes()),
+        weight_(table_->approx_row_bytes()),
         shuffle_(epochs.shuffle),
         end_epoch_(epochs.count ? epochs.first + *epochs.count : UINT64_MAX) {
     enter(epochs.first, 0);
@@ -38,6 +38,18 @@ class SliceStage final : public Stage {
   }
 
  private:
+  Place place(const Item& item) const override {
+    return table_->place(item.record).value_or(Place{.record = item.record});
+  }
+  Value load(const Item& item) const override { return table_->row(item.record); }
+  Value load_batch(std::span<const Item> items) const override {
+    std::vector<uint64_t> numbers;
+    for (const Item& item : items) numbers.push_back(item.record);
+    std::optional<Value> columns = table_->gather(numbers);
+    if (!columns) reject("not a batch source");
+    return std::move(*columns);
+  }
+
   bool next(Item& item) override {
     if (size_ == 0 && end_epoch_ == UINT64_MAX) {
       reject("the input is empty, so this endless stream would never give an element");
@@ -45,7 +57,7 @@ class SliceStage final : public Stage {
     if (size_ == 0 || epoch_ >= end_epoch_) return false;
     const uint64_t row = shuffle_ ? order_(index_) : index_;
     item = {};
-    item.source = table_.get();
+    item.source = this;
     item.record = row;
     item.random = random_.child(row);
     item.epoch = static_cast<uint32_t>(epoch_);
@@ -61,7 +73,7 @@ class SliceStage final : public Stage {
     order_ = Permutation(size_, random_.split());
   }
 
-  const std::shared_ptr<const Table> table_;
+  const RowSetPtr table_;
   const uint64_t size_;
   const uint64_t weight_;
   const bool shuffle_;
@@ -74,7 +86,7 @@ class SliceStage final : public Stage {
 
 }  // namespace
 
-Stage& slice_stage(const StageSetup& setup, std::shared_ptr<const Table> table, Epochs epochs) {
+Stage& slice_stage(const StageSetup& setup, RowSetPtr table, Epochs epochs) {
   return setup.runtime.make<SliceStage>(setup, std::move(table), epochs);
 }
 

@@ -5,8 +5,8 @@
 #include "feedline/engine/stage.h"
 #include "feedline/engine/step.h"
 #include "feedline/formats/record_format.h"
+#include "feedline/formats/row_set.h"
 #include "feedline/queue/value_queue.h"
-#include "feedline/stages/table.h"
 
 namespace feedline {
 
@@ -15,7 +15,7 @@ struct Epochs {
   std::optional<uint64_t> count = 1;  // nothing for ever
   bool shuffle = false;
 };
-Stage& slice_stage(const StageSetup& setup, std::shared_ptr<const Table> table, Epochs epochs);
+Stage& slice_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs);
 
 // What a generator throws for one element that failed. Any other error ends it.
 struct BadElement : Error {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "feedline/engine/batch_columns.h"
+#include "feedline/value/footprint.h"
 #include "feedline/value/rows.h"
 
 namespace feedline {
@@ -43,8 +44,7 @@ bool splice(Value& element, const Value* old, Dict& features) {
 
 class ParseStep final : public Step {
  public:
-  ParseStep(std::shared_ptr<const ExampleParser> parser, std::string key)
-      : parser_(std::move(parser)), key_(std::move(key)) {}
+  ParseStep(ParserPtr parser, std::string key) : parser_(std::move(parser)), key_(std::move(key)) {}
 
   Value apply(Value input, const StepCall& call) const override {
     Value& records = input.at(key_);
@@ -53,7 +53,9 @@ class ParseStep final : public Step {
     return input;
   }
 
-  bool works_on_batches() const override { return parser_ && !parser_->pads(); }
+  bool works_on_batches() const override {
+    return parser_ && parser_->batches() == RecordParser::Batches::kStacked;
+  }
   Value apply_to_batch(Value batch) const override {
     if (batch.at(key_).get<Bytes>() != nullptr) reject("not a batch");
     Item none;
@@ -66,7 +68,7 @@ class ParseStep final : public Step {
     const auto* batch = records.get<Array>();
     if (parser_ && batch != nullptr && batch->dtype() == DType::kString && batch->rank() == 1) {
       try {
-        return parser_->parse_batch(batch->items<Bytes>());
+        return parser_->parse_all(batch->items<Bytes>());
       } catch (Error& error) {
         if (error.place.record) locate_row(error, *error.place.record, item);
         throw;
@@ -88,7 +90,7 @@ class ParseStep final : public Step {
     }
   }
 
-  std::shared_ptr<const ExampleParser> parser_;
+  ParserPtr parser_;
   std::string key_;
 };
 
@@ -142,11 +144,13 @@ class MapStep final : public Step {
     return input;
   }
 
-  bool works_on_batches() const override { return op_->works_on_batches(); }
+  bool works_on_batches() const override { return op_->takes_columns(); }
   Value apply_to_batch(Value batch) const override {
     for (const MapTarget& target : targets_) {
       Value& column = batch.at(target.key);
-      column = op_->apply_to_batch(column.as_array());
+      std::optional<Value> result = op_->apply_to_column(column);
+      if (!result) reject("not a batch op");
+      column = std::move(*result);
     }
     return batch;
   }
@@ -175,7 +179,7 @@ StepPtr step_of(Function function) {
 
 }  // namespace
 
-StepPtr parse_step(std::shared_ptr<const ExampleParser> parser, std::string key) {
+StepPtr parse_step(ParserPtr parser, std::string key) {
   return std::make_unique<ParseStep>(std::move(parser), std::move(key));
 }
 

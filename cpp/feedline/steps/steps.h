@@ -9,7 +9,7 @@ namespace feedline {
 
 // Parses the element, or puts the features in place of its entry `key`. Without a parser, every
 // feature is taken.
-StepPtr parse_step(std::shared_ptr<const ExampleParser> parser, std::string key);
+StepPtr parse_step(ParserPtr parser, std::string key);
 
 // Gives one dict of the context and the feature lists.
 StepPtr parse_sequence_step(std::shared_ptr<const SequenceParser> parser);

@@ -65,30 +65,27 @@ Value slice_rows(const Value& value, int64_t begin, int64_t end) {
   });
 }
 
-void Detacher::detach(Value& value) {
-  for_each_leaf(value, [this](Value& leaf) {
-    if (auto* bytes = leaf.get<Bytes>()) {
-      detach(*bytes);
-    } else if (auto* ragged = leaf.get<Ragged>()) {
-      detach(ragged->values());
-      detach(ragged->row_splits);
-    } else {
-      detach(*leaf.get<Array>());
-    }
-  });
+Array array_with_rows(const Value& value) {
+  Array array = value.as_array();
+  if (array.rank() == 0) reject("expected rows along a first axis, got ", value);
+  return array;
 }
 
-void Detacher::detach(Bytes& bytes) {
-  const auto [copy, is_new] = copies_.try_emplace({bytes.data(), bytes.size()}, bytes);
-  if (is_new && bytes.size() != bytes.owner().size()) copy->second = Bytes::copy_of(bytes.view());
-  bytes = copy->second;
-}
+SequenceColumn::SequenceColumn(const Array& values, const int64_t* splits, int64_t count)
+    : values_(&values),
+      splits_(splits),
+      count_(count),
+      step_shape_(values.shape().without_first(splits != nullptr ? 1 : 2)),
+      step_items_(step_shape_.count()) {}
 
-void Detacher::detach(Array& array) {
-  const bool strings = array.dtype() == DType::kString;
-  if (strings || array.nbytes() != array.owner().size()) array = array.copy();
-  if (!strings) return;
-  for (Bytes& item : array.items<Bytes>()) detach(item);
+std::optional<SequenceColumn> SequenceColumn::of(const Value& column) {
+  if (const auto* array = column.get<Array>(); array != nullptr && array->rank() >= 2) {
+    return SequenceColumn(*array, nullptr, array->shape()[0]);
+  }
+  const auto* ragged = column.get<Ragged>();
+  const Array* values = ragged != nullptr ? ragged->values().get<Array>() : nullptr;
+  if (values == nullptr) return std::nullopt;
+  return SequenceColumn(*values, ragged->row_splits.data<int64_t>(), ragged->length());
 }
 
 }  // namespace feedline

@@ -1,7 +1,7 @@
 // Taking values apart along their first axis.
 #pragma once
 
-#include <map>
+#include <optional>
 
 #include "feedline/value/value.h"
 
@@ -14,18 +14,39 @@ int64_t row_count(const Value& value);
 Value row_of(const Value& value, int64_t index);
 Value slice_rows(const Value& value, int64_t begin, int64_t end);
 
-// Frees rows from the parent that they are views of, so that they can outlive it in a pool.
-class Detacher {
+// The value as an array with at least one axis; rejects any other.
+Array array_with_rows(const Value& value);
+
+// A column each of whose rows is a sequence of steps of one shape: an array of two axes or more, or
+// a `Ragged` of an array. It is a view, which the column must outlive.
+class SequenceColumn {
  public:
-  // Copies what `value` shares with something larger. A string that was met before, in this value
-  // or an earlier one, is shared with that copy. The parent must outlive the detacher's use.
-  void detach(Value& value);
+  // Nothing for any other value.
+  static std::optional<SequenceColumn> of(const Value& column);
+
+  DType dtype() const { return values_->dtype(); }
+  int64_t count() const { return count_; }
+  int64_t length(int64_t row) const { return start(row + 1) - start(row); }
+
+  const Shape& step_shape() const { return step_shape_; }
+  size_t step_items() const { return step_items_; }
+  size_t step_bytes() const { return step_items_ * item_size(dtype()); }
+  const char* step(int64_t row, int64_t index) const {
+    return values_->data() + (start(row) + index) * step_bytes();
+  }
 
  private:
-  void detach(Bytes& bytes);
-  void detach(Array& array);
+  SequenceColumn(const Array& values, const int64_t* splits, int64_t count);
 
-  std::map<std::pair<const char*, size_t>, Bytes> copies_;
+  int64_t start(int64_t row) const {
+    return splits_ != nullptr ? splits_[row] : row * values_->shape()[1];
+  }
+
+  const Array* values_;
+  const int64_t* splits_;  // null unless it is ragged
+  int64_t count_;
+  Shape step_shape_;
+  size_t step_items_;
 };
 
 }  // namespace feedline

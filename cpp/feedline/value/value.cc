@@ -118,28 +118,6 @@ std::string to_string(const Value& value) {
   return value.get<Ragged>() != nullptr ? "a Ragged" : "bytes";
 }
 
-size_t footprint(const Value& value) {
-  std::vector<std::pair<const char*, size_t>> strings;
-  size_t total = 0;
-  for_each_leaf(value, [&](const Value& leaf) {
-    total += sizeof(Value);
-    if (const auto* bytes = leaf.get<Bytes>()) {
-      strings.emplace_back(bytes->data(), bytes->size());
-    } else if (const auto* ragged = leaf.get<Ragged>()) {
-      total += footprint(ragged->values()) + ragged->row_splits.nbytes();
-    } else if (const auto* array = leaf.get<Array>()) {
-      total += array->nbytes();
-      if (array->dtype() != DType::kString) return;
-      for (const Bytes& item : array->items<Bytes>())
-        strings.emplace_back(item.data(), item.size());
-    }
-  });
-  std::sort(strings.begin(), strings.end());
-  strings.erase(std::unique(strings.begin(), strings.end()), strings.end());
-  for (const auto& [data, size] : strings) total += size;
-  return total;
-}
-
 void make_exclusive(Array& array) {
   const Buffer& owner = array.owner();
   if (array.dtype() == DType::kString) return;  // the user gets copies of strings anyway

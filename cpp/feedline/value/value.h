@@ -102,9 +102,6 @@ void for_each_leaf(V& value, Visit&& visit) {
   }
 }
 
-// Roughly the memory that `value` takes; a string that it repeats counts once.
-size_t footprint(const Value& value);
-
 // Copies the arrays that share a buffer or use only part of it, so a user may write to them all.
 void make_exclusive(Value& value);
 void make_exclusive(Array& array);

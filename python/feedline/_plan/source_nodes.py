@@ -43,12 +43,15 @@ class Read(Node):
         reader = "TFRecordReader" if isinstance(self.reader, TFRecordReader) else repr(self.reader)
         return f"read({reader}, cycle_length={self.cycle_length})"
 
+    def record_format(self) -> _native.RecordFormat:
+        return self.reader._format
+
     def build(self, builder: Builder, request: Request) -> Built:
         names, seed = self.inputs[0].build(builder, request)
         stage = _native.read_stage(
             builder.set_up(self, request),
             names,
-            self.reader._format,
+            self.record_format(),
             self.cycle_length,
             self.with_origin,
             not self.inputs[0].traits.live,

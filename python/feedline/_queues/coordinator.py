@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from types import TracebackType
 from typing import Any
 
+from feedline import _native
 from feedline.errors import OutOfRangeError
 
 StopListener = Callable[[BaseException | None], None]
-_SLICE_SECONDS = 0.02
 
 
 class Coordinator:
@@ -138,7 +138,7 @@ class Coordinator:
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         is_main = threading.current_thread() is threading.main_thread()
-        longest = _SLICE_SECONDS if is_main else threading.TIMEOUT_MAX
+        longest = _native.WAIT_SLICE_SECONDS if is_main else threading.TIMEOUT_MAX
         while not done() and (left := deadline - time.monotonic()) > 0:
             self._changed.wait(min(left, longest))
         return done()

@@ -49,7 +49,8 @@ class TFRecordArray:
             return part
         if not -len(self) <= operator.index(index) < len(self):
             raise IndexError(f"record {index} is out of range for {len(self)} records")
-        return self._records.read(self._numbers[index])
+        record: bytes = self._records.read(self._numbers[index])
+        return record
 
     def __iter__(self) -> Iterator[bytes]:
         return map(self._records.read, self._numbers)
@@ -68,12 +69,12 @@ class TFRecordArray:
                 f"and now hold {len(self._records)}"
             )
 
-    def _column(self) -> _native.Column:
+    def _row_set(self) -> _native.RowSet:
         step = self._numbers.step if len(self) > 1 else 1
-        return _native.record_column(self._records, self._numbers.start, step)
+        return _native.strided_rows(self._records, self._numbers.start, step, len(self))
 
 
-def _open(files: Sequence[Match], cache_dir: str | None) -> _native.RecordArray:
+def _open(files: Sequence[Match], cache_dir: str | None) -> _native.RowSet:
     from concurrent.futures import ThreadPoolExecutor
 
     if cache_dir is None:
@@ -87,7 +88,7 @@ def _open(files: Sequence[Match], cache_dir: str | None) -> _native.RecordArray:
 
     pool = ThreadPoolExecutor(_INDEXING_THREADS)
     try:
-        return _native.RecordArray(list(_with_progress(pool.map(index, files), len(files))))
+        return _native.record_array(list(_with_progress(pool.map(index, files), len(files))))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

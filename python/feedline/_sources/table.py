@@ -35,12 +35,12 @@ class Table:
         table.to_native()  # so that an array of other objects than strings is an error here
         return table
 
-    def to_native(self) -> _native.Table:
+    def to_native(self) -> _native.RowSet:
         columns = [
-            column._column() if isinstance(column, TFRecordArray) else _native.Column.of(column)
+            column._row_set() if isinstance(column, TFRecordArray) else _native.rows_of(column)
             for column in self.columns
         ]
-        return _native.Table(self.skeleton, columns, self.size)
+        return _native.zipped_rows(self.skeleton, columns)
 
 
 def _collect(data: Any, key: str, columns: list[tuple[str, Any]]) -> Any:

@@ -17,6 +17,11 @@ class FeatureColumn {
   // Rejects a wrong kind or count. A fixed feature without a kind takes its default, if it has one.
   void set(size_t row, const Feature& feature, const Buffer& owner);
 
+  // Ends a row that failed half way, so that the next can follow.
+  void abandon(size_t row) {
+    if (spec_->layout != FeatureSpec::Layout::kFixed) lengths_.resize(row + 1);
+  }
+
   // With a first axis for the rows.
   Value finish_batch() const;
   // The only row, without that axis.

@@ -40,6 +40,7 @@ char* write_integers(std::span<const T> values, char* to) {
       if (value > INT64_MAX) reject(value, " is too large for int64");
     }
   }
+  if constexpr (std::is_same_v<T, int64_t>) return encode_varints(values, to);
   std::array<int64_t, 256> wide;
   for (size_t at = 0; at < values.size(); at += wide.size()) {
     const size_t count = std::min(wide.size(), values.size() - at);

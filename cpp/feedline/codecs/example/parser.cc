@@ -62,6 +62,10 @@ class ExampleParser::Batch {
     }
   }
 
+  void abandon(size_t row) {
+    for (FeatureColumn& column : columns_) column.abandon(row);
+  }
+
   template <class Finish>
   Dict finish(Finish finish_column) const {
     Dict features = {parser_.keys_, {}};
@@ -222,24 +226,24 @@ Dict ExampleParser::parse(const Bytes& record) const {
   return batch.finish(&FeatureColumn::finish_single);
 }
 
-Dict ExampleParser::parse_batch(std::span<const Bytes> records) const {
+Dict ExampleParser::parse_batch(std::span<const Bytes> records, RowFailures& failures) const {
   constexpr size_t kAhead = 2;
   Batch batch(*this, records.size());
-  size_t row = 0;
-  try {
-    for (; row < records.size(); ++row) {
-      if (row + kAhead < records.size()) prefetch(records[row + kAhead].view());
+  for (size_t row = 0; row < records.size(); ++row) {
+    if (row + kAhead < records.size()) prefetch(records[row + kAhead].view());
+    try {
       batch.parse(row, records[row]);
+    } catch (const Error& error) {
+      failures.push_back({row, error});
+      batch.abandon(row);
     }
-  } catch (Error& error) {
-    error.place.record = row;
-    throw;
   }
   return batch.finish(&FeatureColumn::finish_batch);
 }
 
-bool ExampleParser::pads() const {
-  return std::ranges::any_of(specs_, [](auto& spec) { return spec.layout == Layout::kSequence; });
+RecordParser::Batches ExampleParser::batches() const {
+  const auto pads = [](const FeatureSpec& spec) { return spec.layout == Layout::kSequence; };
+  return std::ranges::any_of(specs_, pads) ? Batches::kPadded : Batches::kStacked;
 }
 
 Dict parse_without_spec(const Bytes& record) {

@@ -6,24 +6,22 @@
 #include "feedline/codecs/example/key_table.h"
 #include "feedline/codecs/example/scalar_stencil.h"
 #include "feedline/codecs/example/spec.h"
-#include "feedline/value/value.h"
+#include "feedline/codecs/record_parser.h"
 
 namespace feedline {
 
-// Immutable. The strings that it gives are views of the records. Features that the spec does not
+// The strings that it gives are views of the records. Features that the spec does not
 // name are checked to be well-formed, and dropped.
-class ExampleParser {
+class ExampleParser final : public RecordParser {
  public:
   explicit ExampleParser(std::vector<FeatureSpec> specs);
 
-  Dict parse(const Bytes& record) const;
+  Dict parse(const Bytes& record) const override;
+  Batches batches() const override;
 
-  // Straight into columns: an array for each fixed feature, a `Ragged` for each variable one, and a
-  // padded array for each sequence. An error's `record` is the place in `records`.
-  Dict parse_batch(std::span<const Bytes> records) const;
-
-  // Whether `parse_batch` may pad, and so differ from stacking what `parse` gives.
-  bool pads() const;
+  // An array for each fixed feature, a `Ragged` for each variable one, and a padded array for each
+  // sequence.
+  Dict parse_batch(std::span<const Bytes> records, RowFailures& failures) const override;
 
  private:
   class Batch;

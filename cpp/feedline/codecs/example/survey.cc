@@ -1,6 +1,6 @@
 #include "feedline/codecs/example/survey.h"
 
-#include "feedline/value/rows.h"
+#include "feedline/value/footprint.h"
 
 namespace feedline {
 namespace {

@@ -5,9 +5,8 @@
 
 namespace feedline {
 
-// An uninitialised array of numbers, in memory that this thread reuses once the array is dropped,
-// so that it is still in the cache. What a huge image took goes back to the system after about ten
-// smaller ones.
+// An uninitialised array of numbers. Its memory comes in few sizes, so that the next image gets a
+// block which has just been used, and is still in the cache.
 Array scratch_array(DType dtype, const Shape& shape);
 
 }  // namespace feedline

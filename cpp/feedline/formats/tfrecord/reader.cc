@@ -14,8 +14,8 @@ constexpr const char* kBadPayload = "the file is damaged: the data of a record f
        length + kRecordFraming, " bytes");
 }
 
-bool matches_footer(std::string_view payload, const char* footer) {
-  return masked_crc32c(payload) == load<uint32_t>(footer);
+bool matches_footer(uint32_t crc, const char* footer) {
+  return masked(crc) == load<uint32_t>(footer);
 }
 
 // What the file is, as far as its start tells; nothing if that is damaged or foreign.
@@ -51,7 +51,7 @@ std::string_view checked_payload(std::string_view framed) {
     fail(Code::kDataLoss, "the file has changed since it was indexed");
   }
   const std::string_view payload = framed.substr(kRecordHeader, length);
-  if (!matches_footer(payload, payload.data() + length)) fail(Code::kDataLoss, kBadPayload);
+  if (!matches_footer(crc32c(payload), payload.data() + length)) fail(Code::kDataLoss, kBadPayload);
   return payload;
 }
 
@@ -130,7 +130,7 @@ Buffer TFRecordCursor::read_payload(uint64_t length) {
       uint32_t crc = 0;
       Buffer payload =
           input_.take(length, [&](std::string_view piece) { crc = crc32c(piece, crc); });
-      const bool sound = masked(crc) == load<uint32_t>(input_.peek(kRecordFooter).data());
+      const bool sound = matches_footer(crc, input_.peek(kRecordFooter).data());
       input_.seek(sound ? start + framed : start);
       return sound ? std::move(payload) : Buffer();
     }
@@ -138,7 +138,7 @@ Buffer TFRecordCursor::read_payload(uint64_t length) {
   const std::string_view shown = input_.peek(framed);
   if (shown.size() < framed) refuse_cut(shown.size(), length);
   const std::string_view payload = shown.substr(kRecordHeader, length);
-  if (!matches_footer(payload, payload.data() + length)) return {};
+  if (!matches_footer(crc32c(payload), payload.data() + length)) return {};
   input_.advance(framed);
   return Buffer::copy_of(payload);
 }
@@ -184,7 +184,7 @@ bool TFRecordCursor::read(Record& record) {
     note_damage(record, Error(Code::kDataLoss, kBadPayload));
     if (options_.resynchronise) pass_damaged_payload(*length);
   } catch (const Error& error) {
-    const bool passable = error.code == Code::kDataLoss || error.code == Code::kResourceExhausted;
+    const bool passable = error.is_fault_of_data() && error.code != Code::kNotFound;
     if (!options_.resynchronise || !passable || input_.offset() != position_.offset) throw;
     note_damage(record, error);
     find_sound_record(position_.offset + 1);

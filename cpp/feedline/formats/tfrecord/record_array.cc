@@ -1,104 +1,79 @@
 #include "feedline/formats/tfrecord/record_array.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
-#include <deque>
-#include <mutex>
 
-#include "feedline/base/fork.h"
+#include "feedline/base/wait.h"
 #include "feedline/formats/tfrecord/reader.h"
+#include "feedline/io/indexed_files.h"
 
 namespace feedline {
 namespace {
 
-size_t descriptor_budget() {
-  rlimit limit = {};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return std::clamp<rlim_t>(limit.rlim_cur / 8, 1, 4096);
+using Indexes = std::vector<std::shared_ptr<const RecordIndex>>;
+
+std::vector<FileStamp> stamps_of(const Indexes& indexes) {
+  std::vector<FileStamp> stamps;
+  for (const auto& one : indexes) stamps.push_back({one->path, one->version, one->offsets.back()});
+  return stamps;
 }
 
-}  // namespace
-
-// A bounded set of open files. Access is at random, so the one opened first is as good to close as
-// any other.
-class RecordArray::OpenFiles {
+class RecordArray final : public RowSet {
  public:
-  explicit OpenFiles(size_t count) : files_(count) {}
+  explicit RecordArray(Indexes indexes)
+      : indexes_(std::move(indexes)), files_(stamps_of(indexes_)), starts_{0} {
+    for (const auto& index : indexes_) starts_.push_back(starts_.back() + index->count());
+  }
 
-  const HomeProcess& home() const { return home_; }
+  uint64_t size() const override { return starts_.back(); }
 
-  std::shared_ptr<File> get(size_t number, const RecordIndex& index) {
-    if (const std::lock_guard lock(mutex_); files_[number]) return files_[number];
-    std::shared_ptr<File> file = open_file(index.path);
-    if (file->version() != index.version || file->size() != index.offsets.back()) {
-      fail(Code::kDataLoss, "the file has changed since it was indexed");
+  uint64_t approx_row_bytes() const override {
+    uint64_t total = 0;
+    for (const auto& index : indexes_) total += index->offsets.back();
+    return total / std::max<uint64_t>(size(), 1);
+  }
+
+  Value row(uint64_t number) const override { return read(number); }
+
+  std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
+    Array records(DType::kString, {std::ssize(numbers)});
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      Interrupt::check();
+      records.data<Bytes>()[i] = read(numbers[i]);
     }
-    std::shared_ptr<File> evicted;  // closed after the lock is released
-    const std::lock_guard lock(mutex_);
-    if (files_[number]) return file;
-    if (order_.size() == budget_) {
-      evicted = std::move(files_[order_.front()]);
-      order_.pop_front();
-    }
-    order_.push_back(number);
-    return files_[number] = file;
+    return records;
+  }
+
+  std::optional<Place> place(uint64_t number) const override {
+    const size_t file = file_of(number);
+    const uint64_t record = number - starts_[file];
+    return Place{indexes_[file]->path, record, indexes_[file]->offsets[record]};
   }
 
  private:
-  const HomeProcess home_;
-  const size_t budget_ = descriptor_budget();
-  std::mutex mutex_;  // guards all below
-  std::vector<std::shared_ptr<File>> files_;
-  std::deque<size_t> order_;
+  size_t file_of(uint64_t number) const {
+    return std::ranges::upper_bound(starts_, number) - starts_.begin() - 1;
+  }
+
+  Bytes read(uint64_t number) const {
+    const size_t file = file_of(number);
+    const RecordIndex& index = *indexes_[file];
+    const uint64_t record = number - starts_[file];
+    const uint64_t offset = index.offsets[record];
+    return at_position(index.path, {record, offset}, [&] {
+      Buffer framed(index.offsets[record + 1] - offset);
+      files_.read(file, offset, framed.data(), framed.size());
+      const std::string_view payload = checked_payload(framed.view());
+      return Bytes(std::move(framed), payload);
+    });
+  }
+
+  Indexes indexes_;
+  IndexedFiles files_;
+  std::vector<uint64_t> starts_;  // the number of each file's first record, then the total
 };
 
-RecordArray::RecordArray(std::vector<std::shared_ptr<const RecordIndex>> files)
-    : files_(std::move(files)), starts_{0}, open_(new OpenFiles(files_.size())) {
-  for (const auto& file : files_) starts_.push_back(starts_.back() + file->count());
-}
+}  // namespace
 
-RecordArray::~RecordArray() {
-  if (OpenFiles* open = open_; open->home().is_current()) delete open;
-}
-
-RecordArray::OpenFiles& RecordArray::open_files() const {
-  OpenFiles* open = open_;
-  if (open->home().is_current()) return *open;
-  auto fresh = std::make_unique<OpenFiles>(files_.size());
-  return open_.compare_exchange_strong(open, fresh.get()) ? *fresh.release() : *open;
-}
-
-uint64_t RecordArray::mean_record_bytes() const {
-  uint64_t total = 0;
-  for (const auto& file : files_) total += file->offsets.back();
-  return total / std::max<uint64_t>(size(), 1);
-}
-
-size_t RecordArray::file_of(uint64_t number) const {
-  return std::upper_bound(starts_.begin(), starts_.end(), number) - starts_.begin() - 1;
-}
-
-Place RecordArray::place(uint64_t number) const {
-  const size_t file = file_of(number);
-  const uint64_t record = number - starts_[file];
-  return {.path = files_[file]->path, .record = record, .offset = files_[file]->offsets[record]};
-}
-
-Bytes RecordArray::read(uint64_t number) const {
-  const size_t file = file_of(number);
-  const RecordIndex& index = *files_[file];
-  const uint64_t record = number - starts_[file];
-  const uint64_t offset = index.offsets[record];
-  return at_position(index.path, {record, offset}, [&] {
-    Buffer framed(index.offsets[record + 1] - offset);
-    if (open_files().get(file, index)->read_fully(offset, framed.data(), framed.size()) <
-        framed.size()) {
-      fail(Code::kDataLoss, "the file has been cut short since it was indexed");
-    }
-    const std::string_view payload = checked_payload(framed.view());
-    return Bytes(std::move(framed), payload);
-  });
-}
+RowSetPtr record_array(Indexes files) { return std::make_shared<RecordArray>(std::move(files)); }
 
 }  // namespace feedline

@@ -58,6 +58,10 @@ class RemoteFile:
         end = min(offset + size, self.size)
         return self._read_ahead.read(offset, end, self._fetch) if offset < end else b""
 
+    def limit_read_ahead(self, size: int) -> None:
+        """Holds about `size` bytes at most. Call it before the first read."""
+        self._read_ahead = ReadAhead(self.size, size)
+
     def close(self) -> None:
         self._read_ahead.clear()
 

@@ -64,7 +64,7 @@ def read_tfds(
             length = epochs["num_epochs"] * sum(sizes)
         elif shard and num_epochs == 1 and not shuffle:
             length = sum(sizes[shard[0] :: shard[1]])
-        return Stream(source_nodes.Read((names._node,), reader, cycle, length=length))
+        return Stream(ReadSlices((names._node,), reader, cycle, length=length))
 
     records = files.read_sharded(all_names, shard, read)
     return Stream(Decode((records._node,), tree, bool(decode_images)))
@@ -81,6 +81,14 @@ class ShardNames(files.FileNames):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class ReadSlices(source_nodes.Read):
+    """Reads the slice of each shard that comes with its name."""
+
+    def record_format(self) -> _native.RecordFormat:
+        return _native.sliced_format(super().record_format())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Decode(OneToOne):
     tree: features.Tree
     decode_images: bool
@@ -94,7 +102,7 @@ class Decode(OneToOne):
             for leaf in features.leaves(self.tree)
             if isinstance(leaf, features.Leaf)
         ]
-        return _native.tfds_step(_skeleton(self.tree), leaves)
+        return _native.parse_step(_native.tfds_parser(_skeleton(self.tree), leaves), "")
 
 
 def _readable_features(folder: Folder, select: str | Sequence[str] | None) -> features.Tree:

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace feedline {
 
@@ -13,13 +14,20 @@ namespace feedline {
 // what follows it is aligned to 64 bytes, as frameworks want of a batch; in others, to 16.
 inline constexpr size_t kBlockHeader = 16;
 
-// `size` includes the header. Throws std::bad_alloc.
+// `size` includes the header. Throws std::bad_alloc. A large block is charged to the thread's
+// `TaskMemory`, if it has one, and so may have to wait for room.
 void* allocate_block(size_t size);
 
 // From any thread, with the size that the block was allocated with.
 void free_block(void* block, size_t size) noexcept;
 
 // Gives the idle blocks back to the system.
-void trim_block_pool();
+void trim_block_cache();
+
+// Idle blocks count against the feeds' memory limits. Each budget joins with its limit, adjusts the
+// allowance by whatever it leases out or gets back, and leaves with its limit again.
+void join_idle_allowance(int64_t bytes) noexcept;
+void adjust_idle_allowance(int64_t change) noexcept;
+void leave_idle_allowance(int64_t bytes) noexcept;
 
 }  // namespace feedline

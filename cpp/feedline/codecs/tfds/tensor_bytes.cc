@@ -1,4 +1,4 @@
-#include "feedline/steps/tfds/tensor_bytes.h"
+#include "feedline/codecs/tfds/tensor_bytes.h"
 
 #define ZLIB_CONST
 #include <zlib.h>

@@ -1,4 +1,4 @@
-#include "feedline/ops/decode_image.h"
+#include "feedline/ops/images/decode_image.h"
 
 #include "feedline/codecs/image/png.h"
 #include "feedline/codecs/image/scratch.h"

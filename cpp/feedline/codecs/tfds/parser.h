@@ -1,8 +1,10 @@
 // From the Examples of a TFDS folder to the nested dicts that its features.json describes.
 #pragma once
 
-#include "feedline/engine/step.h"
-#include "feedline/ops/op.h"
+#include <functional>
+#include <optional>
+
+#include "feedline/codecs/record_parser.h"
 
 namespace feedline::tfds {
 
@@ -21,10 +23,11 @@ struct Leaf {
   Shape shape;
   Encoding encoding;
   std::optional<Array> filler;  // of an optional tensor: the one value that it holds when absent
-  OpPtr decode_image;           // for float32 it must give four bytes for each pixel
+  // From an array of files to their pixels. For float32 it must give four bytes for each pixel.
+  std::function<Array(const Array&)> decode_image;
 };
 
 // `skeleton` is nested as an element will be, with any value in the place of each leaf, in order.
-StepPtr decode_step(Value skeleton, std::vector<Leaf> leaves);
+ParserPtr make_parser(Value skeleton, std::vector<Leaf> leaves);
 
 }  // namespace feedline::tfds

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "feedline/codecs/image/color.h"
-#include "feedline/ops/geometry_ops.h"
+#include "feedline/ops/images/geometry_ops.h"
 
 namespace feedline {
 

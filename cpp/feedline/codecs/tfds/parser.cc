@@ -1,9 +1,9 @@
-#include "feedline/steps/tfds/step.h"
+#include "feedline/codecs/tfds/parser.h"
 
 #include "feedline/codecs/example/parser.h"
-#include "feedline/ops/array_ops.h"
-#include "feedline/steps/tfds/stored.h"
-#include "feedline/steps/tfds/tensor_bytes.h"
+#include "feedline/codecs/tfds/stored.h"
+#include "feedline/codecs/tfds/tensor_bytes.h"
+#include "feedline/value/cast.h"
 
 namespace feedline::tfds {
 namespace {
@@ -30,8 +30,7 @@ Array filled(const Array& filler, const Shape& shape) {
 
 Array decode_images(const Leaf& leaf, const Array& files) {
   if (files.size() == 0) return {leaf.dtype, files.shape() + unknown_as_zero(leaf.shape)};
-  OpCall call;
-  Array pixels = leaf.decode_image->apply(files, call).as_array();
+  Array pixels = leaf.decode_image(files);
   if (leaf.dtype != DType::kFloat32) return pixels;
   return array_of_raw({pixels.data(), pixels.nbytes()}, DType::kFloat32,
                       pixels.shape().first(pixels.rank() - 1) + Shape{1});
@@ -50,7 +49,7 @@ class LeafReader {
                     leaf_.filler.has_value(), specs);
   }
 
-  bool works_on_batches() const { return stored_.is_fixed() && leaf_.encoding == Encoding::kNone; }
+  bool is_stacked() const { return stored_.is_fixed() && leaf_.encoding == Encoding::kNone; }
 
   Value read(const Dict& parsed) const {
     return under_key(leaf_.key, [&]() -> Value {
@@ -77,28 +76,27 @@ class LeafReader {
   std::optional<StoredArray> shapes_;
 };
 
-class DecodeStep final : public Step {
+class TreeParser final : public RecordParser {
  public:
-  DecodeStep(Value skeleton, std::vector<LeafReader> readers, std::vector<FeatureSpec> specs)
+  TreeParser(Value skeleton, std::vector<LeafReader> readers, std::vector<FeatureSpec> specs)
       : skeleton_(std::move(skeleton)), readers_(std::move(readers)), parser_(std::move(specs)) {}
 
-  Value apply(Value input, const StepCall& /*call*/) const override {
-    return element_of(parser_.parse(input.as_bytes()));
-  }
+  Dict parse(const Bytes& record) const override { return element_of(parser_.parse(record)); }
 
-  bool works_on_batches() const override {
-    return std::ranges::all_of(readers_, &LeafReader::works_on_batches);
+  Batches batches() const override {
+    const bool stacked = std::ranges::all_of(readers_, &LeafReader::is_stacked);
+    return stacked ? Batches::kStacked : Batches::kNone;
   }
-  Value apply_to_batch(Value batch) const override {
-    return element_of(parser_.parse_batch(batch.as_array().items<Bytes>()));
+  Dict parse_batch(std::span<const Bytes> records, RowFailures& failures) const override {
+    return element_of(parser_.parse_batch(records, failures));
   }
 
  private:
-  Value element_of(const Dict& parsed) const {
+  Dict element_of(const Dict& parsed) const {
     Value element = skeleton_;
     auto reader = readers_.begin();
     for_each_leaf(element, [&](Value& leaf) { leaf = reader++->read(parsed); });
-    return element;
+    return std::move(*element.get<Dict>());
   }
 
   Value skeleton_;
@@ -108,12 +106,12 @@ class DecodeStep final : public Step {
 
 }  // namespace
 
-StepPtr decode_step(Value skeleton, std::vector<Leaf> leaves) {
+ParserPtr make_parser(Value skeleton, std::vector<Leaf> leaves) {
   std::vector<FeatureSpec> specs;
   std::vector<LeafReader> readers;
   readers.reserve(leaves.size());
   for (Leaf& leaf : leaves) readers.emplace_back(std::move(leaf), specs);
-  return std::make_unique<DecodeStep>(std::move(skeleton), std::move(readers), std::move(specs));
+  return std::make_shared<TreeParser>(std::move(skeleton), std::move(readers), std::move(specs));
 }
 
 }  // namespace feedline::tfds

@@ -1,4 +1,4 @@
-#include "feedline/steps/tfds/stored.h"
+#include "feedline/codecs/tfds/stored.h"
 
 #include "feedline/value/rows.h"
 #include "feedline/value/stack.h"

@@ -1,4 +1,4 @@
-#include "feedline/ops/bytes_ops.h"
+#include "feedline/ops/bytes/bytes.h"
 
 #include "feedline/codecs/example/tensor_proto.h"
 #include "feedline/formats/plain_formats.h"
@@ -45,10 +45,15 @@ class DecodeRaw final : public Op {
     return result;
   }
 
-  bool works_on_batches() const override { return true; }
-  Array apply_to_batch(const Array& batch) const override {
+  bool takes_columns() const override { return true; }
+  std::optional<Value> apply_to_column(const Value& column) const override {
+    const auto* strings = column.get<Array>();
+    if (strings == nullptr || strings->dtype() != DType::kString) return std::nullopt;
+    const std::span<const Bytes> items = strings->items<Bytes>();
+    const auto differs = [&](const Bytes& item) { return item.size() != items.front().size(); };
+    if (std::ranges::any_of(items, differs)) return std::nullopt;
     OpCall call;
-    return apply(batch, call).as_array();
+    return apply(column, call);
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "feedline/ops/color_jitter.h"
+#include "feedline/ops/images/color_jitter.h"
 
 namespace feedline {
 namespace {

@@ -1,8 +1,8 @@
-#include "feedline/ops/normalize.h"
+#include "feedline/ops/images/normalize.h"
 
 #include <limits>
 
-#include "feedline/ops/geometry_ops.h"
+#include "feedline/ops/images/geometry_ops.h"
 
 namespace feedline {
 namespace {

@@ -1,4 +1,4 @@
-#include "feedline/ops/geometry_ops.h"
+#include "feedline/ops/images/geometry_ops.h"
 
 #include <algorithm>
 #include <cmath>

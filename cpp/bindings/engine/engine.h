@@ -1,0 +1,18 @@
+// The bindings of queues, stages and feeds, each in the file of its name.
+#pragma once
+
+#include "bindings/gil.h"
+
+namespace feedline::bindings {
+
+void bind_queues(py::module_& module);
+void bind_stages(py::module_& module);
+void bind_feed(py::module_& module);
+
+inline void bind_engine(py::module_& module) {
+  bind_queues(module);
+  bind_stages(module);
+  bind_feed(module);
+}
+
+}  // namespace feedline::bindings

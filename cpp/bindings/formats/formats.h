@@ -1,0 +1,22 @@
+// The bindings of file formats and parsers, each in the file of its name.
+#pragma once
+
+#include "bindings/gil.h"
+
+namespace feedline::bindings {
+
+void bind_row_sets(py::module_& module);
+void bind_records(py::module_& module);
+void bind_examples(py::module_& module);
+void bind_datasets(py::module_& module);
+void bind_inspection(py::module_& module);
+
+inline void bind_formats(py::module_& module) {
+  bind_row_sets(module);
+  bind_records(module);
+  bind_examples(module);
+  bind_datasets(module);
+  bind_inspection(module);
+}
+
+}  // namespace feedline::bindings

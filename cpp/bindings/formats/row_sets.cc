@@ -1,0 +1,41 @@
+// Rows that are read by their number.
+#include <pybind11/stl.h>
+
+#include "bindings/convert.h"
+#include "bindings/formats/formats.h"
+#include "feedline/formats/row_set.h"
+
+namespace feedline::bindings {
+namespace {
+
+RowSetPtr rows_of(const py::object& rows) {
+  if (py::isinstance<py::array>(rows)) {
+    const auto array = py::reinterpret_borrow<py::array>(rows);
+    if (const std::optional<DType> dtype = dtype_of(array.dtype())) {
+      return borrowed_rows(*dtype, shape_of(array), strides_of(array),
+                           static_cast<const char*>(array.data()), share(rows));
+    }
+  }
+  return value_rows(from_python(rows));
+}
+
+py::object read_row(const RowSet& rows, uint64_t number) {
+  if (number >= rows.size()) throw py::index_error();
+  std::optional<WithoutGil> released(std::in_place);
+  Value row = rows.row(number);
+  released.reset();
+  return to_python(std::move(row));
+}
+
+}  // namespace
+
+void bind_row_sets(py::module_& module) {
+  py::classh<RowSet>(module, "RowSet").def("__len__", &RowSet::size).def("read", read_row);
+  module.def("rows_of", rows_of);
+  module.def("strided_rows", strided_rows);
+  module.def("zipped_rows", [](py::handle skeleton, std::vector<RowSetPtr> columns) {
+    return zipped_rows(from_python(skeleton), std::move(columns));
+  });
+}
+
+}  // namespace feedline::bindings

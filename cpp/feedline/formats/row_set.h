@@ -1,0 +1,50 @@
+// Rows that can be read by their number: arrays in memory, indexed files, or a user's data set.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "feedline/value/value.h"
+
+namespace feedline {
+
+// Immutable, and safe on any number of threads. Every `number` must be below `size()`.
+class RowSet {
+ public:
+  virtual ~RowSet() = default;
+
+  virtual uint64_t size() const = 0;
+
+  // The mean size of a row once it is read, as far as that is known without reading any.
+  virtual uint64_t approx_row_bytes() const = 0;
+
+  virtual Value row(uint64_t number) const = 0;
+
+  // What `stack` would make of these rows, or nothing if there is no faster way to that than `row`.
+  // After an error the caller reads the rows one by one, which finds the one at fault.
+  virtual std::optional<Value> gather(std::span<const uint64_t> /*numbers*/) const {
+    return std::nullopt;
+  }
+
+  // The file and record that a row lies in, if it does.
+  virtual std::optional<Place> place(uint64_t /*number*/) const { return std::nullopt; }
+};
+
+using RowSetPtr = std::shared_ptr<const RowSet>;
+
+// The `count` rows `first + i * step` of `rows`.
+RowSetPtr strided_rows(RowSetPtr rows, int64_t first, int64_t step, uint64_t count);
+
+// Numbers in memory that `owner` keeps alive, `strides` bytes apart along each axis.
+RowSetPtr borrowed_rows(DType dtype, const Shape& shape, const Shape& strides, const char* data,
+                        std::shared_ptr<void> owner);
+
+// The rows of a string array or a `Ragged`.
+RowSetPtr value_rows(Value rows);
+
+// Row i is `skeleton` with row i of each of `columns` in place of each leaf, in order. There must
+// be at least one column, and all must have one size.
+RowSetPtr zipped_rows(Value skeleton, std::vector<RowSetPtr> columns);
+
+}  // namespace feedline

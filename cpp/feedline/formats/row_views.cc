@@ -1,0 +1,87 @@
+// Row sets that are made of other row sets.
+#include "feedline/formats/row_set.h"
+
+namespace feedline {
+namespace {
+
+class StridedRows final : public RowSet {
+ public:
+  StridedRows(RowSetPtr rows, int64_t first, int64_t step, uint64_t count)
+      : rows_(std::move(rows)), first_(first), step_(step), count_(count) {}
+
+  uint64_t size() const override { return count_; }
+  uint64_t approx_row_bytes() const override { return rows_->approx_row_bytes(); }
+  Value row(uint64_t number) const override { return rows_->row(inner(number)); }
+  std::optional<Place> place(uint64_t number) const override { return rows_->place(inner(number)); }
+
+  std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
+    std::vector<uint64_t> inners(numbers.begin(), numbers.end());
+    for (uint64_t& number : inners) number = inner(number);
+    return rows_->gather(inners);
+  }
+
+ private:
+  uint64_t inner(uint64_t number) const { return first_ + number * step_; }
+
+  RowSetPtr rows_;
+  int64_t first_;
+  int64_t step_;
+  uint64_t count_;
+};
+
+class ZippedRows final : public RowSet {
+ public:
+  ZippedRows(Value skeleton, std::vector<RowSetPtr> columns)
+      : skeleton_(std::move(skeleton)), columns_(std::move(columns)) {}
+
+  uint64_t size() const override { return columns_.front()->size(); }
+
+  uint64_t approx_row_bytes() const override {
+    uint64_t total = 0;
+    for (const RowSetPtr& column : columns_) total += column->approx_row_bytes();
+    return total;
+  }
+
+  Value row(uint64_t number) const override {
+    Value element = skeleton_;
+    auto column = columns_.begin();
+    for_each_leaf(element, [&](Value& leaf) { leaf = (*column++)->row(number); });
+    return element;
+  }
+
+  std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
+    std::vector<Value> gathered;
+    for (const RowSetPtr& column : columns_) {
+      std::optional<Value> rows = column->gather(numbers);
+      if (!rows) return std::nullopt;
+      gathered.push_back(std::move(*rows));
+    }
+    Value batch = skeleton_;
+    auto rows = gathered.begin();
+    for_each_leaf(batch, [&](Value& leaf) { leaf = std::move(*rows++); });
+    return batch;
+  }
+
+  std::optional<Place> place(uint64_t number) const override {
+    for (const RowSetPtr& column : columns_) {
+      if (std::optional<Place> place = column->place(number)) return place;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Value skeleton_;
+  std::vector<RowSetPtr> columns_;
+};
+
+}  // namespace
+
+RowSetPtr strided_rows(RowSetPtr rows, int64_t first, int64_t step, uint64_t count) {
+  return std::make_shared<StridedRows>(std::move(rows), first, step, count);
+}
+
+RowSetPtr zipped_rows(Value skeleton, std::vector<RowSetPtr> columns) {
+  return std::make_shared<ZippedRows>(std::move(skeleton), std::move(columns));
+}
+
+}  // namespace feedline

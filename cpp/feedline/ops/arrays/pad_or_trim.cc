@@ -1,0 +1,60 @@
+#include "feedline/ops/arrays/arrays.h"
+#include "feedline/value/cast.h"
+#include "feedline/value/rows.h"
+
+namespace feedline {
+namespace {
+
+class PadOrTrim final : public Op {
+ public:
+  PadOrTrim(int64_t length, Array fill) : length_(length), fill_(std::move(fill)) {}
+
+  Value apply(const Value& input, OpCall& call) const override {
+    const Array array = array_with_rows(input);
+    if (array.shape()[0] >= length_) return array.rows(0, length_);
+    const DType dtype = array.dtype();
+    const Array fill = fill_for(dtype);
+    Array result = call.allocate_result(dtype, Shape{length_} + array.shape().without_first());
+    copy_items(dtype, array.data(), result.data(), array.size());
+    const auto missing = static_cast<int64_t>(result.size() - array.size());
+    copy_strided(dtype, {missing}, {0}, fill.data(), result.data() + array.nbytes());
+    return result;
+  }
+
+  bool takes_columns() const override { return true; }
+  std::optional<Value> apply_to_column(const Value& column) const override {
+    const std::optional<SequenceColumn> rows = SequenceColumn::of(column);
+    if (!rows) return std::nullopt;
+    const DType dtype = rows->dtype();
+    Array result(dtype, Shape{rows->count(), length_} + rows->step_shape());
+    copy_strided(dtype, {static_cast<int64_t>(result.size())}, {0}, fill_for(dtype).data(),
+                 result.data());
+    for (int64_t row = 0; row < rows->count(); ++row) {
+      copy_items(dtype, rows->step(row, 0), result.data() + row * length_ * rows->step_bytes(),
+                 std::min(rows->length(row), length_) * rows->step_items());
+    }
+    return result;
+  }
+
+ private:
+  Array fill_for(DType dtype) const {
+    const bool is_zero = fill_.dtype() == DType::kInt64 && *fill_.data<int64_t>() == 0;
+    if (is_zero) return Array::zeros(dtype, {});
+    try {
+      return exact_cast(fill_, dtype);
+    } catch (const Error& error) {
+      reject("cannot pad with that value: ", error.reason);
+    }
+  }
+
+  int64_t length_;
+  Array fill_;
+};
+
+}  // namespace
+
+OpPtr make_pad_or_trim(int64_t length, Array fill) {
+  return std::make_shared<PadOrTrim>(length, std::move(fill));
+}
+
+}  // namespace feedline

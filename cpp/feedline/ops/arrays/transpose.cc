@@ -1,0 +1,31 @@
+#include "feedline/ops/arrays/transpose.h"
+
+namespace feedline {
+
+Value Transpose::apply(const Value& input, OpCall& call) const {
+  const Array array = input.as_array();
+  if (array.rank() < axes_.rank()) reject("cannot transpose ", input, " by the axes ", axes_);
+  const size_t kept = array.rank() - axes_.rank();
+  const Shape old_strides = contiguous_strides(array.dtype(), array.shape());
+  Shape shape = array.shape().first(kept);
+  Shape strides = old_strides.first(kept);
+  for (const int64_t axis : axes_) {
+    shape.push_back(array.shape()[kept + axis]);
+    strides.push_back(old_strides[kept + axis]);
+  }
+  Array result = call.allocate_result(array.dtype(), shape);
+  copy_strided(array.dtype(), shape, strides, array.data(), result.data());
+  result.set_varlen(array.varlen());
+  return result;
+}
+
+std::optional<Value> Transpose::apply_to_column(const Value& column) const {
+  const auto* ragged = column.get<Ragged>();
+  const auto* array = (ragged != nullptr ? ragged->values() : column).get<Array>();
+  if (array == nullptr || array->rank() <= axes_.rank()) return std::nullopt;
+  OpCall call;
+  Value result = apply(*array, call);
+  return ragged != nullptr ? Ragged(std::move(result), ragged->row_splits) : result;
+}
+
+}  // namespace feedline

@@ -1,0 +1,199 @@
+#include "feedline/value/row_layout.h"
+
+#include "feedline/value/gather.h"
+#include "feedline/value/rows.h"
+
+namespace feedline {
+namespace {
+
+// The bytes of one row if `leaf` is numbers of a fixed shape; otherwise nothing.
+std::optional<size_t> fixed_row_bytes(const Value& leaf) {
+  const auto* array = leaf.get<Array>();
+  if (array == nullptr || array->dtype() == DType::kString) return std::nullopt;
+  return array->shape().without_first().count() * item_size(array->dtype());
+}
+
+// Calls `copy(size)` with a size that is a constant to the compiler if it is a common one.
+template <class Copy>
+void with_size(size_t size, const Copy& copy) {
+  if (size == 8) return copy(std::integral_constant<size_t, 8>());
+  if (size == 4) return copy(std::integral_constant<size_t, 4>());
+  if (size != 0) copy(size);
+}
+
+// Gives `write(data, size)` the packed form of the rows [begin, end) of a leaf, piece by piece.
+template <class Write>
+void write_leaf_rows(const Value& leaf, int64_t begin, int64_t end, const Write& write) {
+  if (const auto* ragged = leaf.get<Ragged>()) {
+    const auto* splits = ragged->row_splits.data<int64_t>();
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t length = splits[row + 1] - splits[row];
+      write(&length, sizeof length);
+    }
+    return write_leaf_rows(ragged->values(), splits[begin], splits[end], write);
+  }
+  const Array& array = *leaf.get<Array>();
+  size_t width = 1;
+  for (size_t axis = 1; axis < array.rank(); ++axis) width *= array.shape()[axis];
+  if (array.dtype() != DType::kString) {
+    const size_t row_bytes = width * item_size(array.dtype());
+    return write(array.data() + begin * row_bytes, (end - begin) * row_bytes);
+  }
+  for (size_t i = begin * width; i < end * width; ++i) {
+    const Bytes& string = array.data<Bytes>()[i];
+    const size_t size = string.size();
+    write(&size, sizeof size);
+    write(string.data(), size);
+  }
+}
+
+// How far a packed row has been read, and how many rows of the current leaf come next in it.
+struct RowReader {
+  const Buffer* owner;
+  const char* at;
+  int64_t rows;
+};
+
+// The reverse of `write_leaf_rows`, for all packed rows at once. `model` is the leaf without rows.
+Value read_leaf_rows(const Value& model, std::span<RowReader> readers) {
+  int64_t total = 0;
+  for (const RowReader& reader : readers) total += reader.rows;
+  if (const auto* ragged = model.get<Ragged>()) {
+    Array splits(DType::kInt64, {total + 1});
+    int64_t* split = splits.data<int64_t>();
+    *split = 0;
+    for (RowReader& reader : readers) {
+      const int64_t first = *split;
+      for (int64_t i = 0; i < reader.rows; ++i, ++split, reader.at += sizeof(int64_t)) {
+        split[1] = *split + load<int64_t>(reader.at);
+      }
+      reader.rows = *split - first;
+    }
+    return Ragged(read_leaf_rows(ragged->values(), readers), std::move(splits));
+  }
+  const DType dtype = model.get<Array>()->dtype();
+  const Shape row_shape = model.get<Array>()->shape().without_first();
+  const size_t width = row_shape.count();
+  Array result(dtype, Shape{total} + row_shape);
+  if (dtype != DType::kString) {
+    const size_t row_bytes = width * item_size(dtype);
+    char* to = result.data();
+    for (RowReader& reader : readers) {
+      to = std::copy_n(reader.at, reader.rows * row_bytes, to);
+      reader.at += reader.rows * row_bytes;
+    }
+    return result;
+  }
+  Bytes* to = result.data<Bytes>();
+  for (RowReader& reader : readers) {
+    for (size_t i = 0; i < reader.rows * width; ++i) {
+      const std::string_view string(reader.at + sizeof(size_t), load<size_t>(reader.at));
+      *to++ = Bytes(*reader.owner, string);
+      reader.at = string.data() + string.size();
+    }
+  }
+  return result;
+}
+
+// Rows are turned into columns and back in blocks of this many, which stay in the first cache.
+constexpr size_t kRowsInABlock = 32;
+
+// A leaf of numbers of a fixed shape, and where it lies in a packed row.
+struct FixedLeaf {
+  char* column;
+  size_t size;
+  size_t offset;
+};
+
+// Calls `copy(row, column_at, offset, size)` for each of `count` rows of each leaf.
+template <class Copy>
+void for_each_fixed_value(std::span<const FixedLeaf> leaves, size_t count, const Copy& copy) {
+  for (size_t first = 0; first < count; first += kRowsInABlock) {
+    const size_t last = std::min(first + kRowsInABlock, count);
+    for (const FixedLeaf leaf : leaves) {
+      with_size(leaf.size, [&](auto size) {
+        for (size_t row = first; row < last; ++row) {
+          copy(row, leaf.column + row * size, leaf.offset, size);
+        }
+      });
+    }
+  }
+}
+
+}  // namespace
+
+RowLayout::RowLayout(const Value& columns) : empty_(gather_rows(columns, {})) {
+  for_each_leaf(empty_,
+                [this](const Value& leaf) { fixed_bytes_ += fixed_row_bytes(leaf).value_or(0); });
+}
+
+bool RowLayout::fits(const Value& columns) const { return have_one_layout(empty_, columns); }
+
+std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t end) const {
+  std::vector<FixedLeaf> fixed;
+  std::vector<const Value*> varying;
+  size_t offset = 0;
+  for_each_leaf(columns, [&](const Value& leaf) {
+    const std::optional<size_t> size = fixed_row_bytes(leaf);
+    if (!size) return varying.push_back(&leaf);
+    fixed.push_back({leaf.get<Array>()->data() + begin * *size, *size, offset});
+    offset += *size;
+  });
+  std::vector<Buffer> packed;
+  std::vector<char*> starts;
+  packed.reserve(end - begin);
+  starts.reserve(end - begin);
+  for (int64_t row = begin; row < end; ++row) {
+    size_t total = fixed_bytes_;
+    for (const Value* leaf : varying) {
+      write_leaf_rows(*leaf, row, row + 1,
+                      [&](const void* /*data*/, size_t size) { total += size; });
+    }
+    char* to = starts.emplace_back(packed.emplace_back(total).data()) + fixed_bytes_;
+    for (const Value* leaf : varying) {
+      write_leaf_rows(*leaf, row, row + 1, [&](const void* data, size_t size) {
+        to = std::copy_n(static_cast<const char*>(data), size, to);
+      });
+    }
+  }
+  for_each_fixed_value(fixed, packed.size(),
+                       [rows = starts.data()](size_t row, const char* value, size_t at, auto size) {
+                         std::memcpy(rows[row] + at, value, size);
+                       });
+  return packed;
+}
+
+Value RowLayout::unpack(const Bytes& packed) const {
+  return row_of(unpack_columns({&packed, 1}), 0);
+}
+
+Value RowLayout::unpack_columns(std::span<const Bytes> rows) const {
+  Value columns = empty_;
+  std::vector<FixedLeaf> fixed;
+  std::vector<Value*> varying;
+  size_t offset = 0;
+  for_each_leaf(columns, [&](Value& leaf) {
+    const std::optional<size_t> size = fixed_row_bytes(leaf);
+    if (!size) return varying.push_back(&leaf);
+    Array& column = *leaf.get<Array>();
+    column = Array(column.dtype(), Shape{std::ssize(rows)} + column.shape().without_first());
+    fixed.push_back({column.data(), *size, offset});
+    offset += *size;
+  });
+  for_each_fixed_value(fixed, rows.size(),
+                       [packed = rows.data()](size_t row, char* value, size_t at, auto size) {
+                         std::memcpy(value, packed[row].data() + at, size);
+                       });
+  if (varying.empty()) return columns;
+
+  std::vector<RowReader> readers;
+  readers.reserve(rows.size());
+  for (const Bytes& row : rows) readers.push_back({&row.owner(), row.data() + fixed_bytes_, 0});
+  for (Value* leaf : varying) {
+    for (RowReader& reader : readers) reader.rows = 1;
+    *leaf = read_leaf_rows(*leaf, readers);
+  }
+  return columns;
+}
+
+}  // namespace feedline
