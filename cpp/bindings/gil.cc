@@ -8,6 +8,8 @@
 #include <thread>
 
 #include "bindings/errors.h"
+#include "feedline/engine/meter.h"
+#include "feedline/engine/threads.h"
 
 namespace feedline::bindings {
 namespace {
@@ -55,7 +57,9 @@ class ThreadStateAnchor {
 
   // With the GIL held.
   void hold() {
-    if (!std::exchange(held_, true)) PyGILState_Ensure();
+    if (std::exchange(held_, true)) return;
+    PyGILState_Ensure();
+    Threads::accept_signals();
   }
 
  private:
@@ -125,10 +129,19 @@ SharedObject share(py::object object) {
 }
 
 py::object call_with(py::handle function, const py::tuple& arguments) {
+  Working::note_gil_use();
   PyObject* result = nullptr;
   parked_at_exit([&] { result = PyObject_Call(function.ptr(), arguments.ptr(), nullptr); });
   if (result == nullptr) throw take_raised(Code::kForeign);
   return py::reinterpret_steal<py::object>(result);
+}
+
+py::object next_of(py::handle iterator) {
+  Working::note_gil_use();
+  PyObject* item = nullptr;
+  parked_at_exit([&] { item = PyIter_Next(iterator.ptr()); });
+  if (item == nullptr && PyErr_Occurred() != nullptr) throw take_raised(Code::kForeign);
+  return py::reinterpret_steal<py::object>(item);
 }
 
 void check_signals() {

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "feedline/base/wait.h"
+#include "feedline/memory/task_memory.h"
 
 namespace feedline::bindings {
 
@@ -23,6 +24,8 @@ class WithGil {
   WithGil& operator=(const WithGil&) = delete;
 
  private:
+  // A task that waited for memory with the GIL would keep the others from freeing any.
+  TaskMemory::WithoutWaiting no_waiting_;
   PyGILState_STATE state_;
 };
 
@@ -51,6 +54,9 @@ template <class... Args>
 py::object call(py::handle function, Args&&... arguments) {
   return call_with(function, py::make_tuple(std::forward<Args>(arguments)...));
 }
+
+// The next item of an iterator, or null at its end. It throws as `call_with` does.
+py::object next_of(py::handle iterator);
 
 // With the GIL held: runs the signal handlers, and throws what they raise as kInterrupted.
 void check_signals();

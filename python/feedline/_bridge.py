@@ -83,6 +83,10 @@ def log_skipped(error: BaseException) -> None:
     logging.getLogger("feedline").warning("skipped an element: %s", printable(". ".join(parts)))
 
 
+def log_warning(text: str) -> None:
+    logging.getLogger("feedline").warning("%s", text)
+
+
 def make_ragged(values: Any, row_splits: Any) -> Ragged:
     ragged = Ragged.__new__(Ragged)
     ragged.values, ragged.row_splits = values, row_splits

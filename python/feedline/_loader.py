@@ -10,9 +10,10 @@ from typing import Any
 
 import feedline as fl
 from feedline._base.background import in_background
+from feedline._run.state import RULES
 from feedline.errors import Error, FailedPreconditionError
 
-_STATE_VERSION = 1
+_STATE_VERSION = 2
 
 # Gives a feed's state as of one batch, or None for the start. Raises if the stream has no state.
 Position = Callable[[], dict[str, Any] | None]
@@ -39,6 +40,7 @@ class EpochLoader(ABC):
         inspect.signature(stream.start).bind(**start_options)
         self.dataset = stream
         self._start_options = start_options
+        self._rules = RULES  # of the order and the draws; a run keeps those that it began with
         self._next = _Place(0)  # where the next pass starts
         self._current: _Place | None = None  # how far an unfinished pass has come
 
@@ -68,12 +70,18 @@ class EpochLoader(ABC):
         """The epoch, and the position after the last batch that was handed out, as JSON data."""
         place = self._current or self._next
         position = copy.deepcopy(place.position())
-        return {"version": _STATE_VERSION, "epoch": place.epoch, "position": position}
+        return {
+            "version": _STATE_VERSION,
+            "rules": self._rules,
+            "epoch": place.epoch,
+            "position": position,
+        }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from `state`. That pass refuses another stream's position."""
         _check_state(state)
         position = copy.deepcopy(state["position"])
+        self._rules = 1 if state["version"] == 1 else state["rules"]
         self._next, self._current = _Place(state["epoch"], lambda: position), None
 
     def __iter__(self) -> Iterator[Any]:
@@ -81,6 +89,7 @@ class EpochLoader(ABC):
         start = self._next
         place = _Place(start.epoch, start.position)
         stream = self.dataset.from_epoch(start.epoch)
+        stream._rules = self._rules
         with stream.start(state=start.position(), **self._start_options) as feed:
             self._current = place
             for batch, position in self._batches(feed):
@@ -99,6 +108,7 @@ class EpochLoader(ABC):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         epoch, position = state["_next"]
+        self._rules = 1  # for a pickle of version 1, which has none
         vars(self).update(state, _next=_Place(epoch, lambda: position))
 
     @abstractmethod
@@ -142,10 +152,13 @@ def _check_state(state: Mapping[str, Any]) -> None:
         raise TypeError(f"state must be a dict from state_dict, not {type(state).__name__}")
     if missing := sorted({"version", "epoch", "position"} - state.keys()):
         raise FailedPreconditionError(f"not a loader's state: it lacks {', '.join(missing)}")
-    if state["version"] != _STATE_VERSION:
+    if state["version"] not in (1, _STATE_VERSION):
         raise FailedPreconditionError(
-            f"the state has version {state['version']!r}, and this feedline reads {_STATE_VERSION}"
+            f"the state has version {state['version']!r}, "
+            f"and this feedline reads up to {_STATE_VERSION}"
         )
+    if state["version"] != 1 and state.get("rules") not in (1, RULES):
+        raise FailedPreconditionError(f"the state is damaged: its rules are {state.get('rules')!r}")
     if type(state["epoch"]) is not int or state["epoch"] < 0:
         raise FailedPreconditionError(f"the state is damaged: its epoch is {state['epoch']!r}")
     if not isinstance(state["position"], dict | None):

@@ -22,6 +22,7 @@ _MOVES = {
     "_stream.order_nodes": ["_plan.order_nodes"],
     "_stream.source_nodes": [
         "_plan.source_nodes",
+        "_plan.mix_node",
         "_sources.files",
         "_sources.generators",
         "_sources.mix",

@@ -11,6 +11,7 @@ from feedline._records.features import Features, feature_items
 from feedline._records.parsing import sequence_specs
 from feedline._records.readers import Reader
 from feedline._run.feed import Feed
+from feedline._run.state import RULES
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -26,6 +27,8 @@ class Stream:
     the beginning. The seed at the source fixes all output, on any number of threads. Callables run
     on several threads, possibly never, so they must be free of side effects.
     """
+
+    _rules = RULES  # which a feed follows if no state says otherwise; a loader may set older ones
 
     def __init__(self, _node: Node) -> None:
         self._node = _node
@@ -89,7 +92,7 @@ class Stream:
         return Stream(value_nodes.Filter(self._unsplit("filter"), fn))
 
     def flat_map(self, fn: Callable[[Any], Iterable[Any]]) -> "Stream":
-        """Replaces each element by all that `fn` gives for it, which must be finite."""
+        """Replaces each element by all that `fn` gives for it, which is taken as it comes."""
         check.function("fn", fn)
         return Stream(value_nodes.FlatMap(self._unsplit("flat_map"), fn))
 
@@ -100,8 +103,9 @@ class Stream:
     def skip_errors(self, limit: int | None = 100) -> "Stream":
         """Drops elements that failed, and goes on after damage at the next sound record or file.
 
-        Each is counted in `stats()` and logged to the "feedline" logger. One more than `limit` is
-        raised; with None, none is.
+        Each is counted in `stats()` and logged to the "feedline" logger. One more than `limit` in
+        an epoch of one source is raised; with None, none is. Trouble with the machine or a server
+        is always raised, since the data may be sound.
         """
         most = check.optional_integer("limit", limit)
         return Stream(value_nodes.SkipErrors(self._unsplit("skip_errors"), most))
@@ -238,10 +242,11 @@ class Stream:
         Args:
             num_threads: Workers. By default, this process's share of the CPUs that it may use.
             prefetch: Batches to keep ready, beyond those that keep the workers busy; 2 by default.
-            memory_limit: Bytes for pools and read-ahead; by default, half of what may be used.
+            memory_limit: Bytes for all that the feed holds. By default, this process's share of
+                half the memory that it may use.
             state: What `Feed.state_dict` gave, to go on from there.
         """
-        return Feed(self._node, num_threads, prefetch, memory_limit, state)
+        return Feed(self._node, num_threads, prefetch, memory_limit, state, self._rules)
 
     def __iter__(self) -> Feed:
         return self.start()
@@ -257,7 +262,7 @@ class Stream:
         return True
 
     def __repr__(self) -> str:
-        return f"<Stream {' > '.join(node.label() for node in self._node.walk())}>"
+        return f"<Stream {' > '.join(node.display_name() for node in self._node.walk())}>"
 
     def _unsplit(self, method: str) -> tuple[Node]:
         if self._node.traits.split:

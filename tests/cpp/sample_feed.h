@@ -40,15 +40,15 @@ inline std::unique_ptr<Feed> sample_feed(const Array& names, size_t num_threads,
     const RowSetPtr table = value_rows(names);
     const auto parser = std::make_shared<ExampleParser>(
         std::vector<FeatureSpec>{{.key = "t", .layout = FeatureSpec::Layout::kVarLen}});
-    Stage& files = slice_stage(setup(true), table, {.count = 2, .shuffle = true});
+    Stage& files = rows_stage(setup(true), table, {.count = 2, .shuffle = true});
     Stage& records = read_stage(setup(true), files, {tfrecord_format({}), cycle_length});
     Stage& mixed = shuffle_stage(setup(true), records, 9);
     return skip_errors_stage(setup(), map_stage(setup(true), mixed, parse_step(parser, "")), {});
   };
   Stage& buckets = bucket_stage(setup(), parsed(3), "t", {2, 5}, {3, 4, 5});
-  Stage& rows = flatten_stage(setup(), buckets, unbatch_step(""), true);
+  Stage& rows = unbatch_stage(setup(), buckets, "");
   Stage& both =
-      mix_stage(setup(), {&rows, &select_stage(setup(), parsed(1), 1, 2, 1000)}, {2, 1}, false);
+      mix_stage(setup(), {&rows, &select_stage(setup(), parsed(1), 1, 2, 1000)}, {{2, 1}, false});
   Stage& last = batch_stage(setup(), pack_stage(setup(), both, "t", 16), {.size = 8});
   return std::make_unique<Feed>(runtime, last, state);
 }

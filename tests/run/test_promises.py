@@ -149,7 +149,7 @@ def test_stats_name_the_slow_step(files):
     stats = feed.stats()
     assert [step.elements for step in stats.steps] == [5, 384, 384, 384, 12]
     assert stats.steps[3].busy_seconds > 0.384
-    assert stats.advice.startswith("map(callable) takes most")
+    assert stats.advice.startswith("map(<lambda>) takes most")
     assert stats.advice in str(stats)
     assert json.loads(json.dumps(dataclasses.asdict(stats)))["skipped"] == 0
 

@@ -139,8 +139,8 @@ def test_a_damaged_or_newer_state_is_refused():
     moved_on["position"]["passed"] += 1
     with pytest.raises(FailedPreconditionError, match="damaged"):
         numbers(9).start(state=moved_on)
-    with pytest.raises(FailedPreconditionError, match=r"version 2.*upgrade"):
-        numbers(9).start(state={**state, "version": 2})
+    with pytest.raises(FailedPreconditionError, match=r"version 3.*upgrade"):
+        numbers(9).start(state={**state, "version": 3})
     with pytest.raises(TypeError, match="state must be"):
         numbers(9).start(state=json.dumps(state))
 
@@ -169,7 +169,9 @@ def fixture_streams(folder):
     return {name: stream.map(lambda row: row["id"]).batch(5) for name, stream in streams.items()}
 
 
-@pytest.mark.parametrize("saved", sorted(SAVED_STATES.glob("*.json")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "saved", sorted(SAVED_STATES.glob("version-*.json")), ids=lambda path: path.name
+)
 def test_states_of_every_version_still_resume(tmp_path, saved):
     streams = fixture_streams(tmp_path)
     for name, case in json.loads(saved.read_text()).items():

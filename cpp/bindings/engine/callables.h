@@ -10,8 +10,15 @@
 
 namespace feedline::bindings {
 
-// Calls `function(value)`, or `function(value, seed)` if it `is_random`.
-OpPtr python_op(py::handle function, bool is_random);
+// A function, and the meter that gets the time spent inside it.
+using MeteredFunction = std::pair<py::object, Meter*>;
+
+// Calls each function on what the one before gave, which may be any object. If it `is_random`, each
+// also gets a seed as its second argument.
+OpPtr python_op(const std::vector<MeteredFunction>& functions, bool is_random);
+
+// Calls `function(value)`, which gives a list or tuple of children, or an iterator over them.
+Expand python_expander(py::handle function);
 
 // Calls `function()`, which gives a tuple of the next element, or an empty one at the end.
 Generator python_generator(py::handle function);

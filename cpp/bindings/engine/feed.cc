@@ -45,17 +45,20 @@ State state_from_python(py::handle object) {
 }
 
 // The consumer does the logging, so that the feed's threads need no GIL for it.
-void log_skipped(Feed& feed) {
+void log_warnings(Feed& feed) {
   if (!feed.home().is_current()) return;
   while (const std::optional<Error> error = feed.statistics().skipped.try_pop()) {
     call(bridge("log_skipped"), to_exception(*error));
+  }
+  while (const std::optional<std::string> text = feed.statistics().warnings.try_pop()) {
+    call(bridge("log_warning"), to_str(*text));
   }
 }
 
 // Null at the end.
 py::object next_element(Feed& feed, Deadline deadline) {
   for (bool more = true;;) {
-    log_skipped(feed);
+    log_warnings(feed);
     check_signals();
     if (!more) return {};
     if (std::optional<Value> element = feed.try_get()) {
@@ -66,7 +69,7 @@ py::object next_element(Feed& feed, Deadline deadline) {
       const WithoutGil released;
       more = feed.wait_until_ready(deadline);
     } catch (const Error&) {
-      log_skipped(feed);
+      log_warnings(feed);
       throw;
     }
   }
@@ -77,11 +80,12 @@ py::dict counters(Feed& feed) {
   const Statistics& statistics = feed.statistics();
   py::list meters;
   for (const Meter& meter : statistics.meters) {
-    meters.append(py::dict("handed_on"_a = meter.handed_on.get(),
-                           "worked_on"_a = meter.worked_on.get(), "skipped"_a = meter.skipped.get(),
-                           "busy_ns"_a = meter.busy_ns.get(),
-                           "waiting_ns"_a = meter.waiting_ns.get(),
-                           "bytes"_a = meter.pooled_bytes.get() + meter.ahead_bytes.get()));
+    meters.append(
+        py::dict("handed_on"_a = meter.handed_on.get(), "worked_on"_a = meter.worked_on.get(),
+                 "skipped"_a = meter.skipped.get(), "row_by_row"_a = meter.row_by_row.get(),
+                 "callable_ns"_a = meter.callable_ns.get(), "gil_uses"_a = meter.gil_uses.get(),
+                 "busy_ns"_a = meter.busy_ns.get(), "waiting_ns"_a = meter.waiting_ns.get(),
+                 "bytes"_a = meter.pooled_bytes.get() + meter.ahead_bytes.get()));
   }
   return py::dict("meters"_a = meters, "ordering_ns"_a = statistics.ordering_ns.get(),
                   "assembly_ns"_a = statistics.assembly_ns.get(),
@@ -121,7 +125,7 @@ void bind_feed(py::module_& module) {
                const WithoutGil released;
                feed.close();
              }
-             log_skipped(feed);
+             log_warnings(feed);
            })
       .def("_position", [](const Feed& feed) { return state_to_python(feed.state()); })
       .def("_counters", counters);

@@ -1,5 +1,7 @@
 #include "feedline/engine/batch_columns.h"
 
+#include "feedline/memory/task_memory.h"
+
 namespace feedline {
 namespace {
 
@@ -18,6 +20,7 @@ std::optional<Array> BatchColumns::claim(const std::string& key, size_t row, DTy
   const auto [found, is_new] = columns_.try_emplace(key);
   Column& column = found->second;
   if (is_new) {
+    const TaskMemory::WithoutWaiting under_a_lock;
     try {
       column = {Array(dtype, stacked), std::vector<bool>(rows_)};
     } catch (const std::bad_alloc&) {

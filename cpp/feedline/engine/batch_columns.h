@@ -9,7 +9,8 @@
 
 namespace feedline {
 
-// A row that is written here costs `stack` nothing. Safe on several threads.
+// An op that writes its result here saves a copy, since `stack` recognises rows that already lie
+// one after another. Safe on several threads.
 class BatchColumns {
  public:
   explicit BatchColumns(size_t rows) : rows_(rows) {}

@@ -5,34 +5,37 @@
 namespace feedline {
 
 Feed::Feed(std::shared_ptr<Runtime> runtime, Stage& last, const std::optional<State>& state)
-    : statistics_(runtime->statistics()),
-      runtime_(std::move(runtime)),
-      output_(&runtime_->make<Settler>(*runtime_, last, /*tolerant=*/false)) {
-  if (state) output_->restore(*state);
+    : statistics_(runtime->statistics()), runtime_(std::move(runtime)) {
+  auto& evaluator = runtime_->make<Evaluator>(*runtime_, last, EvaluatorOptions{.is_output = true});
+  output_ = &evaluator.jobs();
+  if (state) evaluator.restore(*state);
   try {
     runtime_->start();
-    output_->start();
+    evaluator.start();
   } catch (...) {
     runtime_->stop();
     throw;
   }
 }
 
-std::shared_ptr<Settler> Feed::running() const {
+std::shared_ptr<JobQueue> Feed::running() const {
   home_.require("feed");
   const std::lock_guard lock(mutex_);
-  return runtime_ ? std::shared_ptr<Settler>(runtime_, output_) : nullptr;
+  return runtime_ ? std::shared_ptr<JobQueue>(runtime_, output_) : nullptr;
 }
 
 std::optional<Value> Feed::try_get() {
-  const std::shared_ptr<Settler> output = running();
-  if (Item item; output && output->try_pull(item)) return item.take_value();
-  return std::nullopt;
+  const std::shared_ptr<JobQueue> output = running();
+  const std::optional<Delivery> delivery = output ? output->try_take(1) : std::nullopt;
+  if (!delivery) return std::nullopt;
+  Item item = std::move(delivery->job->input.items[delivery->begin]);
+  delivery->job->release(item.held_bytes());
+  return item.take_value();
 }
 
 bool Feed::wait_until_ready(Deadline deadline) {
   std::optional<Error> outcome;
-  if (const std::shared_ptr<Settler> output = running()) {
+  if (const std::shared_ptr<JobQueue> output = running()) {
     try {
       const Timed timed(statistics_->consumer_waiting_ns);
       if (output->wait_until_ready(deadline)) return true;
@@ -55,7 +58,7 @@ std::optional<Value> Feed::get() {
 }
 
 State Feed::state() const {
-  if (const std::shared_ptr<Settler> output = running()) return output->position().save();
+  if (const std::shared_ptr<JobQueue> output = running()) return output->position().save();
   const std::lock_guard lock(mutex_);
   return final_state_;
 }
@@ -71,7 +74,8 @@ void Feed::finish(std::optional<Error> outcome) {
     if (!runtime_) return;
     runtime.swap(runtime_);
     outcome_.swap(outcome);
-    final_state_ = output_->position().save();
+    // Sealing and saving are one step, or another consumer could take an element in between.
+    final_state_ = output_->seal().save();
   }
   runtime->stop();
   runtime.reset();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "feedline/base/fork.h"
-#include "feedline/engine/settler.h"
+#include "feedline/engine/evaluator.h"
 
 namespace feedline {
 
@@ -17,14 +17,14 @@ class Feed {
   const HomeProcess& home() const { return home_; }
   Statistics& statistics() const { return *statistics_; }
 
-  // Never blocks; nothing unless an element is ready.
+  // Takes the next element if it is ready. It never waits.
   std::optional<Value> try_get();
 
   // Takes nothing, so a caller who is interrupted loses nothing. False at the end. An error other
   // than a timeout or an interrupt is thrown again by every later call.
   bool wait_until_ready(Deadline deadline = {});
 
-  // Both in turn. Nothing at the end.
+  // Waits for the next element, and takes it. It gives nothing at the end.
   std::optional<Value> get();
 
   // The position after the last element delivered.
@@ -33,7 +33,7 @@ class Feed {
 
  private:
   // Null once the feed has finished.
-  std::shared_ptr<Settler> running() const;
+  std::shared_ptr<JobQueue> running() const;
   // The first outcome counts: an error, or nothing for the end.
   void finish(std::optional<Error> outcome);
 
@@ -41,7 +41,7 @@ class Feed {
   const std::shared_ptr<Statistics> statistics_;
   mutable std::mutex mutex_;  // guards all below
   std::shared_ptr<Runtime> runtime_;
-  Settler* output_;
+  JobQueue* output_ = nullptr;
   std::optional<Error> outcome_;
   State final_state_;
 };

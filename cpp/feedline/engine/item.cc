@@ -1,40 +1,37 @@
 #include "feedline/engine/item.h"
 
-#include "feedline/value/footprint.h"
-
 namespace feedline {
 
 Item Item::clone() const {
-  Item copy = {bytes, nullptr, owed, source, record, offset, random, epoch, weight};
+  Item copy = {bytes, nullptr, pending_steps, source, record, offset, random, epoch, approx_bytes};
   if (const auto* value = get<Value>()) {
-    copy.cargo = std::make_unique<Cargo>(Cargo{*value});
+    copy.payload = std::make_unique<Payload>(Payload{*value, payload->shared});
   } else if (const auto* failure = get<Failure>()) {
-    copy.cargo = std::make_unique<Cargo>(Cargo{*failure});
-  } else if (const auto* group = get<Group>()) {
-    Group twin = {{}, group->valid, group->stacking};
-    for (const Item& row : group->rows) twin.rows.push_back(row.clone());
-    copy.cargo = std::make_unique<Cargo>(Cargo{std::move(twin)});
+    copy.payload = std::make_unique<Payload>(Payload{*failure});
+  } else if (const auto* batch = get<PendingBatch>()) {
+    PendingBatch twin = {{}, batch->valid, batch->stacking};
+    for (const Item& row : batch->rows) twin.rows.push_back(row.clone());
+    copy.payload = std::make_unique<Payload>(Payload{std::move(twin)});
   }
   return copy;
 }
 
 void Item::hold(Value value) {
-  const size_t size = footprint(value);
-  hold(std::move(value), size);
-}
-
-void Item::hold(Value value, size_t footprint) {
+  // The old content goes first, so that the value is the only owner of what they shared.
   bytes = {};
-  cargo = std::make_unique<Cargo>(Cargo{std::move(value)});
-  owed = nullptr;
-  set_weight(footprint);
+  payload.reset();
+  pending_steps = nullptr;
+  compact(value);
+  set_approx_bytes(footprint(value));
+  std::vector<SharedBuffer> shared = shared_buffers(value);
+  payload = std::make_unique<Payload>(Payload{std::move(value), std::move(shared)});
 }
 
 void Item::hold_failure(Error error) {
   bytes = {};
-  cargo = std::make_unique<Cargo>(Cargo{std::make_shared<const Error>(std::move(error))});
-  owed = nullptr;
-  weight = 0;
+  payload = std::make_unique<Payload>(Payload{std::make_shared<const Error>(std::move(error))});
+  pending_steps = nullptr;
+  approx_bytes = sizeof(Error);
 }
 
 const Error* Item::failure() const {
@@ -42,20 +39,20 @@ const Error* Item::failure() const {
   return held != nullptr ? held->get() : nullptr;
 }
 
-bool Item::is_settled() const {
-  return owed == nullptr && (bytes || (cargo && get<Group>() == nullptr));
+bool Item::is_evaluated() const {
+  return pending_steps == nullptr && (bytes || (payload && get<PendingBatch>() == nullptr));
 }
 
 Value Item::take_value() { return bytes ? Bytes(std::move(bytes)) : std::move(*get<Value>()); }
 
-Item group_item(Group group, Random random) {
+Item batch_item(PendingBatch batch, uint64_t seed) {
   Item item;
-  uint64_t weight = 0;
-  for (const Item& row : group.rows) weight += row.weight + sizeof(Item);
-  item.set_weight(weight);
-  item.epoch = group.rows.back().epoch;
-  item.random = random;
-  item.cargo = std::make_unique<Cargo>(Cargo{std::move(group)});
+  uint64_t held = 0;
+  for (const Item& row : batch.rows) held += row.held_bytes() + sizeof(Item);
+  item.set_approx_bytes(held);
+  item.epoch = batch.rows.back().epoch;
+  item.random = batch.rows.front().random.child(seed);
+  item.payload = std::make_unique<Payload>(Payload{std::move(batch)});
   return item;
 }
 

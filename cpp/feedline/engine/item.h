@@ -2,79 +2,81 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <tuple>
 #include <variant>
 #include <vector>
 
 #include "feedline/base/random.h"
-#include "feedline/value/value.h"
+#include "feedline/engine/source.h"
+#include "feedline/value/footprint.h"
 
 namespace feedline {
 
-struct Item;
-struct Cargo;
-class Step;
+struct Payload;
+class StepList;
 
-// The steps that are still owed to an element, in order. Owned by the stage that added the last.
-using Plan = std::vector<const Step*>;
-
-// Where elements come from: a file, or rows in memory. Lives as long as the feed's stages.
-class Source {
- public:
-  virtual ~Source() = default;
-
-  virtual Place place(const Item& item) const = 0;
-
-  // For a source whose items carry nothing but their number: one element, and several stacked.
-  virtual Value load(const Item& /*item*/) const { reject("the element has no value"); }
-  virtual Value load_batch(std::span<const Item> /*items*/) const { reject("not a batch source"); }
-};
-
-// One cache line. Its content is `bytes`, or else `cargo`, or else still with the source.
+// An element is its content with the pending steps applied to it. Stages only move items about, and
+// the workers evaluate them as late as possible; see evaluate.h.
+//
+// The content is in one of three places: `bytes` has a record, or `payload` has anything else, or
+// both are empty and the source will load it. An item takes 64 bytes, and only one thread at a time
+// may use it.
 struct Item {
+  // A second handle for the same element. An item that holds `Children` cannot be cloned.
   Item clone() const;
-  Place place() const { return source != nullptr ? source->place(*this) : Place(); }
 
-  // Each replaces the content, and owes nothing.
+  // The file and record that the element came from. A batch has none.
+  Place place() const { return source ? source->place(*this) : Place(); }
+
+  // The number of the source that it came from, or 0 for a batch.
+  uint32_t stream() const { return source ? source->stream() : 0; }
+
+  // These replace the content, and leave no steps pending. `hold` first compacts the value, so that
+  // it keeps alive no more than is counted.
   void hold(Value value);
-  void hold(Value value, size_t footprint);
   void hold_failure(Error error);
-  void set_weight(uint64_t size) { weight = std::min<uint64_t>(size, UINT32_MAX); }
 
-  // Null unless that is the content.
+  // Null unless the payload is of that kind.
   template <class T>
   T* get() const;
   const Error* failure() const;
 
-  bool is_settled() const;
-  // Moves the content out of an item that holds bytes or a value.
+  // Whether the content is the element itself, or its failure, with no work left to do.
+  bool is_evaluated() const;
+
+  // Moves the content out. The item must hold bytes or a value.
   Value take_value();
 
+  // The memory that the content takes now, which is none while it is still with the source.
+  uint64_t held_bytes() const { return bytes || payload ? approx_bytes : 0; }
+  void set_approx_bytes(uint64_t size) { approx_bytes = std::min<uint64_t>(size, UINT32_MAX); }
+
   Buffer bytes;
-  std::unique_ptr<Cargo> cargo;
-  const Plan* owed = nullptr;
-  const Source* source = nullptr;
-  uint64_t record = 0;
-  uint64_t offset = 0;
+  std::unique_ptr<Payload> payload;
+  const StepList* pending_steps = nullptr;  // null if there are none
+  SourceRef source;
+  uint64_t record = 0;  // the element's number in its source
+  uint64_t offset = 0;  // where it starts in its file
   // A hash of the seed, the epoch and the element's identity. Each random op moves it on.
   Random random;
   uint32_t epoch = 0;
-  uint32_t weight = 0;  // roughly the bytes of the content
+  uint32_t approx_bytes = 0;  // of the content, whether it has been loaded or not
 };
 
-// Field by field. An item has just been written that way, and wider loads would stall on that.
+static_assert(sizeof(Item) == 64, "the ordering thread's speed depends on it");
+
+// Swaps field by field. An item has just been written that way, and wider loads would stall.
 inline void swap(Item& a, Item& b) noexcept {
   const auto fields = [](Item& one) {
-    return std::tie(one.bytes, one.cargo, one.owed, one.source, one.record, one.offset, one.random,
-                    one.epoch, one.weight);
+    return std::tie(one.bytes, one.payload, one.pending_steps, one.source, one.record, one.offset,
+                    one.random, one.epoch, one.approx_bytes);
   };
   auto left = fields(a);
   auto right = fields(b);
   left.swap(right);
 }
 
-// How rows become a batch. Owned by the stage that makes the batches.
+// How rows become a batch. The stage that makes the batches owns it.
 struct Stacking {
   enum class Padding : uint8_t {
     kNone,
@@ -86,25 +88,36 @@ struct Stacking {
   bool adds_valid = false;
 };
 
-// The rows of a batch that has not been assembled yet.
-struct Group {
+// The rows of a batch that has not been assembled yet. There is at least one.
+struct PendingBatch {
   std::vector<Item> rows;
   size_t valid = 0;  // the rows after these repeat the last
   const Stacking* stacking = nullptr;
 };
 
+class ChildSource;
+
+// The elements that take the place of one, in `filter`, `flat_map` and `unbatch`.
+struct Children {
+  std::vector<Item> items;            // only their contents are set
+  std::shared_ptr<ChildSource> more;  // null unless further children are still to be made
+  size_t worker = 0;                  // the one that made these, and so must make the rest
+};
+
 using Failure = std::shared_ptr<const Error>;
 
-struct Cargo {
-  std::variant<Value, Group, Failure> content;
+struct Payload {
+  std::variant<Value, PendingBatch, Children, Failure> content;
+  // The strings that are part of `approx_bytes`, but that other items may count as well.
+  std::vector<SharedBuffer> shared = {};
 };
 
 template <class T>
 T* Item::get() const {
-  return cargo ? std::get_if<T>(&cargo->content) : nullptr;
+  return payload ? std::get_if<T>(&payload->content) : nullptr;
 }
 
-// An item for a batch of one or more rows.
-Item group_item(Group group, Random random);
+// The item for a batch. Its generator is derived from that of the first row, and from `seed`.
+Item batch_item(PendingBatch batch, uint64_t seed);
 
 }  // namespace feedline

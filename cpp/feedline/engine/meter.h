@@ -1,8 +1,9 @@
-// What one step of a stream has done so far, for `Feed.stats()`.
+// What one stage, op or callable of a stream has done so far, for `Feed.stats()`.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 #include "feedline/base/wait.h"
 
@@ -30,7 +31,10 @@ struct Meter {
   Counter pooled_bytes;
   // Written by the workers, so on a cache line of their own.
   alignas(64) Counter worked_on;
+  Counter row_by_row;  // those of `worked_on` that were not done as part of a column
   Counter busy_ns;
+  Counter callable_ns;  // inside a user's function
+  Counter gil_uses;
   Counter ahead_bytes;
 };
 
@@ -49,6 +53,24 @@ class Timed {
  private:
   Counter& counter_;
   Clock::time_point start_ = Clock::now();
+};
+
+// While it lives, this thread works for a meter, which gets the time and any use of the GIL.
+class Working {
+ public:
+  explicit Working(Meter& meter) : timed_(meter.busy_ns), outer_(std::exchange(current, &meter)) {}
+  ~Working() { current = outer_; }
+
+  // The bindings call it whenever they call Python.
+  static void note_gil_use() {
+    if (current != nullptr) current->gil_uses.add(1);
+  }
+
+ private:
+  static inline thread_local Meter* current = nullptr;
+
+  Timed timed_;
+  Meter* outer_;
 };
 
 }  // namespace feedline

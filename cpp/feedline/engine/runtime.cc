@@ -3,12 +3,15 @@
 namespace feedline {
 
 void Runtime::start() {
-  for (size_t i = 0; i < options_.num_threads; ++i) spawn("feedline-work", [this] { work(); });
+  for (size_t i = 0; i < options_.num_threads; ++i) {
+    spawn("feedline-work", [this, i] { workers_.serve(i); });
+  }
 }
 
 void Runtime::stop() {
   stopped_ = true;
-  tasks_.close();
+  workers_.close();
+  budget_.cancel();
   for (const std::function<void()>& wake : wakers_) wake();
   threads_.stop();
 }
@@ -20,28 +23,12 @@ void Runtime::spawn(const char* name, std::function<void()> body) {
   });
 }
 
-void Runtime::submit(std::span<Task> tasks) {
-  size_t submitted = 0;
-  tasks_.push_many(tasks, submitted);
+void Runtime::submit(Task task) {
+  if (!workers_.submit(std::move(task))) fail(Code::kCancelled, "the feed is closed");
 }
 
 void Runtime::check_running() const {
   if (stopped_.load(std::memory_order_relaxed)) fail(Code::kCancelled, "the feed is closed");
-}
-
-uint64_t Runtime::spare_memory() const {
-  uint64_t spare = options_.memory_limit;
-  for (const Meter& meter : statistics_->meters) spare -= std::min(spare, meter.pooled_bytes.get());
-  return spare;
-}
-
-void Runtime::work() {
-  while (true) {
-    std::optional<Task> task = tasks_.try_pop(/*overtake=*/true);
-    if (!task) task = tasks_.pop();
-    if (!task) return;
-    task->run();
-  }
 }
 
 }  // namespace feedline

@@ -1,10 +1,13 @@
-// What the stages of one feed share: the workers, the memory limit and the signal to stop.
+// What the stages of one feed share: the workers, the memory budget and the signal to stop.
 #pragma once
 
 #include <deque>
 
 #include "feedline/engine/meter.h"
+#include "feedline/engine/row_packer.h"
 #include "feedline/engine/threads.h"
+#include "feedline/engine/workers.h"
+#include "feedline/memory/budget.h"
 #include "feedline/queue/bounded_queue.h"
 
 namespace feedline {
@@ -13,6 +16,9 @@ struct RuntimeOptions {
   size_t num_threads = 1;
   size_t prefetch = 2;
   uint64_t memory_limit = UINT64_MAX;
+  // Set if `memory_limit` is only a default. Pools that pass it then get a warning, and a pool is
+  // refused only if it is larger than this by itself.
+  std::optional<uint64_t> largest_pool = {};
 };
 
 // What outlives a feed's stages, so that it can be read after the end.
@@ -22,71 +28,77 @@ struct Statistics {
   Counter assembly_ns;       // the workers' time on jobs, steps included
   Counter consumer_waiting_ns;
   Counter converting_ns;  // on the consumer's thread, from values to its own objects
-  // What `skip_errors` dropped, until the consumer logs it.
+  // What `skip_errors` dropped, and other warnings. They wait here until the consumer logs them.
   BoundedQueue<FifoStorage<Error>> skipped{10'000};
+  BoundedQueue<FifoStorage<std::string>> warnings{100};
 };
 
-// Work for a worker. It must not throw. Every task that was accepted is run, even after `stop`.
-struct Task {
-  std::function<void()> run;
-  bool urgent = false;  // an ordering thread is about to wait for it
+// How many parts of each kind a feed has. They are counted while it is built, and those of one kind
+// then divide a share of the budget among them.
+struct PartCounts {
+  uint32_t sources = 0;
+  size_t evaluators = 0;
+  size_t open_files = 0;
 };
 
-// Owned by the feed and by each of its threads, and the owner of the stages in turn.
+// The feed and each of its threads own the runtime together, and it owns the stages. So a thread
+// that is stuck in a callable keeps alive all that it may still use.
 class Runtime : public std::enable_shared_from_this<Runtime> {
  public:
-  explicit Runtime(RuntimeOptions options) : options_(options) {}
+  explicit Runtime(const RuntimeOptions& options)
+      : options_(options), budget_(options.memory_limit), workers_(options.num_threads) {}
+
+  // Each part may refer to those made before it, so they go in the reverse order.
+  ~Runtime() {
+    while (!owned_.empty()) owned_.pop_back();
+  }
 
   const RuntimeOptions& options() const { return options_; }
   const std::shared_ptr<Statistics>& statistics() const { return statistics_; }
+  Budget& budget() { return budget_; }
+  Workers& workers() { return workers_; }
+  RowPacker& row_packer() { return row_packer_; }
 
-  // These three build the feed, before `start`.
+  // These build the feed. They are for one thread, before `start`; `parts` may be read after it.
+  PartCounts& parts() { return part_counts_; }
   Meter& add_meter() { return statistics_->meters.emplace_back(); }
   template <class T, class... Args>
   T& make(Args&&... args) {
     auto part = std::make_shared<T>(std::forward<Args>(args)...);
-    parts_.push_back(part);
+    owned_.push_back(part);
     return *part;
   }
+  // `stop` calls `wake`, which must end the waits of the part that gave it.
   void on_stop(std::function<void()> wake) { wakers_.push_back(std::move(wake)); }
 
+  // Starts the workers.
   void start();
-  // Ends the threads; see `Threads::stop`. May be repeated, from any thread.
+
+  // Ends the threads; see `Threads::stop`. It may be repeated, from any thread.
   void stop();
 
   // These three throw kCancelled after `stop`. So does `Interrupt::check` on the feed's threads.
   void spawn(const char* name, std::function<void()> body);
-  void submit(std::span<Task> tasks);
+  void submit(Task task);
   void check_running() const;
 
-  // What the pools leave of the memory limit.
-  uint64_t spare_memory() const;
+  // Has the consumer log `text`. Safe on any thread.
+  void warn(std::string text) { statistics_->warnings.try_push(text); }
+
+  // True for the first caller only, so that pools beyond a default limit give one warning.
+  bool is_first_overdraft() { return !overdrawn_.exchange(true); }
 
  private:
-  class TaskPool {
-   public:
-    using In = Task;
-    using Out = Task;
-    size_t size() const { return urgent_.size() + others_.size(); }
-    size_t ready() const { return size(); }
-    size_t reserve() const { return 0; }
-    void push(Task task) { (task.urgent ? urgent_ : others_).push(std::move(task)); }
-    Task pop() { return (urgent_.size() > 0 ? urgent_ : others_).pop(); }
-
-   private:
-    FifoStorage<Task> urgent_;
-    FifoStorage<Task> others_;
-  };
-
-  void work();
-
   const RuntimeOptions options_;
   const std::shared_ptr<Statistics> statistics_ = std::make_shared<Statistics>();
-  std::vector<std::shared_ptr<void>> parts_;
+  Budget budget_;  // ahead of the parts, which hold leases
+  RowPacker row_packer_;
+  PartCounts part_counts_;
+  std::vector<std::shared_ptr<void>> owned_;
   std::vector<std::function<void()>> wakers_;
   std::atomic<bool> stopped_ = false;
-  // Those who submit keep their own tasks bounded.
-  BoundedQueue<TaskPool> tasks_{BoundedQueue<TaskPool>::kUnbounded};
+  std::atomic<bool> overdrawn_ = false;
+  Workers workers_;
   Threads threads_;
 };
 

@@ -2,25 +2,48 @@
 #pragma once
 
 #include "feedline/engine/item.h"
+#include "feedline/engine/marks.h"
 #include "feedline/engine/runtime.h"
-#include "feedline/engine/state.h"
 
 namespace feedline {
+
+// The ordering thread that drives a chain of stages, as those stages see it.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  // A stage calls this before it waits for something outside, such as a generator. It lets the
+  // elements that have come so far go ahead, which would otherwise wait for company.
+  virtual void before_waiting() = 0;
+
+  // The stage at the start of the chain calls this for what it hands on or passes over, with what
+  // a resume would have to read again. The sum decides when marks are taken; see marks.h.
+  void add_replay_cost(uint64_t bytes) { replay_cost_ += std::max(bytes, kLeastReplayCost); }
+  uint64_t replay_cost() const { return replay_cost_; }
+
+ private:
+  uint64_t replay_cost_ = 0;
+};
+
+// What is known of an input that goes on for ever.
+struct EndlessInput {
+  // How many sources feed it, if each brings the same elements in every epoch; otherwise 0.
+  size_t repeating_sources = 0;
+  uint64_t pooled = 0;  // how many elements the pools upstream hold together
+};
 
 // What every stage is made with.
 struct StageSetup {
   Runtime& runtime;
   Meter& meter;
   uint64_t seed = 0;
-  // A `skip_errors` follows, so failures are handed on as items rather than thrown.
+  // A `skip_errors` follows, so faults of the data are handed on as items rather than thrown.
   bool tolerant = false;
-  // Whether the input goes on for ever, and how many elements its pools hold together.
-  bool endless = false;
-  uint64_t pooled_upstream = 0;
+  std::optional<EndlessInput> endless = {};
 };
 
-// A pull iterator that one thread drives, so the order never depends on timing. Owned by the
-// runtime. After it has thrown, a stage is not used again.
+// A pull iterator. One thread drives it, so the order never depends on timing, and it needs no
+// lock. The runtime owns it. After it has thrown, a stage is not used again.
 class Stage {
  public:
   explicit Stage(const StageSetup& setup) : setup_(setup) {}
@@ -28,18 +51,19 @@ class Stage {
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
 
-  // Overwrites `item`; or, at the end and ever after, leaves it as it is and returns false.
-  bool pull(Item& item) {
-    if (!next(item)) return false;
+  // Overwrites `item` with the next element. At the end, and ever after, it returns false and
+  // leaves `item` as it is.
+  bool pull(Item& item, Driver& driver) {
+    if (!next(item, driver)) return false;
     setup_.meter.handed_on.add_alone(1);
     return true;
   }
 
   // Passes over `count` elements, or all that are left, and returns how many. The last of them is
   // left in `last`. Stages that can jump override it.
-  virtual uint64_t pass_over(uint64_t count, Item& last) {
+  virtual uint64_t pass_over(uint64_t count, Item& last, Driver& driver) {
     uint64_t passed = 0;
-    for (; passed < count && pull(last); ++passed) {
+    for (; passed < count && pull(last, driver); ++passed) {
       if (passed % 1024 == 1023) Interrupt::check();
     }
     return passed;
@@ -47,11 +71,14 @@ class Stage {
 
   // The position after the last element handed on. Its size must not depend on any pool's.
   virtual State save() const = 0;
-  // Called before the first `pull`, on the thread that will make it. It may replay the input.
-  virtual void restore(const State& state) = 0;
+
+  // Goes to a position that `save` gave. It is called at most once, before the first `pull`, and
+  // may replay the input. A state that does not fit is thrown as by `refuse_state`.
+  virtual void restore(const State& state, Driver& driver) = 0;
 
  protected:
-  virtual bool next(Item& item) = 0;
+  // Implements `pull`.
+  virtual bool next(Item& item, Driver& driver) = 0;
 
   const StageSetup setup_;
 };

@@ -5,7 +5,15 @@
 namespace feedline {
 
 State::State(std::vector<Field> fields)
-    : fields_(std::make_shared<const std::vector<Field>>(std::move(fields))) {}
+    : fields_(std::make_shared<const std::vector<Field>>(std::move(fields))) {
+  for (const Field& field : *fields_) {
+    ++size_;
+    if (const auto* child = std::get_if<State>(&field.value)) size_ += child->size_;
+    if (const auto* list = std::get_if<List>(&field.value)) {
+      for (const State& one : *list) size_ += one.size_;
+    }
+  }
+}
 
 State::State(std::initializer_list<Field> fields) : State(std::vector<Field>(fields)) {}
 

@@ -9,7 +9,7 @@
 
 namespace feedline {
 
-// Immutable, and cheap to copy.
+// A tree of named fields. Immutable, and cheap to copy.
 class State {
  public:
   using List = std::vector<State>;
@@ -20,6 +20,9 @@ class State {
   State(std::initializer_list<Field> fields);
 
   const std::vector<Field>& fields() const;
+
+  // How many fields the whole tree has, which is what it cost to make.
+  size_t size() const { return size_; }
 
   // A missing field, or one of another type, is thrown as by `refuse_state`. So is a number above
   // `most`, whose default leaves room to count on without overflow.
@@ -32,6 +35,7 @@ class State {
   const T& get(std::string_view name) const;
 
   std::shared_ptr<const std::vector<Field>> fields_;
+  size_t size_ = 0;
 };
 
 struct State::Field {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -15,13 +16,16 @@ namespace {
 
 constexpr std::chrono::seconds kGracePeriod(1);
 
+// The mask that this thread had before `block_signals`, until `accept_signals` restores it.
+thread_local std::optional<sigset_t> program_mask;
+
 // Signals then go to the threads of the program, which can act on them. Faults stay open, so that
 // a crash is still reported.
 void block_signals() {
   sigset_t signals;
   sigfillset(&signals);
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigdelset(&signals, fault);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  pthread_sigmask(SIG_BLOCK, &signals, &program_mask.emplace());
 }
 
 // The thread keeps its share of the CPU, but waking it no longer preempts the training loop.
@@ -34,8 +38,11 @@ void yield_to_the_consumer() {
 
 void Threads::spawn(const char* name, std::shared_ptr<void> keep_alive,
                     std::function<void()> body) {
-  auto run = [this, name, keep_alive = std::move(keep_alive), body = std::move(body)] {
+  // One of these threads may start another, which must learn the program's mask and not its own.
+  auto run = [this, name, inherited = program_mask, keep_alive = std::move(keep_alive),
+              body = std::move(body)] {
     block_signals();
+    if (inherited) program_mask = inherited;
     pthread_setname_np(pthread_self(), name);
     yield_to_the_consumer();
     body();
@@ -50,6 +57,11 @@ void Threads::spawn(const char* name, std::shared_ptr<void> keep_alive,
     fail(Code::kResourceExhausted, "cannot start a thread (", error.what(), "); lower num_threads");
   }
   ++running_;
+}
+
+void Threads::accept_signals() {
+  if (program_mask) pthread_sigmask(SIG_SETMASK, &*program_mask, nullptr);
+  program_mask.reset();
 }
 
 void Threads::stop() {

@@ -16,6 +16,10 @@ class Threads {
   // Throws kCancelled after `stop`.
   void spawn(const char* name, std::shared_ptr<void> keep_alive, std::function<void()> body);
 
+  // Gives the calling thread the signal mask of the program again, if `spawn` started it. Call it
+  // before running users' code, whose child processes would otherwise be deaf to signals.
+  static void accept_signals();
+
   // Joins the threads, which must have been told to end. One that is stuck in a user's callable
   // cannot be ended, so after a grace period they are left to finish by themselves. So they are if
   // the caller is one of them.

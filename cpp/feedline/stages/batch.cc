@@ -17,20 +17,20 @@ class BatchStage final : public Stage {
                   options_.ragged_keys, options_.remainder == Remainder::kPad} {}
 
   State save() const override { return input_.save(); }
-  void restore(const State& state) override { input_.restore(state); }
+  void restore(const State& state, Driver& driver) override { input_.restore(state, driver); }
 
  private:
-  bool next(Item& item) override {
+  bool next(Item& item, Driver& driver) override {
     const uint64_t ahead = options_.share_index * share_;
     const uint64_t behind = options_.size - ahead - share_;
     Item before;
     Item after;
-    const uint64_t passed_before = input_.pass_over(ahead, before);
-    Group group = {take_rows(), 0, &stacking_};
-    const uint64_t passed_after = input_.pass_over(behind, after);
+    const uint64_t passed_before = input_.pass_over(ahead, before, driver);
+    PendingBatch batch = {take_rows(driver), 0, &stacking_};
+    const uint64_t passed_after = input_.pass_over(behind, after, driver);
 
-    std::vector<Item>& rows = group.rows;
-    group.valid = rows.size();
+    std::vector<Item>& rows = batch.rows;
+    batch.valid = rows.size();
     const uint64_t found = passed_before + rows.size() + passed_after;
     if (found == 0 || (found < options_.size && options_.remainder == Remainder::kDrop))
       return false;
@@ -38,22 +38,21 @@ class BatchStage final : public Stage {
       const Item last = rows.empty() ? std::move(before) : rows.back().clone();
       while (rows.size() < share_) rows.push_back(last.clone());
     }
-    const Random random = rows.front().random.child(setup_.seed);
-    item = group_item(std::move(group), random);
+    item = batch_item(std::move(batch), setup_.seed);
     return true;
   }
 
-  std::vector<Item> take_rows() {
+  std::vector<Item> take_rows(Driver& driver) {
     constexpr uint64_t kMostReserved = 1 << 16;  // a huge size may just mean "all that there is"
     std::vector<Item> rows;
     rows.reserve(std::min(share_, kMostReserved));
     uint64_t bytes = 0;
     while (rows.size() < share_) {
-      if (!input_.pull(rows.emplace_back())) {
+      if (!input_.pull(rows.emplace_back(), driver)) {
         rows.pop_back();
         break;
       }
-      bytes += rows.back().weight + sizeof(Item);
+      bytes += rows.back().held_bytes() + sizeof(Item);
       if (rows.size() % kMostReserved == 0) check_growth(rows.size(), bytes);
     }
     return rows;
@@ -61,7 +60,9 @@ class BatchStage final : public Stage {
 
   void check_growth(size_t rows, uint64_t bytes) const {
     Interrupt::check();
-    const uint64_t limit = setup_.runtime.options().memory_limit;
+    // The default limit is only a share. Half the machine is what a batch can have in fact.
+    const std::optional<uint64_t> machine = setup_.runtime.options().largest_pool;
+    const uint64_t limit = machine ? *machine / 2 : setup_.runtime.budget().limit();
     if (bytes <= limit) return;
     fail(Code::kResourceExhausted, "a batch does not fit in memory_limit=", limit, " bytes; about ",
          limit / (bytes / rows), " rows would. Lower batch_size, or raise memory_limit");

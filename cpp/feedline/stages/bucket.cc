@@ -1,7 +1,8 @@
 // Batches elements of like lengths. A resume replays the input from the oldest one that waits.
-#include "feedline/stages/guards.h"
-#include "feedline/stages/settled_input.h"
-#include "feedline/steps/steps.h"
+#include "feedline/engine/evaluator.h"
+#include "feedline/stages/pool_account.h"
+#include "feedline/stages/sequence_check.h"
+#include "feedline/stages/stages.h"
 
 namespace feedline {
 namespace {
@@ -14,10 +15,11 @@ class BucketStage final : public Stage {
   BucketStage(const StageSetup& setup, Stage& input, std::string key,
               std::vector<int64_t> boundaries, const std::vector<size_t>& batch_sizes)
       : Stage(setup),
-        input_(settled_input(setup, input, require_sequence_step(key))),
+        check_(key),
+        input_(setup, input, {.tolerant = setup.tolerant, .finisher = &check_}),
         key_(std::move(key)),
         boundaries_(std::move(boundaries)),
-        guard_(setup, "batch_sizes"),
+        account_(setup_, "batch_sizes"),
         buckets_(batch_sizes.size()) {
     for (size_t i = 0; i < buckets_.size(); ++i) buckets_[i].size = batch_sizes[i];
   }
@@ -32,7 +34,7 @@ class BucketStage final : public Stage {
     return {{"input", start.save()}, {"taken", taken_}, {"buckets", buckets}};
   }
 
-  void restore(const State& state) override {
+  void restore(const State& state, Driver& driver) override {
     const uint64_t taken = state.number("taken");
     std::vector<uint64_t> firsts;
     for (const State& bucket : state.list("buckets"))
@@ -41,12 +43,11 @@ class BucketStage final : public Stage {
     taken_ = std::ranges::min(firsts);
     if (taken - taken_ > kLongestWait) refuse_state("a bucket has waited too long");
     input_.restore(state.child("input"));
-    Position before;
     for (Item item; taken_ < taken; ++taken_) {
-      if (!input_.pull(item, &before)) refuse_shorter_input();
+      if (!input_.pull(item, driver)) refuse_shorter_input();
       if (item.failure() != nullptr) continue;
       const size_t index = bucket_of(item);
-      if (taken_ >= firsts[index]) add(buckets_[index], std::move(item), before);
+      if (taken_ >= firsts[index]) add(buckets_[index], std::move(item));
     }
   }
 
@@ -58,13 +59,12 @@ class BucketStage final : public Stage {
     Position before;     // and the position ahead of it
   };
 
-  bool next(Item& item) override {
-    Position before;
+  bool next(Item& item, Driver& driver) override {
     for (Item incoming;;) {
       const size_t waiting = oldest();
       const bool any_waiting = waiting < buckets_.size();
       const bool overdue = any_waiting && taken_ - buckets_[waiting].first >= kLongestWait;
-      if (overdue || !input_.pull(incoming, &before)) {
+      if (overdue || !input_.pull(incoming, driver)) {
         if (any_waiting) item = release(buckets_[waiting]);
         return any_waiting;
       }
@@ -74,7 +74,7 @@ class BucketStage final : public Stage {
         return true;
       }
       Bucket& bucket = buckets_[bucket_of(incoming)];
-      add(bucket, std::exchange(incoming, {}), before);
+      add(bucket, std::exchange(incoming, {}));
       ++taken_;
       if (bucket.rows.size() < bucket.size) continue;
       item = release(bucket);
@@ -94,28 +94,28 @@ class BucketStage final : public Stage {
     return found->rows.empty() ? buckets_.size() : found - buckets_.begin();
   }
 
-  void add(Bucket& bucket, Item item, const Position& before) {
-    guard_.add(item, waiting_++);
+  void add(Bucket& bucket, Item item) {
+    account_.add(item, waiting_++);
     if (bucket.rows.empty()) {
       bucket.first = taken_;
-      bucket.before = before;
+      bucket.before = input_.position_before();
     }
     bucket.rows.push_back(std::move(item));
   }
 
   Item release(Bucket& bucket) {
-    for (const Item& row : bucket.rows) guard_.remove(row);
+    for (const Item& row : bucket.rows) account_.remove(row);
     const size_t count = bucket.rows.size();
     waiting_ -= count;
-    const Random random = bucket.rows.front().random.child(setup_.seed);
-    return group_item({std::exchange(bucket.rows, {}), count, &stacking_}, random);
+    return batch_item({std::exchange(bucket.rows, {}), count, &stacking_}, setup_.seed);
   }
 
-  Settler& input_;
+  const SequenceCheck check_;
+  EvaluatedInput input_;
   const std::string key_;
   const std::vector<int64_t> boundaries_;
   const Stacking stacking_ = {.padding = Stacking::Padding::kAll};
-  PoolGuard guard_;
+  PoolAccount account_;
   std::vector<Bucket> buckets_;
   uint64_t taken_ = 0;
   size_t waiting_ = 0;

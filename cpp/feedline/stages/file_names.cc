@@ -1,11 +1,23 @@
 #include "feedline/stages/file_names.h"
 
-#include "feedline/engine/settle.h"
+#include "feedline/engine/evaluate.h"
 
 namespace feedline {
 namespace {
 
-constexpr uint64_t kMebibyte = 1 << 20;
+// So many files get a source that lasts as long as the feed. An endless input may name ever new
+// files, so any further source is counted, and goes with its last element.
+constexpr size_t kMostLastingSources = 4096;
+
+// Names are taken ahead of their use, at times that vary, so what they cost must not move a mark.
+class NamesDriver final : public Driver {
+ public:
+  explicit NamesDriver(Driver& outer) : outer_(outer) {}
+  void before_waiting() override { outer_.before_waiting(); }
+
+ private:
+  Driver& outer_;
+};
 
 // The part that an element names along with its file; empty if it is a bare name.
 std::vector<uint64_t> part_in(const Value& element) {
@@ -24,13 +36,17 @@ FileNames::FileNames(const StageSetup& setup, Stage& names, const ReadOptions& o
       options_(options),
       look_ahead_(options.look_ahead ? std::min<size_t>(setup.runtime.options().num_threads, 16)
                                      : 0),
+      stream_(++setup.runtime.parts().sources),
+      policy_(setup.runtime, options.cycle_length,
+              std::clamp<size_t>(options.names_in_an_epoch, 1, options.cycle_length) + look_ahead_),
       mark_(names.save()) {}
 
-bool FileNames::pull_name(RecordPosition start) {
+bool FileNames::pull_name(RecordPosition start, Driver& driver) {
   if (input_error_) return false;
   NamedFile file;
   try {
-    if (!names_.pull(file.name)) return false;
+    NamesDriver apart(driver);
+    if (!names_.pull(file.name, apart)) return false;
   } catch (const Error& error) {
     input_error_ = error;
     return false;
@@ -38,7 +54,7 @@ bool FileNames::pull_name(RecordPosition start) {
   file.number = pulled_++;
   file.before = std::exchange(mark_, names_.save());
   file.position = start;
-  settle(file.name);
+  if (!file.name.is_evaluated()) attempt(file.name, [&] { file.name.hold(value_of(file.name)); });
   if (file.name.failure() == nullptr) attach_reader(file);
   waiting_.push_back(std::move(file));
   return true;
@@ -52,22 +68,23 @@ void FileNames::attach_reader(NamedFile& file) {
     return file.name.hold_failure(Error(
         Code::kInvalidArgument, concat("read needs file names, got ", element), file.name.place()));
   }
-  auto known = sources_.find(name->view());
-  if (known == sources_.end()) {
-    auto source = std::make_unique<FileSource>(std::string(name->view()));
-    const std::string_view path = source->path;
-    known = sources_.emplace(path, std::move(source)).first;
-  }
-  file.source = known->second.get();
-  const CursorOptions cursor = {file.source->path, file.position, setup_.tolerant, part};
-  auto open = [format = options_.format, cursor](std::unique_ptr<File> opened) {
-    return format->open(std::move(opened), cursor);
-  };
-  file.reader = std::make_shared<ReadAhead>(setup_, policy_, cursor.path, std::move(open));
+  file.source = source_for(name->view());
+  file.reader = std::make_shared<ReadAhead>(
+      setup_, policy_, options_.format,
+      CursorOptions{std::string(name->view()), file.position, setup_.tolerant, part});
 }
 
-NamedFile* FileNames::peek() {
-  if (!waiting_.empty() || pull_name({})) return &waiting_.front();
+SourceRef FileNames::source_for(std::string_view path) {
+  const auto known = lasting_sources_.find(path);
+  if (known != lasting_sources_.end()) return SourceRef::lasting(*known->second);
+  auto source = std::make_unique<FileSource>(stream_, std::string(path));
+  if (lasting_sources_.size() == kMostLastingSources) return SourceRef::counted(std::move(source));
+  const std::string_view key = source->path;
+  return SourceRef::lasting(*lasting_sources_.emplace(key, std::move(source)).first->second);
+}
+
+NamedFile* FileNames::peek(Driver& driver) {
+  if (!waiting_.empty() || pull_name({}, driver)) return &waiting_.front();
   if (input_error_) throw Error(*input_error_);
   return nullptr;
 }
@@ -78,27 +95,21 @@ NamedFile FileNames::take() {
   return file;
 }
 
-void FileNames::restore(const State& mark, uint64_t number) {
-  names_.restore(mark);
+void FileNames::restore(const State& mark, uint64_t number, Driver& driver) {
+  NamesDriver apart(driver);
+  names_.restore(mark, apart);
   mark_ = mark;
   pulled_ = number;
 }
 
-NamedFile FileNames::reopen(RecordPosition position) {
+NamedFile FileNames::reopen(RecordPosition position, Driver& driver) {
   Interrupt::check();
-  if (!pull_name(position) && peek() == nullptr) refuse_shorter_input();
+  if (!pull_name(position, driver) && peek(driver) == nullptr) refuse_shorter_input();
   return take();
 }
 
-// The open files together hold enough to keep every worker busy. One compressed file keeps only one
-// worker busy, so with fewer files than workers the next ones are inflated well ahead.
-void FileNames::prime() {
-  const size_t workers = setup_.runtime.options().num_threads;
-  const size_t cycle = options_.cycle_length;
-  policy_.plain_bytes = std::max(workers * kMebibyte / cycle, 3 * kMebibyte / 4);
-  policy_.compressed_bytes = cycle < workers ? 32 * kMebibyte : policy_.plain_bytes.load();
-  policy_.most_bytes = setup_.runtime.spare_memory() / 4 / (cycle + look_ahead_);
-  while (waiting_.size() < look_ahead_ && pull_name({})) {
+void FileNames::prime(Driver& driver) {
+  while (waiting_.size() < look_ahead_ && pull_name({}, driver)) {
   }
   for (const NamedFile& file : waiting_) {
     if (file.reader) file.reader->prime(/*current=*/false);

@@ -11,7 +11,7 @@ namespace feedline {
 
 class FileSource final : public Source {
  public:
-  explicit FileSource(std::string path) : path(std::move(path)) {}
+  FileSource(uint32_t stream, std::string path) : Source(stream), path(std::move(path)) {}
   Place place(const Item& item) const override {
     return {.path = path, .record = item.record, .offset = item.offset};
   }
@@ -23,7 +23,7 @@ struct NamedFile {
   uint64_t number = 0;  // in the input of names
   State before;         // that input's position ahead of the name
   Item name;            // holds a failure if it is no name; then the two below are null
-  const FileSource* source = nullptr;
+  SourceRef source;     // a `FileSource`
   std::shared_ptr<ReadAhead> reader;
   RecordPosition position;  // of the next record
 };
@@ -35,7 +35,7 @@ class FileNames {
   FileNames(const StageSetup& setup, Stage& names, const ReadOptions& options);
 
   // The next file, or null at the end. An error of the input is thrown in its turn.
-  NamedFile* peek();
+  NamedFile* peek(Driver& driver);
   NamedFile take();
 
   // The number of the next file, and the input's position ahead of it.
@@ -43,22 +43,24 @@ class FileNames {
   const State& next_mark() const { return waiting_.empty() ? mark_ : waiting_.front().before; }
 
   // Goes back to the name `number`. Then `reopen` gives each name in turn, to read from `position`.
-  void restore(const State& mark, uint64_t number);
-  NamedFile reopen(RecordPosition position);
+  void restore(const State& mark, uint64_t number, Driver& driver);
+  NamedFile reopen(RecordPosition position, Driver& driver);
 
   // Starts on the files that wait, as far as the memory allows.
-  void prime();
+  void prime(Driver& driver);
 
  private:
-  bool pull_name(RecordPosition start);
+  bool pull_name(RecordPosition start, Driver& driver);
+  SourceRef source_for(std::string_view path);
   void attach_reader(NamedFile& file);
 
   const StageSetup& setup_;
   Stage& names_;
   const ReadOptions& options_;
   const size_t look_ahead_;
-  ReadAhead::Policy policy_;
-  std::map<std::string_view, std::unique_ptr<FileSource>> sources_;  // items point to these
+  const uint32_t stream_;
+  ReadPolicy policy_;
+  std::map<std::string_view, std::unique_ptr<FileSource>> lasting_sources_;
   std::deque<NamedFile> waiting_;
   uint64_t pulled_ = 0;
   State mark_;

@@ -1,74 +1,103 @@
-// Replaces each element by any number of others: filter, flat_map and unbatch.
-#include "feedline/stages/guards.h"
-#include "feedline/stages/settled_input.h"
+#include "feedline/stages/flatten.h"
+
+#include <unordered_set>
 
 namespace feedline {
-namespace {
 
-class FlattenStage final : public Stage {
- public:
-  FlattenStage(const StageSetup& setup, Stage& input, StepPtr step, bool renumber)
-      : Stage(setup),
-        input_(settled_input(setup, input, std::move(step))),
-        renumber_(renumber),
-        drought_(setup, 1000) {}
+FlattenStage::FlattenStage(const StageSetup& setup, Stage& input, bool renumbers)
+    : Stage(setup),
+      input_(setup, input, {.tolerant = setup.tolerant, .finisher = this}),
+      renumbers_(renumbers),
+      drought_(setup, DroughtGuard::kForElements) {}
 
-  State save() const override {
-    const bool inside = taken_ < children_.size();
-    return {{"input", (inside ? before_parent_ : input_.position()).save()},
-            {"taken", inside ? taken_ : 0}};
+// Whether a parent has further children may not be known yet, so the state stays inside it.
+State FlattenStage::save() const {
+  const Position position = taken_ > 0 ? input_.position_before() : input_.position();
+  return {{"input", position.save()}, {"taken", taken_}};
+}
+
+void FlattenStage::restore(const State& state, Driver& driver) {
+  input_.restore(state.child("input"));
+  const uint64_t taken = state.number("taken");
+  if (taken > 0 && !pull_parent(driver)) refuse_shorter_input();
+  for (Item child; taken_ < taken; ++taken_) {
+    if (!take_child(child, driver)) refuse_shorter_input();
   }
+}
 
-  void restore(const State& state) override {
-    input_.restore(state.child("input"));
-    const uint64_t taken = state.number("taken");
-    if (taken == 0) return;
-    if (!pull_parent() || taken > children_.size()) refuse_shorter_input();
-    taken_ = taken;
-  }
-
- private:
-  bool next(Item& item) override {
-    while (taken_ == children_.size()) {
-      if (!pull_parent()) return false;
-      if (parent_.failure() != nullptr) {
-        item = std::move(parent_);
-        return true;
-      }
-      drought_.note_input(parent_.epoch);
+// Siblings often share strings, which count once.
+uint64_t FlattenStage::bytes_of(const Children& children) {
+  uint64_t total = 0;
+  std::unordered_set<const void*> seen;
+  for (const Item& child : children.items) {
+    uint64_t bytes = child.approx_bytes;
+    for (const SharedBuffer& buffer : child.payload->shared) {
+      if (!seen.insert(buffer.address).second) bytes -= std::min<uint64_t>(bytes, buffer.size);
     }
-    drought_.note_output();
-    item = parent_.clone();
-    item.hold(std::move(children_[taken_]), parent_.weight / children_.size());
-    if (renumber_) item.random = parent_.random.child(taken_);
-    ++taken_;
-    return true;
+    total += bytes + sizeof(Item);
   }
+  return total;
+}
 
-  bool pull_parent() {
-    if (!input_.pull(parent_, &before_parent_)) return false;
-    children_.clear();
-    taken_ = 0;
-    if (auto* value = parent_.get<Value>()) {
-      children_ = std::move(*value->children());
-      parent_.cargo.reset();
+void FlattenStage::finish(Item& item, Value value, const Job& job) const {
+  const Working working(setup_.meter);
+  setup_.meter.row_by_row.add(1);
+  const uint64_t parent_bytes = footprint(value);
+  Children children = expand(std::move(value), job);
+  item.bytes = {};
+  item.pending_steps = nullptr;
+  // Whatever makes further children is likely to hold on to the parent.
+  item.set_approx_bytes(bytes_of(children) + (children.more ? parent_bytes : 0));
+  item.payload = std::make_unique<Payload>(Payload{std::move(children)});
+}
+
+bool FlattenStage::next(Item& item, Driver& driver) {
+  Item child;
+  while (!take_child(child, driver)) {
+    if (!pull_parent(driver)) return false;
+    if (parent_.failure() != nullptr) {
+      item = std::move(parent_);
+      return true;
     }
-    return true;
+    drought_.note_input(parent_);
   }
+  if (const Error* failure = child.failure()) {
+    Error error = *failure;
+    error.locate(parent_.place());
+    if (!setup_.tolerant) throw Error(error);
+    child.hold_failure(std::move(error));
+  }
+  drought_.note_output();
+  item = parent_.clone();
+  item.payload = std::move(child.payload);
+  item.approx_bytes = child.approx_bytes;
+  if (renumbers_) item.random = parent_.random.child(taken_);
+  ++taken_;
+  return true;
+}
 
-  Settler& input_;
-  const bool renumber_;
-  DroughtGuard drought_;
-  Item parent_;
-  Position before_parent_;
-  std::vector<Value> children_;
-  uint64_t taken_ = 0;
-};
+bool FlattenStage::pull_parent(Driver& driver) {
+  taken_ = 0;
+  if (!input_.pull(parent_, driver)) return false;
+  auto* children = parent_.get<Children>();
+  begin(children != nullptr ? std::move(*children) : Children());
+  if (children != nullptr) parent_.payload.reset();
+  return true;
+}
 
-}  // namespace
+void FlattenStage::begin(Children children) {
+  children_ = std::move(children);
+  next_child_ = 0;
+  if (children_.more) request_more(children_);
+}
 
-Stage& flatten_stage(const StageSetup& setup, Stage& input, StepPtr step, bool renumber) {
-  return setup.runtime.make<FlattenStage>(setup, input, std::move(step), renumber);
+bool FlattenStage::take_child(Item& child, Driver& driver) {
+  while (next_child_ == children_.items.size()) {
+    if (!children_.more) return false;
+    begin(await_more(driver));
+  }
+  child = std::move(children_.items[next_child_++]);
+  return true;
 }
 
 }  // namespace feedline

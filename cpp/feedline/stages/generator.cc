@@ -1,31 +1,36 @@
 // Elements that come from outside: a generator, or a queue.
-#include "feedline/engine/settler.h"
 #include "feedline/stages/stages.h"
 
 namespace feedline {
 namespace {
 
+// As `Generator`, but it is told the driver, which it must tell before it waits.
+using Supplier = std::function<std::optional<Value>(Driver&)>;
+
 class GeneratorStage final : public Stage, Source {
  public:
-  GeneratorStage(const StageSetup& setup, Generator generator)
-      : Stage(setup), generator_(std::move(generator)) {}
+  GeneratorStage(const StageSetup& setup, Supplier supplier, uint64_t salt)
+      : Stage(setup),
+        Source(++setup.runtime.parts().sources),
+        supplier_(std::move(supplier)),
+        salt_(salt) {}
 
   State save() const override { return {{"taken", taken_}}; }
 
-  void restore(const State& state) override {
+  void restore(const State& state, Driver& driver) override {
     Item last;
     const uint64_t count = state.number("taken");
-    if (pass_over(count, last) < count) refuse_shorter_input();
+    if (pass_over(count, last, driver) < count) refuse_shorter_input();
   }
 
  private:
   Place place(const Item& item) const override { return {.record = item.record}; }
 
-  bool next(Item& item) override {
+  bool next(Item& item, Driver& driver) override {
     if (ended_) return false;
     setup_.runtime.check_running();
     try {
-      std::optional<Value> value = generator_();
+      std::optional<Value> value = supplier_(driver);
       ended_ = !value;
       if (!value) return false;
       item = {};
@@ -35,31 +40,35 @@ class GeneratorStage final : public Stage, Source {
       item = {};
       item.hold_failure(failure);
     }
-    item.source = this;
+    driver.add_replay_cost(kLeastReplayCost);  // a resume starts it again, whatever the marks
+    item.source = SourceRef::lasting(*this);
     item.record = taken_;
-    item.random = Random(derive_seed(setup_.seed, taken_++));
+    item.random = salted(Random(derive_seed(setup_.seed, taken_++)), salt_);
     return true;
   }
 
-  Generator generator_;
+  Supplier supplier_;
+  const uint64_t salt_;
   uint64_t taken_ = 0;
   bool ended_ = false;
 };
 
 }  // namespace
 
-Stage& generator_stage(const StageSetup& setup, Generator generator) {
-  return setup.runtime.make<GeneratorStage>(setup, [setup, generator = std::move(generator)] {
-    Settler::flush_before_waiting();
+Stage& generator_stage(const StageSetup& setup, Generator generator, uint64_t salt) {
+  auto generate = [setup, generator = std::move(generator)](Driver& driver) {
+    driver.before_waiting();
     const Timed timed(setup.meter.waiting_ns);
+    setup.meter.gil_uses.add_alone(1);
     return generator();
-  });
+  };
+  return setup.runtime.make<GeneratorStage>(setup, std::move(generate), salt);
 }
 
-Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue) {
-  auto dequeue = [setup, queue = std::move(queue)]() -> std::optional<Value> {
+Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue, uint64_t salt) {
+  auto dequeue = [setup, queue = std::move(queue)](Driver& driver) -> std::optional<Value> {
     if (std::optional<Value> element = queue->try_dequeue()) return element;
-    Settler::flush_before_waiting();
+    driver.before_waiting();
     const Timed timed(setup.meter.waiting_ns);
     // The queue is the user's, so stopping the feed cannot close it to wake this thread.
     const Interrupt on_stop([&setup] { setup.runtime.check_running(); }, /*poll=*/true);
@@ -70,7 +79,7 @@ Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue) {
       return std::nullopt;
     }
   };
-  return setup.runtime.make<GeneratorStage>(setup, std::move(dequeue));
+  return setup.runtime.make<GeneratorStage>(setup, std::move(dequeue), salt);
 }
 
 }  // namespace feedline

@@ -1,5 +1,5 @@
 // Puts off a step until a value is needed.
-#include <map>
+#include <unordered_map>
 
 #include "feedline/stages/stages.h"
 
@@ -9,47 +9,40 @@ namespace {
 class MapStage final : public Stage {
  public:
   MapStage(const StageSetup& setup, Stage& input, StepPtr step)
-      : Stage(setup), input_(input), step_(std::move(step)), latest_(&plan_after(nullptr)) {
-    step_->meter = &setup.meter;
-  }
+      : Stage(setup), input_(input), step_(std::move(step)), latest_(&list_after(nullptr)) {}
 
-  uint64_t pass_over(uint64_t count, Item& last) override {
-    const uint64_t passed = input_.pass_over(count, last);
-    if (passed > 0) owe(last);
+  uint64_t pass_over(uint64_t count, Item& last, Driver& driver) override {
+    const uint64_t passed = input_.pass_over(count, last, driver);
+    if (passed > 0) add_step(last);
     return passed;
   }
 
   State save() const override { return input_.save(); }
-  void restore(const State& state) override { input_.restore(state); }
+  void restore(const State& state, Driver& driver) override { input_.restore(state, driver); }
 
  private:
-  using Plans = std::map<const Plan*, Plan>;  // what was owed before, and what is now
+  using Lists = std::unordered_map<const StepList*, StepList>;  // by the steps that came before
 
-  bool next(Item& item) override {
-    if (!input_.pull(item)) return false;
-    owe(item);
+  bool next(Item& item, Driver& driver) override {
+    if (!input_.pull(item, driver)) return false;
+    add_step(item);
     return true;
   }
 
-  // Only after a mix do elements differ in what they are owed.
-  void owe(Item& item) {
-    if (latest_->first != item.owed) latest_ = &plan_after(item.owed);
-    item.owed = &latest_->second;
+  // Elements differ in their earlier steps only after a `mix` or `skip_errors`.
+  void add_step(Item& item) {
+    if (latest_->first != item.pending_steps) latest_ = &list_after(item.pending_steps);
+    item.pending_steps = &latest_->second;
   }
 
-  Plans::value_type& plan_after(const Plan* owed) {
-    const auto [entry, is_new] = plans_.try_emplace(owed);
-    if (is_new) {
-      if (owed != nullptr) entry->second = *owed;
-      entry->second.push_back(step_.get());
-    }
-    return *entry;
+  Lists::value_type& list_after(const StepList* earlier) {
+    return *lists_.try_emplace(earlier, earlier, *step_).first;
   }
 
   Stage& input_;
   StepPtr step_;
-  Plans plans_;
-  Plans::value_type* latest_;
+  Lists lists_;
+  Lists::value_type* latest_;
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Draws from several inputs by weight.
+
+#include "feedline/base/weighted_choice.h"
 #include "feedline/stages/stages.h"
 
 namespace feedline {
@@ -6,11 +8,10 @@ namespace {
 
 class MixStage final : public Stage {
  public:
-  MixStage(const StageSetup& setup, const std::vector<Stage*>& inputs,
-           const std::vector<double>& weights, bool stop_at_first)
-      : Stage(setup), stop_at_first_(stop_at_first) {
+  MixStage(const StageSetup& setup, const std::vector<Stage*>& inputs, MixOptions options)
+      : Stage(setup), options_(std::move(options)), choice_(options_.weights) {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      branches_.push_back({inputs[i], weights[i], /*ended=*/weights[i] == 0});
+      branches_.push_back({inputs[i], derive_seed(setup.seed, i), options_.weights[i] == 0});
     }
   }
 
@@ -24,54 +25,49 @@ class MixStage final : public Stage {
     return {{"inputs", inputs}, {"draws", draws_}};
   }
 
-  void restore(const State& state) override {
+  void restore(const State& state, Driver& driver) override {
     const State::List& inputs = state.list("inputs");
     if (inputs.size() != branches_.size()) refuse_state("it mixes another number of streams");
     draws_ = state.number("draws");
     for (size_t i = 0; i < inputs.size(); ++i) {
       branches_[i].ended = inputs[i].number("ended", 1) == 1;
       branches_[i].epoch = inputs[i].number("epoch", UINT32_MAX);
-      branches_[i].input->restore(inputs[i].child("input"));
+      branches_[i].input->restore(inputs[i].child("input"), driver);
     }
+    choose_among_the_living();
   }
 
  private:
   struct Branch {
     Stage* input;
-    double weight;
+    uint64_t salt;
     bool ended;
     uint32_t epoch = 0;  // the latest seen
   };
 
-  bool next(Item& item) override {
-    while (Branch* branch = draw()) {
-      if (branch->input->pull(item)) {
-        branch->epoch = std::max(branch->epoch, item.epoch);
-        item.epoch = slowest_epoch();
-        item.random = item.random.child(derive_seed(setup_.seed, branch - branches_.data()));
+  bool next(Item& item, Driver& driver) override {
+    while (!choice_.is_empty()) {
+      Branch& branch = branches_[choice_(Random(derive_seed(setup_.seed, draws_++)).uniform())];
+      if (branch.input->pull(item, driver)) {
+        branch.epoch = std::max(branch.epoch, item.epoch);
+        if (options_.joins_epochs) item.epoch = slowest_epoch();
+        item.random = item.random.child(branch.salt);
         return true;
       }
-      for (Branch& other : branches_) other.ended |= stop_at_first_ || &other == branch;
+      for (Branch& other : branches_) other.ended |= options_.stop_at_first || &other == &branch;
+      choose_among_the_living();
     }
     return false;
   }
 
-  // Null when all have ended.
-  Branch* draw() {
-    double total = 0;
-    for (const Branch& branch : branches_) total += branch.ended ? 0 : branch.weight;
-    double point = Random(derive_seed(setup_.seed, draws_)).uniform() * total;
-    Branch* chosen = nullptr;
-    for (Branch& branch : branches_) {
-      if (branch.ended || point < 0) continue;
-      chosen = &branch;
-      point -= branch.weight;
+  void choose_among_the_living() {
+    std::vector<double> weights = options_.weights;
+    for (size_t i = 0; i < weights.size(); ++i) {
+      if (branches_[i].ended) weights[i] = 0;
     }
-    if (chosen != nullptr) ++draws_;
-    return chosen;
+    choice_ = WeightedChoice(weights);
   }
 
-  // An epoch of the mix is over when every input has finished one.
   uint32_t slowest_epoch() const {
     uint32_t epoch = UINT32_MAX;
     for (const Branch& branch : branches_) {
@@ -80,16 +76,17 @@ class MixStage final : public Stage {
     return epoch;
   }
 
-  const bool stop_at_first_;
+  const MixOptions options_;
   std::vector<Branch> branches_;
+  WeightedChoice choice_;
   uint64_t draws_ = 0;
 };
 
 }  // namespace
 
 Stage& mix_stage(const StageSetup& setup, const std::vector<Stage*>& inputs,
-                 const std::vector<double>& weights, bool stop_at_first) {
-  return setup.runtime.make<MixStage>(setup, inputs, weights, stop_at_first);
+                 const MixOptions& options) {
+  return setup.runtime.make<MixStage>(setup, inputs, options);
 }
 
 }  // namespace feedline

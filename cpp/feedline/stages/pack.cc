@@ -1,9 +1,10 @@
 // Joins sequences end to end into rows of one length.
 #include <numeric>
 
-#include "feedline/stages/guards.h"
-#include "feedline/stages/settled_input.h"
-#include "feedline/steps/steps.h"
+#include "feedline/engine/evaluator.h"
+#include "feedline/stages/drought_guard.h"
+#include "feedline/stages/sequence_check.h"
+#include "feedline/stages/stages.h"
 
 namespace feedline {
 namespace {
@@ -12,10 +13,11 @@ class PackStage final : public Stage {
  public:
   PackStage(const StageSetup& setup, Stage& input, const std::string& key, int64_t length)
       : Stage(setup),
-        input_(settled_input(setup, input, require_sequence_step(key))),
+        check_(key),
+        input_(setup, input, {.tolerant = setup.tolerant, .finisher = &check_}),
         keys_(make_keys({key, "segment_ids", "positions"})),
         length_(length),
-        drought_(setup, 1000) {}
+        drought_(setup, DroughtGuard::kForElements) {}
 
   // Only a failure is handed on while a row is half full; a resume starts that row again.
   State save() const override {
@@ -25,14 +27,16 @@ class PackStage final : public Stage {
             {"failures", filled_ > 0 ? failures_in_row_ : 0}};
   }
 
-  void restore(const State& state) override {
+  void restore(const State& state, Driver& driver) override {
     input_.restore(state.child("input"));
     const auto used = static_cast<int64_t>(state.number("used"));
-    if (used > 0 && (!pull_sequence() || used >= sequence_.shape()[0])) refuse_shorter_input();
+    if (used > 0 && (!pull_sequence(driver) || used >= sequence_.shape()[0]))
+      refuse_shorter_input();
     used_ = used;
     Item item;
     for (uint64_t failures = state.number("failures"); failures > 0; --failures) {
-      if (!next(item) || item.failure() == nullptr) refuse_state("its input fails elsewhere");
+      if (!next(item, driver) || item.failure() == nullptr)
+        refuse_state("its input fails elsewhere");
     }
   }
 
@@ -47,19 +51,19 @@ class PackStage final : public Stage {
     return used_ < sequence_.shape()[0] ? Cut{before_sequence_, used_} : Cut{input_.position()};
   }
 
-  bool next(Item& item) override {
+  bool next(Item& item, Driver& driver) override {
     while (filled_ < length_) {
       if (used_ < sequence_.shape()[0]) {
         append();
         drought_.note_output();
-      } else if (!pull_sequence()) {
+      } else if (!pull_sequence(driver)) {
         break;
       } else if (owner_.failure() != nullptr) {
         ++failures_in_row_;
         item = std::move(owner_);
         return true;
       } else {
-        drought_.note_input(owner_.epoch);
+        drought_.note_input(owner_);
       }
     }
     if (filled_ == 0) return false;
@@ -69,13 +73,14 @@ class PackStage final : public Stage {
     return true;
   }
 
-  bool pull_sequence() {
-    if (!input_.pull(owner_, &before_sequence_)) return false;
+  bool pull_sequence(Driver& driver) {
+    if (!input_.pull(owner_, driver)) return false;
+    before_sequence_ = input_.position_before();
     used_ = 0;
     sequence_ = {};
     if (owner_.failure() != nullptr) return true;
     sequence_ = owner_.get<Value>()->at(keys_->front()).as_array();
-    owner_.cargo.reset();
+    owner_.payload.reset();
     return true;
   }
 
@@ -109,7 +114,8 @@ class PackStage final : public Stage {
     filled_ += count;
   }
 
-  Settler& input_;
+  const SequenceCheck check_;
+  EvaluatedInput input_;
   const Keys keys_;
   const int64_t length_;
   DroughtGuard drought_;

@@ -1,6 +1,6 @@
 // Reads the named files, a record from each of several in turn.
+#include "feedline/stages/drought_guard.h"
 #include "feedline/stages/file_names.h"
-#include "feedline/stages/guards.h"
 
 namespace feedline {
 namespace {
@@ -11,7 +11,7 @@ class OriginStep final : public Step {
 
   Value apply(Value input, const StepCall& call) const override {
     const Item& item = call.item;
-    const std::string& path = static_cast<const FileSource*>(item.source)->path;
+    const std::string& path = static_cast<const FileSource*>(item.source.get())->path;
     const Bytes origin = Bytes::copy_of(format_->key(path, {item.record, item.offset}));
     return Dict{keys_, {origin, std::move(input)}};
   }
@@ -27,7 +27,7 @@ class ReadStage final : public Stage {
       : Stage(setup),
         options_(std::move(options)),
         names_(setup_, names, options_),
-        drought_(setup, 16) {}
+        drought_(setup, DroughtGuard::kForFiles) {}
 
   // Files are known by their number among the names, so a state holds no path.
   State save() const override {
@@ -44,7 +44,7 @@ class ReadStage final : public Stage {
             {"files", files}};
   }
 
-  void restore(const State& state) override {
+  void restore(const State& state, Driver& driver) override {
     const uint64_t next = state.number("next");
     const State::List& files = state.list("files");
     std::map<uint64_t, size_t> slots;
@@ -54,37 +54,39 @@ class ReadStage final : public Stage {
       refuse_state("it has other files open");
     }
     turn_ = state.number("turn", std::max<size_t>(files.size(), 1) - 1);
-    names_.restore(state.child("input"), slots.empty() ? next : slots.begin()->first);
+    names_.restore(state.child("input"), slots.empty() ? next : slots.begin()->first, driver);
     open_.resize(files.size());
     while (names_.next_number() < next) {
       const auto slot = slots.find(names_.next_number());
       if (slot == slots.end()) {
-        names_.reopen({});
+        names_.reopen({}, driver);
         continue;
       }
       const State& file = files[slot->second];
-      open_[slot->second] = names_.reopen({file.number("record"), file.number("offset")});
+      open_[slot->second] = names_.reopen({file.number("record"), file.number("offset")}, driver);
     }
     unprimed_ = true;
   }
 
  private:
-  bool next(Item& item) override {
-    while (!open_.empty() || open_epoch()) {
+  bool next(Item& item, Driver& driver) override {
+    while (!open_.empty() || open_epoch(driver)) {
       NamedFile& file = open_[turn_];
       std::optional<Error> error;
-      if (Record* record = read(file, error)) {
+      if (ReadRecord* record = read(file, error, driver)) {
         hand_on(file, *record, item);
+        driver.add_replay_cost(record->end - record->position.offset);
         if (++turn_ == open_.size()) turn_ = 0;
-        if (unprimed_) prime();
+        if (unprimed_) prime(driver);
         return true;
       }
-      const uint32_t epoch = file.name.epoch;
-      if (!error) drought_.note_input(epoch);
-      replace_file();
+      Item ended;
+      ended.source = file.source ? file.source : file.name.source;
+      ended.epoch = file.name.epoch;
+      if (!error) drought_.note_input(ended);
+      replace_file(driver);
       if (!error) continue;
-      item = {};
-      item.epoch = epoch;
+      item = std::move(ended);
       item.hold_failure(std::move(*error));
       return true;
     }
@@ -92,49 +94,49 @@ class ReadStage final : public Stage {
   }
 
   // Null at the end of the file. An error ends the file; it is thrown unless it may be skipped.
-  Record* read(NamedFile& file, std::optional<Error>& error) const {
+  ReadRecord* read(NamedFile& file, std::optional<Error>& error, Driver& driver) const {
     try {
       if (!file.reader) throw Error(*file.name.failure());
-      return file.reader->next();
+      return file.reader->next(driver);
     } catch (const Error& caught) {
-      if (!setup_.tolerant || caught.code == Code::kCancelled) throw;
+      if (!setup_.tolerant || !caught.is_fault_of_data()) throw;
       error = caught;
       return nullptr;
     }
   }
 
-  void hand_on(NamedFile& file, Record& record, Item& item) {
+  void hand_on(NamedFile& file, ReadRecord& record, Item& item) {
     const auto [number, offset] = record.position;
     item.bytes = std::move(record.bytes);
-    item.cargo.reset();
-    item.owed = nullptr;
+    item.payload.reset();
+    item.pending_steps = nullptr;
     item.source = file.source;
     item.record = number;
     item.offset = offset;
     item.random = file.name.random.child(number);
     item.epoch = file.name.epoch;
-    item.set_weight(record.end - offset);  // the buffer's own size would be a cache miss
+    item.set_approx_bytes(record.held_bytes);
     if (record.damage) item.hold_failure(std::move(*record.damage));
     file.position = {number + 1, record.end};
     drought_.note_output();
   }
 
-  bool next_is_of(uint32_t epoch) {
-    const NamedFile* file = names_.peek();
+  bool next_is_of(uint32_t epoch, Driver& driver) {
+    const NamedFile* file = names_.peek(driver);
     return file != nullptr && file->name.epoch == epoch;
   }
 
-  bool open_epoch() {
-    if (names_.peek() == nullptr) return false;
+  bool open_epoch(Driver& driver) {
+    if (names_.peek(driver) == nullptr) return false;
     do {
       open_.push_back(names_.take());
-    } while (open_.size() < options_.cycle_length && next_is_of(open_.front().name.epoch));
+    } while (open_.size() < options_.cycle_length && next_is_of(open_.front().name.epoch, driver));
     unprimed_ = true;
     return true;
   }
 
-  void replace_file() {
-    if (next_is_of(open_[turn_].name.epoch)) {
+  void replace_file(Driver& driver) {
+    if (next_is_of(open_[turn_].name.epoch, driver)) {
       open_[turn_] = names_.take();
       unprimed_ = true;
     } else {
@@ -144,9 +146,9 @@ class ReadStage final : public Stage {
   }
 
   // Comes after a first record, which tells how large this file's chunks are.
-  void prime() {
+  void prime(Driver& driver) {
     unprimed_ = false;
-    names_.prime();
+    names_.prime(driver);
     for (const NamedFile& file : open_) {
       if (file.reader) file.reader->prime(/*current=*/true);
     }

@@ -1,13 +1,70 @@
 #include "feedline/stages/read_ahead.h"
 
-#include "feedline/engine/settler.h"
+#include "feedline/io/input.h"
 
 namespace feedline {
 namespace {
 
-constexpr uint64_t kChunkBytes = 256 << 10;
+// A chunk should stay in a core's cache until it is used, and be worth a task.
+constexpr uint64_t kLargestChunk = 256 << 10;
+constexpr uint64_t kSmallestChunk = 2 << 10;
+
+// The open files together get this part of the memory for work, half of it for their chunks.
+constexpr uint64_t kReadersDivisor = 4;
+
+// Plain files are read fast, so a stage needs only this much ahead for each worker, and a feed of
+// many files gains nothing from more than the last figure.
+constexpr uint64_t kPlainBytesForAWorker = 1 << 20;
+constexpr uint64_t kPlainBytesForAllFiles = 32 << 20;
+
+// One compressed file keeps only one worker busy. So with fewer files than workers, the next ones
+// are inflated this far ahead.
+constexpr uint64_t kCompressedBytes = 32 << 20;
+
+// What a remote file holds at most, however high the limit is.
+constexpr uint64_t kRemoteBytes = 32 << 20;
+
+// The state of an inflater.
+constexpr uint64_t kInflaterBytes = 48 << 10;
 
 }  // namespace
+
+ReadPolicy::ReadPolicy(Runtime& runtime, size_t cycle_length, size_t most_open)
+    : runtime_(runtime), cycle_length_(cycle_length) {
+  runtime.parts().open_files += most_open;
+}
+
+uint64_t ReadPolicy::file_bytes() const {
+  return runtime_.budget().for_work() / kReadersDivisor / 2 / runtime_.parts().open_files;
+}
+
+uint64_t ReadPolicy::plain_bytes() const {
+  const uint64_t for_workers = runtime_.options().num_threads * kPlainBytesForAWorker;
+  return std::min(std::max(for_workers / cycle_length_, 3 * kLargestChunk),
+                  (kPlainBytesForAllFiles + for_workers) / runtime_.parts().open_files);
+}
+
+uint64_t ReadPolicy::chunk_bytes() const {
+  return std::clamp(std::min(plain_bytes(), file_bytes()) / 3, kSmallestChunk, kLargestChunk);
+}
+
+bool ReadPolicy::wants_more(uint64_t buffered, bool is_compressed) const {
+  const uint64_t chunk = std::max<uint64_t>(latest_chunk_, chunk_bytes());
+  const bool is_bottleneck = is_compressed && cycle_length_ < runtime_.options().num_threads;
+  const uint64_t wanted = std::max(is_bottleneck ? kCompressedBytes : plain_bytes(), chunk);
+  return buffered + chunk <= std::min(wanted, file_bytes()) && runtime_.budget().has_room(chunk);
+}
+
+ReadAhead::ReadAhead(const StageSetup& setup, ReadPolicy& policy, FormatPtr format,
+                     CursorOptions options)
+    : setup_(setup),
+      policy_(policy),
+      format_(std::move(format)),
+      options_(std::move(options)),
+      buffers_(setup.runtime.budget()),
+      records_(setup.runtime.budget()) {}
+
+ReadAhead::~ReadAhead() { setup_.meter.ahead_bytes.subtract(buffered_bytes_.get()); }
 
 void ReadAhead::prime(bool current) {
   current_ = current;
@@ -15,28 +72,32 @@ void ReadAhead::prime(bool current) {
 }
 
 void ReadAhead::schedule(bool demanded) {
-  const uint64_t chunk = policy_.chunk_bytes;
-  const uint64_t wanted = compressed_ ? policy_.compressed_bytes : policy_.plain_bytes;
-  const uint64_t budget = std::min<uint64_t>(std::max(wanted, chunk), policy_.most_bytes);
-  if ((!demanded && buffered_bytes_.get() + chunk > budget) || reading_.exchange(true)) return;
-  Task task = {[self = shared_from_this()] { self->read_on_worker(); }, current_};
-  setup_.runtime.submit({&task, 1});
+  if (!demanded && !policy_.wants_more(buffered_bytes_.get(), compressed_)) return;
+  if (reading_.exchange(true)) return;
+  setup_.runtime.submit({[self = shared_from_this()] { self->read_on_worker(); }, current_});
+}
+
+void ReadAhead::open() {
+  setup_.runtime.check_running();
+  std::unique_ptr<File> file = open_file(options_.path);
+  const uint64_t limit = policy_.file_bytes();
+  file->limit_buffers(limit);
+  buffers_.resize(std::min(limit, file->is_remote() ? kRemoteBytes : Input::kWindow));
+  has_size_ = file->size().has_value();
+  cursor_ = format_->open(std::move(file), options_);
 }
 
 void ReadAhead::read_on_worker() {
-  const Timed timed(setup_.meter.busy_ns);
+  const Working working(setup_.meter);
   try {
     if (!cursor_) {
-      setup_.runtime.check_running();
-      std::unique_ptr<File> file = open_file(path_);
-      const bool is_pipe = !file->size();
-      cursor_ = open_(std::move(file));
-      if (is_pipe) return chunks_.push({.is_pipe = true});
+      open();
+      if (!has_size_) return chunks_.push({.is_pipe = true});
     }
     if (!read_chunk(SIZE_MAX)) return;
     reading_ = false;
     // The ordering thread may have asked for more while `reading_` was still set.
-    schedule(/*demanded=*/current_ && chunks_.size() == 0);
+    schedule(/*demanded=*/awaited_ && chunks_.size() == 0);
   } catch (const std::exception&) {
     chunks_.close(/*cancel=*/false, Error::current());
   }
@@ -48,10 +109,12 @@ bool ReadAhead::read_chunk(size_t most_records) {
   std::optional<Error> error;
   bool more = true;
   try {
-    for (Record record; chunk.bytes < kChunkBytes && chunk.records.size() < most_records;) {
+    const uint64_t most_bytes = policy_.chunk_bytes();
+    for (ReadRecord record; chunk.bytes < most_bytes && chunk.records.size() < most_records;) {
       more = cursor_->next(record);
       if (!more) break;
-      chunk.bytes += record.end - record.position.offset + sizeof(Record);
+      record.held_bytes = std::min<uint64_t>(record.bytes.size() + kBlockHeader, UINT32_MAX);
+      chunk.bytes += record.held_bytes + sizeof(ReadRecord);
       chunk.records.push_back(std::move(record));
     }
   } catch (const std::exception&) {
@@ -59,28 +122,37 @@ bool ReadAhead::read_chunk(size_t most_records) {
     more = false;
   }
   records_per_chunk_ = chunk.records.size();
-  compressed_ = cursor_->is_compressed();
-  policy_.chunk_bytes = std::max(chunk.bytes, kChunkBytes);
+  if (cursor_->is_compressed() && !compressed_.exchange(true)) {
+    buffers_.add(kInflaterBytes + std::min<uint64_t>(buffers_.bytes(), Input::kWindow));
+  }
+  policy_.note_chunk(chunk.bytes);
+  records_.add(chunk.bytes);
   buffered_bytes_.add(chunk.bytes);
   setup_.meter.ahead_bytes.add(chunk.bytes);
-  if (!more) cursor_.reset();
+  if (!more) {
+    cursor_.reset();
+    buffers_.resize(0);
+  }
   chunks_.push(std::move(chunk));
   if (!more) chunks_.close(/*cancel=*/false, std::move(error));
   return more;
 }
 
-bool ReadAhead::refill() {
+bool ReadAhead::refill(Driver& driver) {
   do {
+    records_.subtract(std::exchange(chunk_.bytes, 0));
     std::optional<Chunk> chunk = chunks_.try_pop();
     if (!chunk) {
       const Timed timed(setup_.meter.waiting_ns);
       if (is_pipe_ && !chunks_.is_closed()) {
-        Settler::flush_before_waiting();
+        driver.before_waiting();
         read_chunk(1);
       }
       current_ = true;
+      awaited_ = true;
       schedule(/*demanded=*/true);
       chunk = chunks_.pop();
+      awaited_ = false;
       if (!chunk) return false;
     }
     chunk_ = std::move(*chunk);
@@ -88,6 +160,8 @@ bool ReadAhead::refill() {
     is_pipe_ = is_pipe_ || chunk_.is_pipe;
     buffered_bytes_.subtract(chunk_.bytes);
     setup_.meter.ahead_bytes.subtract(chunk_.bytes);
+    // A lone record goes to a job or a pool at once, and is counted there.
+    if (chunk_.records.size() == 1) records_.subtract(std::exchange(chunk_.bytes, 0));
     schedule(/*demanded=*/false);
   } while (chunk_.records.empty());
   return true;

@@ -6,61 +6,87 @@
 
 namespace feedline {
 
+// A record, and the memory that it takes. Asking its buffer for that would be a cache miss.
+struct ReadRecord : Record {
+  uint32_t held_bytes = 0;
+};
+
+// How far the files of one stage are read ahead. Safe on any number of threads.
+class ReadPolicy {
+ public:
+  // `cycle_length` files are read in turn, and at most `most_open` are open at once.
+  ReadPolicy(Runtime& runtime, size_t cycle_length, size_t most_open);
+
+  // What one file may hold for its window and its store's blocks, and as much again for its chunks.
+  uint64_t file_bytes() const;
+
+  // How many bytes of records to read in one task.
+  uint64_t chunk_bytes() const;
+
+  // Whether a file that holds `buffered` bytes of records should read another chunk.
+  bool wants_more(uint64_t buffered, bool is_compressed) const;
+
+  // Large records make chunks larger than asked, and the next is expected to be like the latest.
+  void note_chunk(uint64_t bytes) { latest_chunk_ = bytes; }
+
+ private:
+  uint64_t plain_bytes() const;
+
+  Runtime& runtime_;
+  const size_t cycle_length_;
+  std::atomic<uint64_t> latest_chunk_ = UINT64_MAX / 2;  // so that the first chunk comes alone
+};
+
 // Its methods are for the ordering thread. At most one worker at a time reads the file.
 class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
  public:
-  using Open = std::function<std::unique_ptr<RecordCursor>(std::unique_ptr<File>)>;
-
-  // How far to read ahead. The stage sets it, and all its files share it.
-  struct Policy {
-    std::atomic<uint64_t> plain_bytes = 0;
-    std::atomic<uint64_t> compressed_bytes = 0;
-    std::atomic<uint64_t> most_bytes = 0;
-    // The size of the latest chunk, which the next is expected to have. Unknown at first.
-    std::atomic<uint64_t> chunk_bytes = UINT64_MAX / 2;
-  };
-
-  ReadAhead(const StageSetup& setup, Policy& policy, std::string path, Open open)
-      : setup_(setup), policy_(policy), path_(std::move(path)), open_(std::move(open)) {}
+  // `setup` and `policy` must outlive the feed's threads. It opens nothing yet.
+  ReadAhead(const StageSetup& setup, ReadPolicy& policy, FormatPtr format, CursorOptions options);
+  ~ReadAhead();
 
   // Starts reading if the policy allows. A file that is `current` goes ahead of other work.
   void prime(bool current);
 
   // Null at the end of the file, where any error that ended it is thrown. The record may be moved
   // from, and lasts until the next call.
-  Record* next() {
-    if (taken_ == chunk_.records.size() && !refill()) return nullptr;
+  ReadRecord* next(Driver& driver) {
+    if (taken_ == chunk_.records.size() && !refill(driver)) return nullptr;
     __builtin_prefetch(&chunk_.records[std::min(taken_ + 8, chunk_.records.size() - 1)], 1);
     return &chunk_.records[taken_++];
   }
 
  private:
   struct Chunk {
-    std::vector<Record> records = {};
+    std::vector<ReadRecord> records = {};
     uint64_t bytes = 0;
     // A pipe may keep a reader waiting for good, so this hands the cursor to the ordering thread.
     bool is_pipe = false;
   };
 
-  bool refill();
+  bool refill(Driver& driver);
+  void open();
   void schedule(bool demanded);
   void read_on_worker();
   // False once the file has ended.
   bool read_chunk(size_t most_records);
 
   const StageSetup& setup_;
-  Policy& policy_;
-  const std::string path_;
-  const Open open_;
+  ReadPolicy& policy_;
+  const FormatPtr format_;
+  const CursorOptions options_;
+  Lease buffers_;  // of the open file
+  Lease records_;  // in `chunks_` and `chunk_`
   // The policy bounds it, in bytes.
   BoundedQueue<FifoStorage<Chunk>> chunks_{BoundedQueue<FifoStorage<Chunk>>::kUnbounded};
-  Counter buffered_bytes_;
+  Counter buffered_bytes_;  // in `chunks_`
   std::atomic<bool> current_ = false;
+  std::atomic<bool> awaited_ = false;
   std::atomic<bool> compressed_ = false;
 
   // Whoever sets `reading_` may use the cursor. It stays set at the end of the file.
   std::atomic<bool> reading_ = false;
   std::unique_ptr<RecordCursor> cursor_;
+  bool has_size_ = false;
   size_t records_per_chunk_ = 0;
 
   Chunk chunk_;

@@ -9,28 +9,28 @@ class SelectStage final : public Stage {
   SelectStage(const StageSetup& setup, Stage& input, uint64_t first, uint64_t step, uint64_t limit)
       : Stage(setup), input_(input), first_(first), step_(step), limit_(limit) {}
 
-  uint64_t pass_over(uint64_t count, Item& last) override {
-    if (step_ != 1 || count == 0) return Stage::pass_over(count, last);
-    if (!pull(last)) return 0;
-    const uint64_t passed = input_.pass_over(std::min(count - 1, limit_ - given_), last);
+  uint64_t pass_over(uint64_t count, Item& last, Driver& driver) override {
+    if (step_ != 1 || count == 0) return Stage::pass_over(count, last, driver);
+    if (!pull(last, driver)) return 0;
+    const uint64_t passed = input_.pass_over(std::min(count - 1, limit_ - given_), last, driver);
     given_ += passed;
     return 1 + passed;
   }
 
   State save() const override { return {{"input", input_.save()}, {"given", given_}}; }
 
-  void restore(const State& state) override {
+  void restore(const State& state, Driver& driver) override {
     given_ = state.number("given", std::min(limit_, uint64_t{1} << 62));
-    input_.restore(state.child("input"));
+    input_.restore(state.child("input"), driver);
   }
 
  private:
-  bool next(Item& item) override {
+  bool next(Item& item, Driver& driver) override {
     if (given_ == limit_) return false;
     if (const uint64_t gap = given_ == 0 ? first_ : step_ - 1; gap > 0) {
-      if (Item passed; input_.pass_over(gap, passed) < gap) return false;
+      if (Item passed; input_.pass_over(gap, passed, driver) < gap) return false;
     }
-    if (!input_.pull(item)) return false;
+    if (!input_.pull(item, driver)) return false;
     ++given_;
     return true;
   }

@@ -1,59 +1,78 @@
-// Drops the elements that failed.
-#include "feedline/engine/settler.h"
-#include "feedline/stages/guards.h"
+// Drops the elements whose data is bad.
+#include <map>
+
+#include "feedline/engine/evaluator.h"
+#include "feedline/stages/drought_guard.h"
 #include "feedline/stages/stages.h"
 
 namespace feedline {
 namespace {
 
+// A pool lets the epochs of a small source overlap. The counts of so many are kept for each source,
+// which bounds the state.
+constexpr size_t kEpochsCounted = 32;
+
 class SkipErrorsStage final : public Stage {
  public:
   SkipErrorsStage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit)
       : Stage(setup),
-        input_(setup.runtime.make<Settler>(setup.runtime, input, /*tolerant=*/true)),
+        input_(setup, input, {.tolerant = true, .packs_rows = true}),
         limit_(limit.value_or(UINT64_MAX)),
-        drought_(setup, 1000) {}
+        drought_(setup, DroughtGuard::kForElements) {}
 
   State save() const override {
-    return {{"input", input_.position().save()}, {"skipped", setup_.meter.skipped.get()}};
+    State::List counts;
+    for (const auto& [source, epochs] : skipped_) {
+      for (const auto& [epoch, count] : epochs) {
+        counts.push_back({{"source", source}, {"epoch", epoch}, {"count", count}});
+      }
+    }
+    return {{"input", input_.position().save()},
+            {"skipped", setup_.meter.skipped.get()},
+            {"counts", counts}};
   }
 
-  void restore(const State& state) override {
+  void restore(const State& state, Driver& /*driver*/) override {
     input_.restore(state.child("input"));
     setup_.meter.skipped.set(state.number("skipped"));
+    for (const State& one : state.list("counts")) {
+      skipped_[one.number("source")][one.number("epoch")] = one.number("count");
+    }
   }
 
  private:
-  bool next(Item& item) override {
-    for (Item candidate; input_.pull(candidate);) {
-      const Error* failure = candidate.failure();
-      if (failure == nullptr) {
+  bool next(Item& item, Driver& driver) override {
+    for (Item candidate; input_.pull(candidate, driver);) {
+      if (!candidate.payload || candidate.failure() == nullptr) {
         drought_.note_output();
         item = std::move(candidate);
         return true;
       }
-      skip(*failure);
-      drought_.note_input(candidate.epoch);
+      skip(candidate);
+      drought_.note_input(candidate);
     }
     return false;
   }
 
-  void skip(Error error) {
-    if (error.code == Code::kCancelled || (error.cause && error.cause->is_fatal())) {
+  void skip(const Item& item) {
+    Error error = *item.failure();
+    if (!error.is_fault_of_data()) throw Error(error);
+    std::map<uint64_t, uint64_t>& epochs = skipped_[item.stream()];
+    if (epochs[item.epoch]++ >= limit_) {
+      error.reason +=
+          concat(error.reason.empty() ? "" : "; ",
+                 "skip_errors has already dropped its limit=", limit_, " in this epoch");
       throw Error(error);
     }
-    if (setup_.meter.skipped.get() >= limit_) {
-      error.reason += concat(error.reason.empty() ? "" : "; ",
-                             "skip_errors has already dropped its limit=", limit_);
-      throw Error(error);
-    }
+    if (epochs.size() > kEpochsCounted) epochs.erase(epochs.begin());
     setup_.meter.skipped.add_alone(1);
     setup_.runtime.statistics()->skipped.try_push(error);
   }
 
-  Settler& input_;
+  EvaluatedInput input_;
   const uint64_t limit_;
   DroughtGuard drought_;
+  std::map<uint64_t, std::map<uint64_t, uint64_t>> skipped_;  // by source, and then by epoch
 };
 
 }  // namespace

@@ -1,21 +1,31 @@
-// The stages that a stream is built from. Each is defined in a file of its own under stages/, and
-// belongs to `setup.runtime`, as its inputs must.
+// The stages that a stream is built from. Each is defined in the file of its name, and belongs to
+// `setup.runtime`, as its inputs must.
 #pragma once
+
+#include <functional>
 
 #include "feedline/engine/stage.h"
 #include "feedline/engine/step.h"
 #include "feedline/formats/record_format.h"
 #include "feedline/formats/row_set.h"
+#include "feedline/ops/op.h"
 #include "feedline/queue/value_queue.h"
 
 namespace feedline {
+
+// Sources. Each takes a `salt`, which changes its elements' draws but not their order, so that
+// equal sources in the branches of a `mix` draw apart. A salt of 0 changes nothing.
+
+inline Random salted(Random random, uint64_t salt) {
+  return salt != 0 ? random.child(salt) : random;
+}
 
 struct Epochs {
   uint64_t first = 0;
   std::optional<uint64_t> count = 1;  // nothing for ever
   bool shuffle = false;
 };
-Stage& slice_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs);
+Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs, uint64_t salt = 0);
 
 // What a generator throws for one element that failed. Any other error ends it.
 struct BadElement : Error {
@@ -24,8 +34,8 @@ struct BadElement : Error {
 
 // Gives nothing at its end. It is called on an ordering thread, and may wait.
 using Generator = std::function<std::optional<Value>()>;
-Stage& generator_stage(const StageSetup& setup, Generator generator);
-Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue);
+Stage& generator_stage(const StageSetup& setup, Generator generator, uint64_t salt = 0);
+Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue, uint64_t salt = 0);
 
 struct ReadOptions {
   FormatPtr format;
@@ -33,19 +43,37 @@ struct ReadOptions {
   bool with_origin = false;
   // Whether asking for further names early is harmless: it is not if they come from outside.
   bool look_ahead = true;
+  size_t names_in_an_epoch = SIZE_MAX;  // at most
 };
-// An input is a file name, or a tuple of that and a `ShardSlice` as three int64.
+// An input is a file name, or a tuple of that and int64 numbers for `CursorOptions::part`.
 Stage& read_stage(const StageSetup& setup, Stage& names, const ReadOptions& options);
 
-// Adds `step` to what each element is owed.
+// Adds `step` to those that are pending for each element.
 Stage& map_stage(const StageSetup& setup, Stage& input, StepPtr step);
 
-// `step` gives a tuple, whose items replace the element. With `renumber`, each gets random numbers
-// of its own; without, there must be at most one.
-Stage& flatten_stage(const StageSetup& setup, Stage& input, StepPtr step, bool renumber);
+// `predicate` gives a bool array.
+Stage& filter_stage(const StageSetup& setup, Stage& input, OpPtr predicate);
 
+// Splits the value at the key path `only` along its first axis.
+Stage& unbatch_stage(const StageSetup& setup, Stage& input, std::string only);
+
+// Makes the children of one element of a `flat_map`. All calls come from one worker.
+class ChildSource {
+ public:
+  virtual ~ChildSource() = default;
+
+  // Hands children to `take`, until that returns false or none is left. Returns whether more may
+  // follow. An error ends the children.
+  virtual bool make(const std::function<bool(Value)>& take) = 0;
+};
+using Expand = std::function<std::unique_ptr<ChildSource>(Value)>;
+Stage& flat_map_stage(const StageSetup& setup, Stage& input, Expand expand);
+
+// `limit` is for each epoch of each source.
 Stage& skip_errors_stage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit);
-Stage& shuffle_stage(const StageSetup& setup, Stage& input, size_t pool_size);
+
+// Without `keyed`, the pool's slots are visited in their own order, as version 1 did.
+Stage& shuffle_stage(const StageSetup& setup, Stage& input, size_t pool_size, bool keyed = true);
 
 struct BatchOptions {
   enum class Remainder : uint8_t { kKeep, kDrop, kPad };
@@ -69,7 +97,14 @@ Stage& pack_stage(const StageSetup& setup, Stage& input, const std::string& key,
 Stage& select_stage(const StageSetup& setup, Stage& input, uint64_t first, uint64_t step,
                     uint64_t limit);
 
+struct MixOptions {
+  std::vector<double> weights;
+  bool stop_at_first = true;
+  // Elements get the epoch of the slowest input in place of their own. `read` needs that, since it
+  // finishes each epoch of its names before the next.
+  bool joins_epochs = false;
+};
 Stage& mix_stage(const StageSetup& setup, const std::vector<Stage*>& inputs,
-                 const std::vector<double>& weights, bool stop_at_first);
+                 const MixOptions& options);
 
 }  // namespace feedline

@@ -1,4 +1,4 @@
-// The steps that a stream can owe to its elements.
+// The steps that can be pending for an element, each in the file of its name.
 #pragma once
 
 #include "feedline/codecs/example/sequence_parser.h"
@@ -7,8 +7,8 @@
 
 namespace feedline {
 
-// Parses the element, or puts the features in place of its entry `key`. Without a parser, every
-// feature is taken.
+// Parses the element, or puts the features in place of its entry `key`. Without a parser, it takes
+// every feature of an Example.
 StepPtr parse_step(ParserPtr parser, std::string key);
 
 // Gives one dict of the context and the feature lists.
@@ -18,17 +18,11 @@ struct MapTarget {
   std::string key;  // "" for the whole element
   bool is_mask = false;
 };
-// Every target gets the same random draws. Masks come after their images.
+// Applies `op` at each target. All get the same random draws. Masks come after their images.
 StepPtr map_step(OpPtr op, std::vector<MapTarget> targets);
 
-// These two give a tuple of what is to replace the element. `predicate` gives a bool array.
-StepPtr filter_step(OpPtr predicate);
-StepPtr unbatch_step(std::string only);
-
-// The `index`-th of `count` equal shares of an assembled batch.
-StepPtr share_step(uint64_t index, uint64_t count);
-
-// Rejects an element without an array that has rows at `key`.
-StepPtr require_sequence_step(std::string key);
+// Keeps the `index`-th of `count` equal shares of an assembled batch. With `draws_apart`, each
+// share goes on with random numbers of its own.
+StepPtr share_step(uint64_t index, uint64_t count, bool draws_apart);
 
 }  // namespace feedline

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "feedline/value/gather.h"
+
 namespace feedline {
 namespace {
 
@@ -192,7 +194,31 @@ class Stacker {
   const StackOptions& options_;
 };
 
+bool are_alike(const Value& a, const Value& b) {
+  if (a.get<Bytes>() != nullptr) return b.get<Bytes>() != nullptr;
+  if (a.get<Ragged>() != nullptr) return have_one_layout(a, b);
+  if (const auto* array = a.get<Array>()) {
+    const auto* other = b.get<Array>();
+    if (other == nullptr || other->varlen() != array->varlen() || other->rank() != array->rank() ||
+        other->dtype() != array->dtype() || array->rank() == Shape::kMaxRank) {
+      return false;
+    }
+    return array->varlen() ? array->rank() > 0 && have_one_layout(a, b)
+                           : array->shape() == other->shape();
+  }
+  const auto* dict = a.get<Dict>();
+  const auto* other = b.get<Dict>();
+  const bool same_keys = dict == nullptr ? b.get<Tuple>() != nullptr
+                                         : other != nullptr && (dict->keys == other->keys ||
+                                                                *dict->keys == *other->keys);
+  return same_keys && std::ranges::equal(*a.children(), *b.children(), are_alike);
+}
+
 }  // namespace
+
+bool stack_is_reversible(std::span<const Value> rows) {
+  return std::ranges::all_of(rows, [&](const Value& row) { return are_alike(rows.front(), row); });
+}
 
 Value stack(std::span<const Value> rows, const StackOptions& options) {
   Column column;

@@ -20,6 +20,10 @@ struct StackOptions {
 // another in a buffer of their own are not copied.
 Value stack(std::span<const Value> rows, const StackOptions& options = {});
 
+// Whether `row_of` would give each of `rows` back from their stack exactly as it is. Stacking also
+// takes rows that differ in little ways, such as the order of their keys, and evens those out.
+bool stack_is_reversible(std::span<const Value> rows);
+
 // The row splits of rows with these lengths.
 Array splits_of(std::span<const int64_t> lengths);
 

@@ -5,54 +5,12 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 from feedline import _native
-from feedline._base import arguments as check
 from feedline._io.files import Match
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What is known of a node's output without running it."""
-
-    length: int | None = None
-    endless: bool = False
-    certain: bool = True  # nothing upstream drops elements by their values
-    pooled: int = 0  # elements in the pools upstream
-    seeded: bool = False  # so a shuffle's draws are fixed; in a mix, one seed is enough for that
-    all_seeded: bool = False  # every source is, so the draws of a random map are fixed
-    same_values: bool = True  # each element has the same value at every start
-    repeatable: bool = True  # the order is the same at every start
-    live: bool = False  # elements come from outside, when they will
-    file_names: int | None = None  # in an epoch, if the elements are file names
-    sharded: bool = False
-    full_batches: int | None = None  # the rows of every element, if that is fixed
-    split: bool = False
-
-    def but(self, **changes: Any) -> "Traits":
-        return dataclasses.replace(self, **changes)
-
-    def regrouped(self) -> "Traits":
-        """After a stage whose number of outputs depends on the values."""
-        return self.by_values().but(length=None, certain=False, file_names=None, full_batches=None)
-
-    def by_values(self) -> "Traits":
-        """After a stage that lets the values decide what comes next."""
-        return self.but(repeatable=self.repeatable and self.same_values)
-
-    def randomised(self) -> "Traits":
-        """After a map that draws."""
-        return self.but(same_values=self.same_values and self.all_seeded)
-
-
-class Request(NamedTuple):
-    """What the stages downstream ask of a node."""
-
-    tolerant: bool = False  # a skip_errors follows
-    share: tuple[int, int] = (0, 1)  # of each batch
+from feedline._plan.builder import Builder, MeterLabel, Role
+from feedline._plan.traits import Traits
 
 
 class Built(NamedTuple):
@@ -60,35 +18,13 @@ class Built(NamedTuple):
     seed: int  # from which the stages downstream derive theirs
 
 
-class Builder:
-    """Collects what the stages of one feed need."""
-
-    def __init__(self, runtime: _native.Runtime, saved_seeds: Sequence[int]) -> None:
-        self.runtime = runtime
-        self.labels: list[str] = []  # one for each meter
-        self.functions: list[Callable[..., Any]] = []
-        self.drawn_seeds: list[int] = []
-        self._saved_seeds = iter(saved_seeds)
-
-    def set_up(self, node: "Node", request: Request, seed: int = 0) -> _native.StageSetup:
-        self.labels.append(node.label())
-        upstream = node.inputs[0].traits if node.inputs else Traits()
-        return self.runtime.set_up(seed, request.tolerant, upstream.endless, upstream.pooled)
-
-    def seed(self, given: int | None) -> int:
-        if given is None:
-            given = check.seed_or_random(next(self._saved_seeds, None))
-            self.drawn_seeds.append(given)
-        return given
-
-    def keep(self, function: _Function) -> _Function:
-        """Keeps a function alive for the core, which refers to it weakly."""
-        self.functions.append(function)
-        return function
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Node(abc.ABC):
+    """Users pickle nodes with their streams, so a new field needs a default."""
+
+    kind: ClassVar[str]  # the function or method that makes the node
+    role: ClassVar[Role] = Role.STAGE
+
     inputs: tuple["Node", ...]
 
     @functools.cached_property
@@ -98,31 +34,46 @@ class Node(abc.ABC):
     def _traits(self, *upstream: Traits) -> Traits:
         return upstream[0]
 
-    @abc.abstractmethod
-    def label(self) -> str:
-        """Names the node in statistics and in saved states.
+    def identity(self) -> str:
+        """Stands for the node in saved states.
 
-        A state is refused if the labels differ, so each holds all that the position depends on,
-        and must never change.
+        A state is refused if the identities differ. So each holds all that the position depends
+        on, and must never change.
         """
+        return self.kind
+
+    def display_name(self) -> str:
+        """Names the node for people, in statistics. It may change from release to release."""
+        return self.identity()
 
     @abc.abstractmethod
-    def build(self, builder: Builder, request: Request) -> Built: ...
+    def build(self, builder: Builder) -> Built:
+        """Builds the inputs, and then this node's stage."""
+
+    def set_up(self, builder: Builder, seed: int = 0) -> _native.StageSetup:
+        """What the node's stage is made with. It adds the node's row to the statistics."""
+        upstream = self.inputs[0].traits if self.inputs else Traits()
+        meter = builder.add_meter(MeterLabel(self.display_name(), self.role, upstream.batched))
+        return builder.set_up(meter, upstream, seed)
 
     def files(self) -> Sequence[Match]:
         """The files of a source, which a saved state must find unchanged."""
         return ()
 
     def from_epoch(self, epoch: int) -> "Node":
-        inputs = tuple(node.from_epoch(epoch) for node in self.inputs)
-        return dataclasses.replace(self, inputs=inputs)
+        return self.with_inputs(lambda node: node.from_epoch(epoch))
 
-    def cuts_batches(self) -> bool:
-        """Whether it honours `Request.share`, so that other ranks' rows are never worked on."""
-        return False
+    def with_inputs(self, change: Callable[["Node"], "Node"]) -> "Node":
+        """A copy whose inputs have been changed, or the node itself if none has."""
+        inputs = tuple(map(change, self.inputs))
+        return self if inputs == self.inputs else dataclasses.replace(self, inputs=inputs)
 
     def walk(self) -> Iterator["Node"]:
         """Every node, inputs first."""
         for node in self.inputs:
             yield from node.walk()
         yield self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Drops the cached traits, which may be those of an earlier release."""
+        vars(self).update({name: value for name, value in state.items() if name != "traits"})

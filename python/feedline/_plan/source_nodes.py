@@ -4,7 +4,9 @@ import dataclasses
 from dataclasses import dataclass
 
 from feedline import _native
-from feedline._plan.node import Builder, Built, Node, Request, Traits
+from feedline._plan.builder import Builder, Role
+from feedline._plan.node import Built, Node
+from feedline._plan.traits import Traits
 from feedline._records.readers import Reader, TFRecordReader, WholeFileReader
 
 
@@ -13,6 +15,7 @@ class Source(Node):
     inputs: tuple[Node, ...] = ()
     seed: int | None
     first_epoch: int = 0
+    salt: int = 0  # see `passes.salt_branches`
 
     def from_epoch(self, epoch: int) -> Node:
         return dataclasses.replace(self, first_epoch=epoch)
@@ -28,17 +31,22 @@ class Source(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Read(Node):
+    kind = "read"
+    role = Role.READER
+
     reader: Reader
     cycle_length: int
     with_origin: bool = False
     length: int | None = None  # where metadata tells
 
     def _traits(self, *upstream: Traits) -> Traits:
+        # Its records count as one source, whatever their names came from.
+        names = upstream[0].but(repeating_sources=min(upstream[0].repeating_sources, 1))
         if isinstance(self.reader, WholeFileReader):
-            return upstream[0].but(file_names=None)
-        return upstream[0].by_values().but(length=self.length, file_names=None, full_batches=None)
+            return names.but(file_names=None)
+        return names.regrouped().but(length=self.length)
 
-    def label(self) -> str:
+    def identity(self) -> str:
         # A TFRecord file has the same records however it was opened.
         reader = "TFRecordReader" if isinstance(self.reader, TFRecordReader) else repr(self.reader)
         return f"read({reader}, cycle_length={self.cycle_length})"
@@ -46,14 +54,14 @@ class Read(Node):
     def record_format(self) -> _native.RecordFormat:
         return self.reader._format
 
-    def build(self, builder: Builder, request: Request) -> Built:
-        names, seed = self.inputs[0].build(builder, request)
-        stage = _native.read_stage(
-            builder.set_up(self, request),
-            names,
+    def build(self, builder: Builder) -> Built:
+        names, seed = self.inputs[0].build(builder)
+        upstream = self.inputs[0].traits
+        options = _native.ReadOptions(
             self.record_format(),
             self.cycle_length,
             self.with_origin,
-            not self.inputs[0].traits.live,
+            not upstream.live,
+            upstream.file_names or self.cycle_length,
         )
-        return Built(stage, seed)
+        return Built(_native.read_stage(self.set_up(builder), names, options), seed)

@@ -1,12 +1,16 @@
 """The nodes that parse, replace and drop elements by their values."""
 
 import abc
-from collections.abc import Callable
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from feedline import _native
-from feedline._plan.node import Builder, Built, Node, Request, Traits
+from feedline._plan.builder import Builder, Role
+from feedline._plan.node import Built, Node
+from feedline._plan.traits import Traits
 from feedline._records.features import SpecItems
 from feedline._records.parsing import example_parser, sequence_parser
 
@@ -15,23 +19,27 @@ from feedline._records.parsing import example_parser, sequence_parser
 class OneToOne(Node):
     """Its step is put off until a value is needed."""
 
+    role = Role.STEP
+
     @abc.abstractmethod
     def step(self, builder: Builder) -> _native.Step: ...
 
-    def build(self, builder: Builder, request: Request) -> Built:
-        stage, seed = self.inputs[0].build(builder, request)
+    def build(self, builder: Builder) -> Built:
+        stage, seed = self.inputs[0].build(builder)
+        arguments = [getattr(self, field.name) for field in dataclasses.fields(self)[1:]]
+        work_id = builder.work_id((self.kind, arguments))
+        setup = self.set_up(builder)
         return Built(
-            _native.map_stage(builder.set_up(self, request), stage, self.step(builder)), seed
+            _native.map_stage(setup, stage, self.step(builder), [setup.meter], work_id), seed
         )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Parse(OneToOne):
+    kind = "parse_example"
+
     specs: SpecItems | None
     key: str = ""
-
-    def label(self) -> str:
-        return "parse_example"
 
     def step(self, builder: Builder) -> _native.Step:
         parser = None if self.specs is None else example_parser(self.specs)
@@ -40,91 +48,100 @@ class Parse(OneToOne):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ParseSequence(OneToOne):
+    kind = "parse_sequence_example"
+
     context: SpecItems | None
     lists: SpecItems | None
-
-    def label(self) -> str:
-        return "parse_sequence_example"
 
     def step(self, builder: Builder) -> _native.Step:
         return _native.parse_sequence_step(sequence_parser(self.context, self.lists))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class OneToMany(Node):
-    """Its step gives a tuple of the elements that take the place of each."""
+def name_of(function: Callable[..., Any]) -> str:
+    """What people call an op or a callable."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__))
 
-    @abc.abstractmethod
-    def step(self, builder: Builder) -> _native.Step: ...
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Filter(Node):
+    kind = "filter"
+
+    predicate: Callable[[Any], Any]
+
+    def _traits(self, *upstream: Traits) -> Traits:
+        return upstream[0].by_values()
+
+    def display_name(self) -> str:
+        return f"filter({name_of(self.predicate)})"
+
+    def build(self, builder: Builder) -> Built:
+        stage, seed = self.inputs[0].build(builder)
+        setup = self.set_up(builder)
+        keeps = builder.keep(lambda element: bool(self.predicate(element)))
+        predicate = _native.python_op([(keeps, setup.meter)], False)
+        return Built(_native.filter_stage(setup, stage, predicate), seed)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FlatMap(Node):
+    kind = "flat_map"
+
+    function: Callable[[Any], Any]
 
     def _traits(self, *upstream: Traits) -> Traits:
         return upstream[0].regrouped()
 
-    def build(self, builder: Builder, request: Request) -> Built:
-        stage, seed = self.inputs[0].build(builder, request)
-        setup = builder.set_up(self, request)
-        renumber = not isinstance(self, Filter)
-        return Built(_native.flatten_stage(setup, stage, self.step(builder), renumber), seed)
+    def display_name(self) -> str:
+        return f"flat_map({name_of(self.function)})"
+
+    def build(self, builder: Builder) -> Built:
+        stage, seed = self.inputs[0].build(builder)
+        expand = builder.keep(functools.partial(children_of, self.function))
+        return Built(_native.flat_map_stage(self.set_up(builder), stage, expand), seed)
+
+
+def children_of(function: Callable[[Any], Any], element: Any) -> Iterable[Any]:
+    """A list or a tuple if the children exist already, and otherwise an iterator."""
+    children = function(element)
+    if isinstance(children, dict | bytes | str):
+        raise TypeError(
+            "flat_map's function must give an iterable of elements, "
+            f"not a {type(children).__name__}"
+        )
+    return children if type(children) in (list, tuple) else iter(children)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Filter(OneToMany):
-    predicate: Callable[[Any], Any]
+class Unbatch(Node):
+    kind = "unbatch"
 
-    def _traits(self, *upstream: Traits) -> Traits:
-        return upstream[0].by_values().but(length=None, certain=False)
-
-    def label(self) -> str:
-        return "filter"
-
-    def step(self, builder: Builder) -> _native.Step:
-        keeps = builder.keep(lambda element: bool(self.predicate(element)))
-        return _native.filter_step(_native.python_op(keeps, False))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class FlatMap(OneToMany):
-    function: Callable[[Any], Any]
-
-    def label(self) -> str:
-        return "flat_map"
-
-    def step(self, builder: Builder) -> _native.Step:
-        def expand(element: Any) -> tuple[Any, ...]:
-            children = self.function(element)
-            if isinstance(children, dict | bytes | str):
-                raise TypeError(
-                    "flat_map's function must give an iterable of elements, "
-                    f"not a {type(children).__name__}"
-                )
-            return tuple(children)
-
-        return _native.map_step(_native.python_op(builder.keep(expand), False), [("", False)])
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Unbatch(OneToMany):
     only: str
 
-    def label(self) -> str:
+    def _traits(self, *upstream: Traits) -> Traits:
+        return upstream[0].regrouped()
+
+    def identity(self) -> str:
         return f"unbatch(only={self.only!r})" if self.only else "unbatch"
 
-    def step(self, builder: Builder) -> _native.Step:
-        return _native.unbatch_step(self.only)
+    def build(self, builder: Builder) -> Built:
+        stage, seed = self.inputs[0].build(builder)
+        return Built(_native.unbatch_stage(self.set_up(builder), stage, self.only), seed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SkipErrors(Node):
+    """Its identity leaves the limit out, so a run that hit it may resume with a higher one."""
+
+    kind = "skip_errors"
+
     limit: int | None
 
     def _traits(self, *upstream: Traits) -> Traits:
-        return upstream[0].but(length=None, certain=False)
+        return upstream[0].but(length=None, period=None)
 
-    def label(self) -> str:
-        return "skip_errors"  # a run that hit the limit may resume with a higher one
-
-    def build(self, builder: Builder, request: Request) -> Built:
-        stage, seed = self.inputs[0].build(builder, Request(tolerant=True))
-        return Built(
-            _native.skip_errors_stage(builder.set_up(self, request), stage, self.limit), seed
-        )
+    def build(self, builder: Builder) -> Built:
+        with builder.tolerating_errors():
+            stage, seed = self.inputs[0].build(builder)
+        return Built(_native.skip_errors_stage(self.set_up(builder), stage, self.limit), seed)

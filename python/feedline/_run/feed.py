@@ -8,7 +8,9 @@ from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._plan.node import Builder, Node, Request
+from feedline._plan import legacy, passes
+from feedline._plan.builder import Builder
+from feedline._plan.node import Node
 from feedline._run import resources, state
 from feedline._run.stats import FeedStats, gather_stats
 
@@ -32,21 +34,27 @@ class Feed(_native.Feed):
         prefetch: int | None,
         memory_limit: int | None,
         saved: dict[str, Any] | None,
+        rules: int,
     ) -> None:
         self._node = node
         self._num_threads = (
             check.optional_integer("num_threads", num_threads, 1, _MAX_THREADS)
             or resources.usable_cpus()
         )
+        limit = check.optional_integer("memory_limit", memory_limit, 1)
         runtime = _native.Runtime(
             self._num_threads,
             check.optional_integer("prefetch", prefetch, 1) or _DEFAULT_PREFETCH,
-            check.optional_integer("memory_limit", memory_limit, 1)
-            or resources.usable_memory() // 2,
+            limit or resources.default_memory_limit(),
+            None if limit else resources.usable_memory(),
         )
-        seeds, position = ([], None) if saved is None else state.load(saved, self._identity, node)
+        seeds, self._rules, position = (
+            state.Resumption([], rules, None)
+            if saved is None
+            else state.load(saved, self._identity, node)
+        )
         builder = Builder(runtime, seeds)
-        last = node.build(builder, Request()).stage
+        last = (legacy if self._rules == 1 else passes).prepare(node).build(builder).stage
         self._labels = builder.labels
         self._seeds = builder.drawn_seeds
         self._functions = builder.functions
@@ -60,7 +68,9 @@ class Feed(_native.Feed):
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last element delivered, as JSON for `Stream.start(state=)`."""
-        return state.save(self._identity, self._seeds, self._position())
+        return state.save(
+            self._identity, state.Resumption(self._seeds, self._rules, self._position())
+        )
 
     def stats(self) -> FeedStats:
         """What each step has done, and what holds the feed back. It prints as a table."""

@@ -20,8 +20,17 @@ def usable_cpus() -> int:
         )
         if len(numbers) == 2:
             cpus = min(cpus, math.ceil(numbers[0] / numbers[1]))
+    return max(cpus // _local_ranks(), 1)
+
+
+def default_memory_limit() -> int:
+    """Half of the memory, shared among the ranks on this machine."""
+    return usable_memory() // 2 // _local_ranks()
+
+
+def _local_ranks() -> int:
     ranks = os.environ.get("LOCAL_WORLD_SIZE", "")
-    return max(cpus // max(int(ranks) if ranks.isdecimal() else 1, 1), 1)
+    return max(int(ranks), 1) if ranks.isdecimal() else 1
 
 
 def usable_memory() -> int:

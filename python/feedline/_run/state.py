@@ -9,37 +9,48 @@ import json
 import os
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from feedline._base.text import without_credentials
 from feedline._io.files import Match
+from feedline._plan import legacy
 from feedline._plan.node import Node
 from feedline.errors import FailedPreconditionError
 
-VERSION = 1
+VERSION = 2  # of the format
+RULES = 2  # of the order and the draws; `_plan/legacy.py` keeps those of version 1
 _FILE_GROUPS = 32  # the files are summed up in this many checksums, however many there are
+
+
+class Resumption(NamedTuple):
+    seeds: list[int]  # that the feed drew
+    rules: int
+    position: dict[str, Any] | None
 
 
 def identify(node: Node) -> dict[str, Any]:
     """What a stream must have in common with the one that saved a state."""
-    stages = [one.label() for one in node.walk()]
-    if any(label.startswith("from_queue(") for label in stages):
+    stages = [one.identity() for one in node.walk()]
+    if any(one.kind == "from_queue" for one in node.walk()):
         raise FailedPreconditionError("a stream from a queue has no state: it cannot be replayed")
     files = _files_of(node)
     checksums = [_checksum(group) for group in _groups(files)]
     return {"stages": stages, "files": {"count": len(files), "checksums": checksums}}
 
 
-def save(
-    identity: dict[str, Any], seeds: Sequence[int], position: dict[str, Any]
-) -> dict[str, Any]:
-    # Seeds are text, because other languages' JSON loses integers above 2**53.
-    body = {"version": VERSION, **identity, "seeds": list(map(str, seeds)), "position": position}
+def save(identity: dict[str, Any], place: Resumption) -> dict[str, Any]:
+    body = {
+        "version": VERSION,
+        "rules": place.rules,
+        **identity,
+        "seeds": list(map(str, place.seeds)),  # other languages' JSON loses integers above 2**53
+        "position": place.position,
+    }
     return {**json.loads(json.dumps(body)), "digest": _digest(body)}
 
 
-def load(saved: Any, identity: dict[str, Any], node: Node) -> tuple[list[int], dict[str, Any]]:
-    """The seeds that the feed drew, and its position."""
+def load(saved: Any, identity: dict[str, Any], node: Node) -> Resumption:
+    """Checks that `saved` is sound and of this stream, whose `identity` is given."""
     if not isinstance(saved, Mapping):
         raise TypeError(f"state must be the dict that state_dict gave, got {type(saved).__name__}")
     version = saved.get("version")
@@ -49,19 +60,24 @@ def load(saved: Any, identity: dict[str, Any], node: Node) -> tuple[list[int], d
             f"{VERSION}; upgrade feedline"
         )
     try:
-        body = {key: saved[key] for key in ("version", "stages", "files", "seeds", "position")}
+        fields = ("version", "stages", "files", "seeds", "position")
+        body = {key: saved[key] for key in (fields if version == 1 else (*fields, "rules"))}
         if saved["digest"] != _digest(body):
             raise ValueError("its digest does not match its contents")
         difference = _stage_difference(body["stages"], identity["stages"]) or _file_difference(
             body["files"], identity["files"], _files_of(node)
         )
         seeds = list(map(int, body["seeds"]))
+        if version == 1:
+            body.update(rules=1, position=legacy.migrate_position(body["position"]))
+        if body["rules"] not in (1, RULES):
+            raise ValueError(f"its rules are {body['rules']!r}")
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise FailedPreconditionError(f"the saved state is damaged: {cause}") from None
     if difference:
         raise FailedPreconditionError(f"the saved state is from another stream: {difference}")
-    return seeds, body["position"]
+    return Resumption(seeds, body["rules"], body["position"])
 
 
 def _digest(body: dict[str, Any]) -> str:

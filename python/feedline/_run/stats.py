@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedline._base.text import printable
+from feedline._plan.builder import MeterLabel, Role
 
 _NANOSECOND = 1e-9
-_PYTHON_STEPS = ("random_map", "filter", "flat_map")
+_LONGEST_NAME = 48
 
 
 @dataclass(frozen=True)
 class StepStats:
-    """One step of a stream. Its counts include the work done ahead of the consumer."""
+    """One stage, op or callable of a stream. Its counts include work ahead of the consumer."""
 
     name: str
     elements: int
@@ -20,6 +21,18 @@ class StepStats:
     waiting_seconds: float  # for a file, a generator or a queue
     bytes_held: int
     skipped: int
+    row_by_row: int = 0  # of its elements, which is slower than a column of them at once
+    held_gil: bool = False
+    fused: bool = False  # with the op above, whose time includes this one's
+
+    def _remarks(self) -> str:
+        share = "" if self.row_by_row >= self.elements else f"{self.row_by_row:,} "
+        remarks = {
+            f"{share}row by row": self.row_by_row,
+            "held the GIL": self.held_gil,
+            "fused": self.fused,
+        }
+        return ", ".join(text for text, applies in remarks.items() if applies)
 
 
 @dataclass(frozen=True)
@@ -36,19 +49,22 @@ class FeedStats:
     advice: str
 
     def __str__(self) -> str:
-        rows = [("step", "elements", "busy s", "held MB")] + [
+        rows = [("step", "elements", "busy s", "held MB", "")] + [
             (
-                printable(step.name.partition("(")[0] if len(step.name) > 48 else step.name),
+                printable(
+                    step.name.partition("(")[0] if len(step.name) > _LONGEST_NAME else step.name
+                ),
                 f"{step.elements:,}",
                 f"{step.busy_seconds:.2f}",
                 f"{step.bytes_held / 1e6:.1f}",
+                step._remarks(),
             )
             for step in self.steps
         ]
-        rows.append(("(stacking)", "", f"{self.stacking_seconds:.2f}", ""))
-        rows.append(("(ordering)", "", f"{self.ordering_seconds:.2f}", ""))
+        rows.append(("(stacking)", "", f"{self.stacking_seconds:.2f}", "", ""))
+        rows.append(("(ordering)", "", f"{self.ordering_seconds:.2f}", "", ""))
         width = max(len(row[0]) for row in rows)
-        lines = [f"{a:<{width}} {b:>13} {c:>8} {d:>8}".rstrip() for a, b, c, d in rows]
+        lines = [f"{a:<{width}} {b:>13} {c:>8} {d:>8}  {e}".rstrip() for a, b, c, d, e in rows]
         summary = (
             f"{self.num_threads} workers; {self.skipped:,} skipped; the consumer waited "
             f"{self.consumer_wait_seconds:.2f} s of {self.elapsed_seconds:.2f} s."
@@ -57,20 +73,14 @@ class FeedStats:
 
 
 def gather_stats(
-    labels: Sequence[str], counters: dict[str, Any], elapsed: float, num_threads: int
+    labels: Sequence[MeterLabel], counters: dict[str, Any], elapsed: float, num_threads: int
 ) -> FeedStats:
-    steps = tuple(
-        StepStats(
-            name=label,
-            elements=meter["worked_on"] if _is_map(label) else meter["handed_on"],
-            busy_seconds=meter["busy_ns"] * _NANOSECOND,
-            waiting_seconds=meter["waiting_ns"] * _NANOSECOND,
-            bytes_held=meter["bytes"],
-            skipped=meter["skipped"],
-        )
-        for label, meter in zip(labels, counters["meters"], strict=True)
+    steps = _step_stats(labels, counters["meters"])
+    in_steps = sum(
+        step.busy_seconds
+        for step, label in zip(steps, labels, strict=True)
+        if label.role is not Role.READER
     )
-    in_steps = sum(step.busy_seconds for step in steps if not step.name.startswith("read("))
     stacking = max(counters["assembly_ns"] * _NANOSECOND - in_steps, 0.0)
     converting = counters["converting_ns"] * _NANOSECOND
     waited = counters["consumer_waiting_ns"] * _NANOSECOND + converting
@@ -85,23 +95,55 @@ def gather_stats(
             "and decode their strings with fl.ops or leave them out."
         )
     else:
-        advice = _diagnose(steps, stacking, ordering, elapsed, num_threads)
+        advice = _diagnose(
+            steps, [label.role for label in labels], stacking, ordering, elapsed, num_threads
+        )
     skipped = sum(step.skipped for step in steps)
     return FeedStats(steps, skipped, num_threads, elapsed, waited, ordering, stacking, advice)
 
 
-def _is_map(label: str) -> bool:
-    """Work on these is put off, so what they hand on says little."""
-    return label.startswith(("map(", "random_map", "parse_"))
+def _step_stats(
+    labels: Sequence[MeterLabel], meters: Sequence[dict[str, int]]
+) -> tuple[StepStats, ...]:
+    steps = []
+    in_later_callables = 0  # the meter of a step's first callable has their time too
+    for label, meter in zip(reversed(labels), reversed(meters), strict=True):
+        is_callable = meter["callable_ns"] > 0
+        if label.joined:
+            busy = meter["callable_ns"]
+            in_later_callables += busy
+        else:
+            busy, in_later_callables = max(meter["busy_ns"] - in_later_callables, 0), 0
+        steps.append(
+            StepStats(
+                name=label.name,
+                # The work of a step is put off, so what it hands on says little.
+                elements=meter["worked_on" if label.role is Role.STEP else "handed_on"],
+                busy_seconds=busy * _NANOSECOND,
+                waiting_seconds=meter["waiting_ns"] * _NANOSECOND,
+                bytes_held=meter["bytes"],
+                skipped=meter["skipped"],
+                row_by_row=0 if label.takes_batches else meter["row_by_row"],
+                held_gil=is_callable or meter["gil_uses"] > 0,
+                fused=label.joined and not is_callable and meter["worked_on"] > 0,
+            )
+        )
+    return tuple(reversed(steps))
 
 
 def _diagnose(
-    steps: Sequence[StepStats], stacking: float, ordering: float, elapsed: float, num_threads: int
+    steps: Sequence[StepStats],
+    roles: Sequence[Role],
+    stacking: float,
+    ordering: float,
+    elapsed: float,
+    num_threads: int,
 ) -> str:
-    busiest = max(steps, key=lambda step: step.busy_seconds)
-    awaited = max(steps, key=lambda step: step.waiting_seconds)
+    rows = list(zip(steps, roles, strict=True))
+    busiest, busiest_role = max(rows, key=lambda row: row[0].busy_seconds)
+    awaited, awaited_role = max(rows, key=lambda row: row[0].waiting_seconds)
     load = (sum(step.busy_seconds for step in steps) + stacking) / (elapsed * num_threads)
-    if awaited.waiting_seconds > elapsed / 2 and awaited.name.startswith("from_"):
+    if awaited.waiting_seconds > elapsed / 2 and awaited_role is Role.SUPPLIER:
         return f"The feed waits for {awaited.name}: speed up what fills it, or move work into map."
     if ordering > 0.8 * elapsed:
         return (
@@ -109,14 +151,14 @@ def _diagnose(
         )
     if stacking > busiest.busy_seconds:
         return "Stacking rows takes most of the time: raise num_threads if cores are free."
-    if busiest.name.startswith("read("):
+    if busiest_role is Role.READER:
         change = (
             "raise cycle_length, so that more files are read at once"
             if load < 0.7
             else ("raise num_threads, or store the files uncompressed or on faster storage")
         )
         return f"Reading takes most of the time: {change}."
-    if "callable" in busiest.name or busiest.name in _PYTHON_STEPS:
+    if busiest.held_gil:
         return (
             f"{busiest.name} takes most of the time, in Python, which holds the GIL: "
             "use fl.ops, or do its work on whole batches."

@@ -9,7 +9,7 @@ import numpy as np
 
 from feedline._base import arguments as check
 from feedline._io.files import Files, Match, match_files
-from feedline._plan.node import Traits
+from feedline._plan.traits import Traits
 from feedline._records.readers import TFRecordReader
 from feedline._sources.rows import Rows, epoch_options
 from feedline._sources.table import Table
@@ -73,12 +73,14 @@ def read_sharded(
 class FileNames(Rows):
     """A table with a row for each of `matches`."""
 
+    kind = "string_input_producer"
+
     matches: tuple[Match, ...]
 
     def _traits(self, *upstream: Traits) -> Traits:
         return super()._traits().but(file_names=len(self.matches))
 
-    def label(self) -> str:
+    def identity(self) -> str:
         return f"string_input_producer({self._epochs()})"
 
     def files(self) -> Sequence[Match]:

@@ -6,8 +6,10 @@ from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._plan.node import Builder, Built, Request, Traits
+from feedline._plan.builder import Builder, Role
+from feedline._plan.node import Built
 from feedline._plan.source_nodes import Source
+from feedline._plan.traits import Traits
 from feedline._queues.queues import Queue
 from feedline._stream import Stream
 
@@ -28,15 +30,18 @@ def from_queue(queue: Queue, *, seed: int | None = None) -> Stream:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Generated(Source):
+    kind = "from_generator"
+    role = Role.SUPPLIER
+
     function: Callable[[], Iterable[Any]]
 
     def _traits(self, *upstream: Traits) -> Traits:
         return super()._traits().but(live=True)
 
-    def label(self) -> str:
+    def identity(self) -> str:
         return f"from_generator({self._start()})"
 
-    def build(self, builder: Builder, request: Request) -> Built:
+    def build(self, builder: Builder) -> Built:
         def wrapped() -> Iterator[tuple[Any]]:
             for element in self.function():
                 yield (element,)
@@ -44,19 +49,22 @@ class Generated(Source):
         elements = wrapped()
         seed = _native.derive_seed(builder.seed(self.seed), self.first_epoch)
         advance = builder.keep(lambda: next(elements, ()))
-        return Built(_native.generator_stage(builder.set_up(self, request, seed), advance), seed)
+        return Built(_native.generator_stage(self.set_up(builder, seed), advance, self.salt), seed)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Dequeued(Source):
+    kind = "from_queue"
+    role = Role.SUPPLIER
+
     queue: Queue
 
     def _traits(self, *upstream: Traits) -> Traits:
         return super()._traits().but(live=True)
 
-    def label(self) -> str:
+    def identity(self) -> str:
         return f"from_queue({self._start()})"
 
-    def build(self, builder: Builder, request: Request) -> Built:
+    def build(self, builder: Builder) -> Built:
         seed = _native.derive_seed(builder.seed(self.seed), self.first_epoch)
-        return Built(_native.queue_stage(builder.set_up(self, request, seed), self.queue), seed)
+        return Built(_native.queue_stage(self.set_up(builder, seed), self.queue, self.salt), seed)

@@ -7,8 +7,10 @@ from typing import Any
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._io.files import Match
-from feedline._plan.node import Builder, Built, Request, Traits
+from feedline._plan.builder import Builder
+from feedline._plan.node import Built
 from feedline._plan.source_nodes import Source
+from feedline._plan.traits import Traits
 from feedline._sources.record_array import TFRecordArray
 from feedline._sources.table import Table
 from feedline._stream import Stream
@@ -39,6 +41,8 @@ def epoch_options(num_epochs: int | None, shuffle: bool, seed: int | None) -> di
 class Rows(Source):
     """The rows of a table, epoch after epoch."""
 
+    kind = "slice_input_producer"
+
     table: Table
     num_epochs: int | None
     shuffle: bool
@@ -50,6 +54,8 @@ class Rows(Source):
             .but(
                 length=self.num_epochs and self.num_epochs * self.table.size,
                 endless=self.num_epochs is None,
+                period=None if self.shuffle else self.table.size,
+                repeating_sources=int(self.num_epochs is None),
                 repeatable=self.seed is not None or not self.shuffle,
             )
         )
@@ -57,7 +63,7 @@ class Rows(Source):
     def _epochs(self) -> str:
         return f"num_epochs={self.num_epochs}, shuffle={self.shuffle}, {self._start()}"
 
-    def label(self) -> str:
+    def identity(self) -> str:
         parts = [
             f"records {column._numbers.start}:{column._numbers.stop}:{column._numbers.step}"
             for column in self._record_arrays()
@@ -71,10 +77,9 @@ class Rows(Source):
     def _record_arrays(self) -> list[TFRecordArray]:
         return [column for column in self.table.columns if isinstance(column, TFRecordArray)]
 
-    def build(self, builder: Builder, request: Request) -> Built:
+    def build(self, builder: Builder) -> Built:
         seed = builder.seed(self.seed)
-        setup = builder.set_up(self, request, seed)
-        stage = _native.slice_stage(
-            setup, self.table.to_native(), self.first_epoch, self.num_epochs, self.shuffle
-        )
+        setup = self.set_up(builder, seed)
+        epochs = _native.Epochs(self.first_epoch, self.num_epochs, self.shuffle)
+        stage = _native.rows_stage(setup, self.table.to_native(), epochs, self.salt)
         return Built(stage, _native.derive_seed(seed, self.first_epoch))

@@ -11,7 +11,7 @@ from feedline._base import arguments as check
 from feedline._base.text import without_credentials
 from feedline._io.files import Path
 from feedline._plan import source_nodes
-from feedline._plan.node import Builder
+from feedline._plan.builder import Builder
 from feedline._plan.value_nodes import OneToOne
 from feedline._records.readers import TFRecordReader
 from feedline._sources import files
@@ -74,9 +74,11 @@ def read_tfds(
 class ShardNames(files.FileNames):
     """A table of file names, each with the slice to read."""
 
+    kind = "read_tfds"
+
     split: str
 
-    def label(self) -> str:
+    def identity(self) -> str:
         return f"read_tfds({self.split!r}, {self._epochs()})"
 
 
@@ -90,11 +92,10 @@ class ReadSlices(source_nodes.Read):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decode(OneToOne):
+    kind = "parse_tfds"
+
     tree: features.Tree
     decode_images: bool
-
-    def label(self) -> str:
-        return "parse_tfds"
 
     def step(self, builder: Builder) -> _native.Step:
         leaves = [

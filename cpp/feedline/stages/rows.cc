@@ -1,24 +1,27 @@
-// The rows of a table, epoch after epoch.
+// The rows of a row set, epoch after epoch.
 #include "feedline/base/permutation.h"
 #include "feedline/stages/stages.h"
 
 namespace feedline {
 namespace {
 
-class SliceStage final : public Stage, Source {
+class RowsStage final : public Stage, Source {
  public:
-  SliceStage(const StageSetup& setup, RowSetPtr table, Epochs epochs)
+  RowsStage(const StageSetup& setup, RowSetPtr rows, Epochs epochs, uint64_t salt)
       : Stage(setup),
-        table_(std::move(table)),
-        size_(table_->size()),
-        weight_(table_->approx_row_bytes()),
+        Source(++setup.runtime.parts().sources),
+        salt_(salt),
+        rows_(std::move(rows)),
+        size_(rows_->size()),
+        row_bytes_(rows_->approx_row_bytes()),
         shuffle_(epochs.shuffle),
         end_epoch_(epochs.count ? epochs.first + *epochs.count : UINT64_MAX) {
     enter(epochs.first, 0);
   }
 
-  uint64_t pass_over(uint64_t count, Item& last) override {
-    if (count == 0 || size_ == 0 || epoch_ >= end_epoch_) return Stage::pass_over(count, last);
+  uint64_t pass_over(uint64_t count, Item& last, Driver& driver) override {
+    if (count == 0 || size_ == 0 || epoch_ >= end_epoch_)
+      return Stage::pass_over(count, last, driver);
     const __uint128_t left = __uint128_t{end_epoch_ - epoch_} * size_ - index_;
     const auto passed = static_cast<uint64_t>(std::min<__uint128_t>(count, left));
     const uint64_t target = index_ + passed - 1;
@@ -27,41 +30,44 @@ class SliceStage final : public Stage, Source {
     } else {
       enter(epoch_ + target / size_, target % size_);
     }
-    pull(last);
+    if (passed > 1) driver.add_replay_cost(replay_cost_of(passed - 1));
+    pull(last, driver);
     return passed;
   }
 
   State save() const override { return {{"epoch", epoch_}, {"index", index_}}; }
 
-  void restore(const State& state) override {
+  void restore(const State& state, Driver& /*driver*/) override {
     enter(state.number("epoch"), state.number("index", std::max<uint64_t>(size_, 1) - 1));
   }
 
  private:
   Place place(const Item& item) const override {
-    return table_->place(item.record).value_or(Place{.record = item.record});
+    return rows_->place(item.record).value_or(Place{.record = item.record});
   }
-  Value load(const Item& item) const override { return table_->row(item.record); }
-  Value load_batch(std::span<const Item> items) const override {
-    std::vector<uint64_t> numbers;
-    for (const Item& item : items) numbers.push_back(item.record);
-    std::optional<Value> columns = table_->gather(numbers);
-    if (!columns) reject("not a batch source");
-    return std::move(*columns);
+  Value load(const Item& item) const override { return rows_->row(item.record); }
+  std::optional<Value> load_columns(std::span<const uint64_t> numbers) const override {
+    return rows_->gather(numbers);
   }
 
-  bool next(Item& item) override {
+  // Jumping costs nothing, but counts the same, so that all ranks take the same marks.
+  uint64_t replay_cost_of(uint64_t count) const {
+    return std::min<uint64_t>(count, 1 << 20) * std::max(row_bytes_, kLeastReplayCost);
+  }
+
+  bool next(Item& item, Driver& driver) override {
     if (size_ == 0 && end_epoch_ == UINT64_MAX) {
       reject("the input is empty, so this endless stream would never give an element");
     }
     if (size_ == 0 || epoch_ >= end_epoch_) return false;
     const uint64_t row = shuffle_ ? order_(index_) : index_;
     item = {};
-    item.source = this;
+    item.source = SourceRef::lasting(*this);
     item.record = row;
     item.random = random_.child(row);
+    driver.add_replay_cost(replay_cost_of(1));
     item.epoch = static_cast<uint32_t>(epoch_);
-    item.set_weight(weight_);
+    item.set_approx_bytes(row_bytes_);
     if (++index_ == size_) enter(epoch_ + 1, 0);
     return true;
   }
@@ -71,11 +77,13 @@ class SliceStage final : public Stage, Source {
     index_ = index;
     random_ = Random(derive_seed(setup_.seed, epoch));
     order_ = Permutation(size_, random_.split());
+    random_ = salted(random_, salt_);
   }
 
-  const RowSetPtr table_;
+  const uint64_t salt_;
+  const RowSetPtr rows_;
   const uint64_t size_;
-  const uint64_t weight_;
+  const uint64_t row_bytes_;
   const bool shuffle_;
   const uint64_t end_epoch_;
   uint64_t epoch_ = 0;
@@ -86,8 +94,8 @@ class SliceStage final : public Stage, Source {
 
 }  // namespace
 
-Stage& slice_stage(const StageSetup& setup, RowSetPtr table, Epochs epochs) {
-  return setup.runtime.make<SliceStage>(setup, std::move(table), epochs);
+Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs, uint64_t salt) {
+  return setup.runtime.make<RowsStage>(setup, std::move(rows), epochs, salt);
 }
 
 }  // namespace feedline

@@ -1,0 +1,218 @@
+#include "feedline/engine/column_pass.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "feedline/engine/evaluate.h"
+#include "feedline/value/gather.h"
+#include "feedline/value/rows.h"
+
+namespace feedline {
+namespace {
+
+// From this size on, the cost of going row by row is lost in that of the row. It is then better to
+// load and parse each row on the worker that does the rest of it.
+constexpr uint64_t kLargeRow = 8 << 10;
+
+Array stack_records(std::span<Item* const> rows) {
+  constexpr size_t kAhead = 16;
+  Array records(DType::kString, {std::ssize(rows)});
+  for (size_t row = 0; row < rows.size(); ++row) {
+    if (row + kAhead < rows.size()) rows[row + kAhead]->bytes.prefetch();
+    records.data<Bytes>()[row] = Bytes(rows[row]->bytes);
+  }
+  return records;
+}
+
+// Numbers the different keys that it is asked for, in order. Asking for the latest again is free.
+template <class Key>
+class Numbering {
+ public:
+  uint32_t operator()(Key key) {
+    if (numbers_.empty() || key != latest_.first) {
+      latest_ = *numbers_.try_emplace(key, numbers_.size()).first;
+    }
+    return latest_.second;
+  }
+
+ private:
+  std::unordered_map<Key, uint32_t> numbers_;
+  std::pair<Key, uint32_t> latest_ = {};
+};
+
+std::optional<Value> load_from_sources(std::span<Item* const> rows) {
+  std::vector<std::pair<const Source*, std::vector<uint64_t>>> wanted;
+  std::vector<RowChoice> choices;
+  choices.reserve(rows.size());
+  Numbering<const Source*> numbering;
+  for (const Item* row : rows) {
+    const uint32_t part = numbering(row->source.get());
+    if (part == wanted.size()) wanted.push_back({row->source.get(), {}});
+    choices.push_back({part, wanted[part].second.size()});
+    wanted[part].second.push_back(row->record);
+  }
+  std::vector<Value> loaded;
+  std::vector<const Value*> parts;
+  loaded.reserve(wanted.size());
+  for (const auto& [source, numbers] : wanted) {
+    std::optional<Value> columns = source->load_columns(numbers);
+    if (!columns || wanted.size() == 1) return columns;
+    parts.push_back(&loaded.emplace_back(std::move(*columns)));
+    if (!have_one_layout(loaded.front(), loaded.back())) return std::nullopt;
+  }
+  return gather_rows(parts, choices);
+}
+
+// Whatever went wrong will happen again when the rows are done one by one, and find its row.
+template <class Work>
+std::optional<Value> or_nothing(const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.code == Code::kCancelled) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::vector<std::vector<Item*>> group_by_work(std::span<Item> items) {
+  std::vector<std::vector<Item*>> groups;
+  Numbering<uint64_t> numbering;
+  for (Item& item : items) {
+    const uint64_t content = item.bytes ? 0 : item.payload ? 1 : 2;
+    const uint32_t group = numbering(StepList::work_hash(item) + content);
+    if (group == groups.size()) groups.emplace_back().reserve(group == 0 ? items.size() : 0);
+    groups[group].push_back(&item);
+  }
+  return groups;
+}
+
+KeySelection::KeySelection(const Value& columns) {
+  for (size_t i = 0; columns.children() != nullptr && i < columns.children()->size(); ++i) {
+    names_.push_back(columns.child_name(i));
+  }
+}
+
+bool KeySelection::has_entry(size_t index) const {
+  return is_all_ || std::ranges::find(chosen_, index) != chosen_.end();
+}
+
+void KeySelection::add_entry(size_t index) {
+  if (names_.empty()) add_all();
+  if (has_entry(index)) return;
+  chosen_.push_back(index);
+  std::vector<std::string> names;
+  for (const size_t one : chosen_) names.push_back(names_[one]);
+  chosen_names_ = make_keys(std::move(names));
+}
+
+void KeySelection::add_path(std::string_view path) {
+  bool found = false;
+  for (size_t i = 0; i < names_.size() && !path.empty(); ++i) {
+    if (names_[i].empty() || !paths_overlap(names_[i], path)) continue;
+    add_entry(i);
+    found = found || names_[i].size() <= path.size();
+  }
+  if (!found) add_all();  // which also lets the error for a wrong key list the right ones
+}
+
+Value KeySelection::row_of(const Value& columns, size_t index) const {
+  const auto row = static_cast<int64_t>(index);
+  if (is_all_) return feedline::row_of(columns, row);
+  Dict selected = {chosen_names_, {}};
+  selected.items.reserve(chosen_.size());
+  for (const size_t one : chosen_) {
+    selected.items.push_back(feedline::row_of((*columns.children())[one], row));
+  }
+  return selected;
+}
+
+Value KeySelection::put_back(Value whole, Value selected) const {
+  if (is_all_) return selected;
+  for (size_t i = 0; i < chosen_.size(); ++i) {
+    (*whole.children())[chosen_[i]] = std::move((*selected.children())[i]);
+  }
+  return whole;
+}
+
+std::optional<ColumnPass> ColumnPass::run(std::vector<Item*> rows) {
+  const Item& first = *rows.front();
+  const std::span<const Step* const> steps = StepList::of(first);
+  if (first.payload) return std::nullopt;
+  if (!std::ranges::all_of(steps, &Step::takes_columns)) {
+    const bool gains = steps.front()->takes_columns() || !steps.front()->keys().empty();
+    if (!gains || first.approx_bytes >= kLargeRow) return std::nullopt;
+  }
+  std::optional<Value> columns = or_nothing(
+      [&] { return first.bytes ? Value(stack_records(rows)) : load_from_sources(rows); });
+  if (!columns) return std::nullopt;
+
+  ColumnPass pass(std::move(rows), std::move(*columns));
+  std::vector<uint64_t> step_ns;
+  for (const Step* step : steps) {
+    const Clock::time_point start = Clock::now();
+    if (!step->takes_columns() || !pass.try_step(*step)) break;
+    if (pass.rows_.empty()) return std::nullopt;
+    step_ns.push_back(nanoseconds_since(start));
+  }
+  pass.meter(step_ns);
+  return pass;
+}
+
+bool ColumnPass::try_step(const Step& step) {
+  RowFailures failures;
+  std::optional<Value> result =
+      or_nothing([&] { return step.apply_to_columns(columns_, failures); });
+  if (!result) return false;
+  columns_ = std::move(*result);
+  ++steps_done_;
+  if (!failures.empty()) drop_rows(failures);
+  return true;
+}
+
+void ColumnPass::drop_rows(RowFailures& failures) {
+  for (auto& [row, error] : failures) {
+    error.locate(rows_[row]->place());
+    std::exchange(rows_[row], nullptr)->hold_failure(std::move(error));
+  }
+  std::vector<uint64_t> kept;
+  for (size_t row = 0; row < rows_.size(); ++row) {
+    if (rows_[row] != nullptr) kept.push_back(row);
+  }
+  std::erase(rows_, nullptr);
+  columns_ = gather_rows(columns_, kept);
+}
+
+// One row's steps did the work for all, but each row is counted for its own.
+void ColumnPass::meter(std::span<const uint64_t> step_ns) const {
+  if (step_ns.empty()) return;
+  std::vector<std::pair<const Item*, uint64_t>> counts;
+  Numbering<const StepList*> numbering;
+  for (const Item* row : rows_) {
+    const uint32_t list = numbering(row->pending_steps);
+    if (list == counts.size()) counts.emplace_back(row, 0);
+    ++counts[list].second;
+  }
+  for (const auto& [row, count] : counts) {
+    for (size_t i = 0; i < step_ns.size(); ++i) {
+      const std::vector<Meter*>& meters = StepList::of(*row)[i]->meters;
+      for (Meter* one : meters) one->worked_on.add(count);
+      if (!meters.empty()) meters.front()->busy_ns.add(step_ns[i] * count / rows_.size());
+    }
+  }
+}
+
+void ColumnPass::select_for_remaining_steps(KeySelection& selection) const {
+  for (const Step* step : StepList::of(*rows_.front()).subspan(steps_done_)) {
+    if (step->keys().empty()) selection.add_all();
+    for (const std::string& key : step->keys()) selection.add_path(key);
+  }
+}
+
+Value ColumnPass::finish_row(size_t index, const KeySelection& selection,
+                             const StepCall& call) const {
+  return apply_steps(selection.row_of(columns_, index), call, steps_done_);
+}
+
+}  // namespace feedline

@@ -1,0 +1,137 @@
+// A job whose elements one worker evaluates in turn.
+
+#include "feedline/engine/column_pass.h"
+#include "feedline/engine/evaluate.h"
+#include "feedline/engine/job_queue.h"
+#include "feedline/memory/task_memory.h"
+#include "feedline/value/gather.h"
+#include "feedline/value/rows.h"
+#include "feedline/value/stack.h"
+
+namespace feedline {
+namespace {
+
+// Packing copies a row, which pays only if the row is small.
+constexpr uint64_t kLargestPackedRow = 32 << 10;
+
+class ElementJob final : public Job {
+ public:
+  ElementJob(JobQueue& queue, JobInput elements)
+      : Job(queue, std::move(elements)), done_(input.items.size()) {}
+
+  void start() override {
+    const bool has_finisher = queue_.options().finisher != nullptr;
+    for (size_t i = 0; i < done_.size(); ++i) {
+      const Item& item = input.items[i];
+      done_[i] = has_finisher ? item.failure() != nullptr : item.is_evaluated();
+    }
+    if (std::ranges::find(done_, 0) == done_.end()) return complete(1, 0, 0);
+    submit({0, done_.size()}, /*urgent=*/false);
+  }
+
+ private:
+  void work(Range range) noexcept override {
+    TaskMemory memory(queue_.runtime().budget());
+    std::optional<Timed> timed(busy_ns_);
+    if (queue_.options().packs_rows && !std::exchange(tried_columns_, true)) pack_small_rows();
+    for (size_t i = range.begin; i < range.end; ++i) {
+      if (done_[i]) continue;
+      const uint64_t expected = queue_.flow().expected_result();
+      if (!claim(expected)) {
+        if (park(i, {i, range.end})) return;
+        claim(expected, /*anyway=*/true);
+      }
+      Item& item = input.items[i];
+      const uint64_t before = item.held_bytes();
+      attempt(item, [&] { finish(item, value_of(item)); });
+      correct_claim(expected + before, item.approx_bytes);
+      note_result(item);
+      memory.forget_charges();
+    }
+    timed.reset();
+    complete(1, result_bytes_, largest_result_);
+  }
+
+  void note_result(const Item& item) {
+    done_[&item - input.items.data()] = true;
+    result_bytes_ += item.approx_bytes;
+    if (item.approx_bytes <= largest_result_) return;
+    largest_result_ = item.approx_bytes;
+    queue_.flow().note_result(largest_result_);
+  }
+
+  // Whatever this leaves undone goes the usual way.
+  void pack_small_rows() {
+    const uint64_t expected = queue_.flow().expected_result();
+    if (expected > kLargestPackedRow || !reserve(expected * input.items.size())) return;
+    const uint64_t before = held_bytes();
+    try {
+      for (std::vector<Item*>& group : group_by_work(input.items)) {
+        const Item& first = *group.front();
+        if (first.is_evaluated() || first.approx_bytes > kLargestPackedRow) continue;
+        if (std::optional<ColumnPass> pass = ColumnPass::run(std::move(group))) pack(*pass);
+      }
+    } catch (const std::exception&) {
+      // Some rows may be half done, so none of them can be tried again.
+      for (size_t i = 0; i < done_.size(); ++i) {
+        if (!done_[i]) hold_current_failure(input.items[i]);
+      }
+    }
+    correct_claim(before, held_bytes());
+  }
+
+  uint64_t held_bytes() const {
+    uint64_t total = 0;
+    for (const Item& item : input.items) total += item.held_bytes();
+    return total;
+  }
+
+  void pack(ColumnPass& pass) {
+    KeySelection by_rows(pass.columns());
+    pass.select_for_remaining_steps(by_rows);
+    if (!by_rows.is_empty()) return finish_rows(pass, by_rows);
+    if (!queue_.runtime().row_packer().pack(pass.columns(), pass.rows())) return;
+    for (const Item* row : pass.rows()) note_result(*row);
+  }
+
+  // Takes the selected keys through the remaining steps. The rows are packed if their results are
+  // small and alike, and otherwise become values. It stops early if they take much memory.
+  void finish_rows(ColumnPass& pass, const KeySelection& by_rows) {
+    std::vector<Item*> rows;
+    std::vector<uint64_t> indexes;
+    std::vector<Value> values;
+    for (size_t index = 0; index < pass.rows().size(); ++index) {
+      Item& row = *pass.rows()[index];
+      if (!attempt(row, [&] { values.push_back(pass.finish_row(index, by_rows, {row})); }))
+        continue;
+      rows.push_back(&row);
+      indexes.push_back(index);
+      if (footprint(values.back()) > kLargestPackedRow) break;
+    }
+    const bool alike = !rows.empty() && !by_rows.is_all() && stack_is_reversible(values);
+    if (!alike ||
+        !queue_.runtime().row_packer().pack(
+            by_rows.put_back(gather_rows(pass.columns(), indexes), stack(values)), rows)) {
+      for (size_t i = 0; i < rows.size(); ++i) {
+        Value whole =
+            by_rows.is_all() ? Value() : row_of(pass.columns(), static_cast<int64_t>(indexes[i]));
+        rows[i]->hold(by_rows.put_back(std::move(whole), std::move(values[i])));
+      }
+    }
+    for (const Item* row : rows) note_result(*row);
+  }
+
+  // Only one task at a time works on the job, so these need no lock.
+  std::vector<uint8_t> done_;
+  bool tried_columns_ = false;
+  uint64_t result_bytes_ = 0;
+  uint64_t largest_result_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<Job> element_job(JobQueue& queue, JobInput input) {
+  return std::make_shared<ElementJob>(queue, std::move(input));
+}
+
+}  // namespace feedline

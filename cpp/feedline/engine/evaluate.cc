@@ -1,0 +1,47 @@
+#include "feedline/engine/evaluate.h"
+
+#include "feedline/engine/batch_assembly.h"
+
+namespace feedline {
+
+Value take_content(Item& item) {
+  if (const Error* failure = item.failure()) throw Error(*failure);
+  if (auto* batch = item.get<PendingBatch>()) {
+    BatchAssembly assembly(*batch);
+    for (size_t row = 0; row < assembly.rows_left(); ++row) assembly.evaluate_row(row);
+    return assembly.finish();
+  }
+  return item.bytes || item.payload ? item.take_value() : item.source->load(item);
+}
+
+Value apply_steps(Value value, const StepCall& call, size_t first) {
+  const std::span<const Step* const> steps = StepList::of(call.item);
+  for (size_t i = first; i < steps.size(); ++i) {
+    const Step& step = *steps[i];
+    std::optional<Working> working;
+    if (!step.meters.empty()) working.emplace(*step.meters.front());
+    const bool is_final = call.destination != nullptr && call.item.pending_steps->is_final(i);
+    value = step.apply(std::move(value), is_final ? call : StepCall{call.item});
+    for (Meter* meter : step.meters) {
+      meter->worked_on.add(1);
+      meter->row_by_row.add(1);
+    }
+  }
+  return value;
+}
+
+void hold_current_failure(Item& item) {
+  if (item.failure() != nullptr) return;  // it is that one, and has its place
+  Error error = Error::current();
+  error.locate(item.place());
+  // A batch that fails counts against the source and the epoch of the row at fault.
+  if (const auto* batch = item.get<PendingBatch>()) {
+    const auto failed = std::ranges::find_if(batch->rows, &Item::failure);
+    const Item& row = failed != batch->rows.end() ? *failed : batch->rows.back();
+    item.source = row.source;
+    item.epoch = row.epoch;
+  }
+  item.hold_failure(std::move(error));
+}
+
+}  // namespace feedline

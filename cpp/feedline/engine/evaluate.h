@@ -1,0 +1,36 @@
+// Doing the work that is pending for one element.
+#pragma once
+
+#include "feedline/engine/step.h"
+
+namespace feedline {
+
+// The content of `item`: loaded if it was still with its source, and assembled if it is a batch. A
+// failure is thrown.
+Value take_content(Item& item);
+
+// Applies the item's pending steps, from the one numbered `first` on, to `value`. The destination
+// in `call` goes only to the steps whose results no other step touches.
+Value apply_steps(Value value, const StepCall& call, size_t first = 0);
+
+// The element that `item` stands for.
+inline Value value_of(Item& item) { return apply_steps(take_content(item), {item}); }
+
+// Leaves in `item` the exception that is being handled, with the element's place added.
+void hold_current_failure(Item& item);
+
+// Runs `work`, unless the feed has been stopped. If either throws, it leaves the failure in `item`
+// and returns false.
+template <class Work>
+bool attempt(Item& item, const Work& work) {
+  try {
+    Interrupt::check();
+    work();
+    return true;
+  } catch (const std::exception&) {
+    hold_current_failure(item);
+    return false;
+  }
+}
+
+}  // namespace feedline

@@ -1,0 +1,78 @@
+#include "feedline/engine/ordering_thread.h"
+
+#include <ctime>
+
+namespace feedline {
+namespace {
+
+uint64_t thread_cpu_ns() {
+  timespec time = {};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec;
+}
+
+}  // namespace
+
+void OrderingThread::run(const std::optional<Position>& resume_at) {
+  std::optional<Error> error;
+  try {
+    position_ = jobs_.position();
+    if (resume_at) replay(*resume_at);
+    Item item;
+    while (const uint64_t cost = pull(item)) gather(std::exchange(item, {}), cost);
+  } catch (const std::exception&) {
+    error = Error::current();
+  }
+  try {
+    submit_job();  // what came ahead of an error is delivered ahead of it
+  } catch (const std::exception&) {
+    error = Error::current();
+  }
+  jobs_.close(std::move(error));
+}
+
+void OrderingThread::replay(const Position& position) {
+  input_.restore(position.mark, *this);
+  Item item;
+  for (uint64_t i = 0; i < position.passed; ++i) {
+    const uint64_t cost = pull(item);
+    if (cost == 0) refuse_shorter_input();
+    cost_since_mark_ += cost;
+  }
+}
+
+uint64_t OrderingThread::pull(Item& item) {
+  const uint64_t before = replay_cost();
+  if (!input_.pull(item, *this)) return 0;
+  return std::clamp<uint64_t>(replay_cost() - before, kLeastReplayCost, UINT32_MAX);
+}
+
+void OrderingThread::gather(Item item, uint64_t cost) {
+  gathered_.bytes += item.held_bytes();
+  gathered_.items.push_back(std::move(item));
+  gathered_.replay_costs.push_back(cost);
+  ++position_.passed;
+  cost_since_mark_ += cost;
+  if (cost_since_mark_ >= cost_between_marks(position_.mark)) {
+    position_ = {input_.save()};
+    cost_since_mark_ = 0;
+    submit_job();  // a job has one position, so a mark ends it
+  } else if (jobs_.flow().is_full(gathered_.items.size(), gathered_.bytes)) {
+    submit_job();
+  }
+}
+
+void OrderingThread::submit_job() {
+  if (gathered_.items.empty()) return;
+  const size_t count = gathered_.items.size();
+  const bool is_one_batch = count == 1 && gathered_.items.front().get<PendingBatch>() != nullptr;
+  gathered_.after = position_;
+  auto job = (is_one_batch ? batch_job : element_job)(jobs_, std::exchange(gathered_, {}));
+  gathered_.items.reserve(count);
+  gathered_.replay_costs.reserve(count);
+  const uint64_t cpu_ns = thread_cpu_ns();
+  jobs_.runtime().statistics()->ordering_ns.add(cpu_ns - std::exchange(cpu_ns_, cpu_ns));
+  jobs_.push(std::move(job));
+}
+
+}  // namespace feedline

@@ -1,0 +1,37 @@
+// The thread that drives a chain of stages, and gathers their elements into jobs.
+#pragma once
+
+#include "feedline/engine/job_queue.h"
+#include "feedline/engine/stage.h"
+
+namespace feedline {
+
+// It also takes the marks. Each job carries the position after its last element, so a state is
+// always that of the element delivered, and no thread has to stop for one.
+class OrderingThread final : public Driver {
+ public:
+  // `input` and `jobs` must outlive the thread.
+  OrderingThread(Stage& input, JobQueue& jobs) : input_(input), jobs_(jobs) {}
+
+  // The thread's body. It first replays the input up to `resume_at`, if that is given. It closes
+  // the queue at the end of the input, or with the error that a stage threw.
+  void run(const std::optional<Position>& resume_at);
+
+  void before_waiting() override { submit_job(); }
+
+ private:
+  void replay(const Position& position);
+  // Pulls an element, and returns what a replay of it would cost; or 0 at the end.
+  uint64_t pull(Item& item);
+  void gather(Item item, uint64_t cost);
+  void submit_job();
+
+  Stage& input_;
+  JobQueue& jobs_;
+  JobInput gathered_;
+  Position position_;  // after the last element pulled
+  uint64_t cost_since_mark_ = 0;
+  uint64_t cpu_ns_ = 0;  // of this thread, as last reported
+};
+
+}  // namespace feedline

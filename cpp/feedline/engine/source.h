@@ -1,0 +1,86 @@
+// Where elements come from, so that they can be loaded late and named in errors.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "feedline/value/value.h"
+
+namespace feedline {
+
+struct Item;
+
+// A file, a row set or a generator. Safe on any number of threads.
+class Source {
+ public:
+  // `stream` numbers the stage that this belongs to among the feed's sources, from 1.
+  explicit Source(uint32_t stream) : stream_(stream) {}
+  virtual ~Source() = default;
+
+  uint32_t stream() const { return stream_; }
+
+  // The file and record of one of this source's items.
+  virtual Place place(const Item& item) const = 0;
+
+  // A source whose items carry only their number implements `load`, which gives one element.
+  virtual Value load(const Item& /*item*/) const { reject("the element has no value"); }
+
+  // It may implement this too, which gives the elements with these numbers, stacked.
+  virtual std::optional<Value> load_columns(std::span<const uint64_t> /*numbers*/) const {
+    return std::nullopt;
+  }
+
+ private:
+  friend class SourceRef;
+
+  uint32_t stream_;
+  mutable std::atomic<uint64_t> owners_ = 0;
+};
+
+// Refers to a source in one word. Most sources last as long as the feed, and a reference to one of
+// those is a plain pointer. Others must go with their last element, and are counted; that costs
+// atomic operations for each record, which is why it is the exception.
+class SourceRef {
+ public:
+  SourceRef() = default;
+
+  // `source` must outlive every copy.
+  static SourceRef lasting(const Source& source) { return SourceRef(address_of(&source)); }
+
+  // The last copy deletes `source`.
+  static SourceRef counted(std::unique_ptr<const Source> source) {
+    source->owners_ = 1;
+    return SourceRef(address_of(source.release()) | kCounted);
+  }
+
+  SourceRef(const SourceRef& other) noexcept : word_(other.word_) {
+    if (is_counted()) get()->owners_.fetch_add(1, std::memory_order_relaxed);
+  }
+  SourceRef(SourceRef&& other) noexcept : word_(std::exchange(other.word_, 0)) {}
+  SourceRef& operator=(SourceRef other) noexcept {
+    std::swap(word_, other.word_);
+    return *this;
+  }
+  ~SourceRef() {
+    if (is_counted() && get()->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete get();
+  }
+
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const Source* get() const { return reinterpret_cast<const Source*>(word_ & ~kCounted); }
+  const Source* operator->() const { return get(); }
+  explicit operator bool() const { return word_ != 0; }
+
+ private:
+  static constexpr uintptr_t kCounted = 1;
+
+  explicit SourceRef(uintptr_t word) : word_(word) {}
+  static uintptr_t address_of(const Source* source) { return reinterpret_cast<uintptr_t>(source); }
+  bool is_counted() const { return (word_ & kCounted) != 0; }
+
+  uintptr_t word_ = 0;
+};
+
+}  // namespace feedline
