@@ -62,23 +62,35 @@ void* checked(void* memory) {
   return memory;
 }
 
-// Gives the kernel `advice` on the whole pages in a block.
-void advise(void* block, size_t size, int advice) {
+// Gives the whole pages in a block back to the kernel.
+void drop_pages(void* block, size_t size) {
   static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t skip = std::min(page - reinterpret_cast<uintptr_t>(block) % page, size);
-  madvise(static_cast<char*>(block) + skip, (size - skip) / page * page, advice);
+  madvise(static_cast<char*>(block) + skip, (size - skip) / page * page, MADV_DONTNEED);
 }
+
+// Blocks of this size get huge pages. They are mapped apart, because the advice would outlast them
+// in malloc's arenas, where each small allocation could then cost a huge page.
+constexpr size_t kSmallestMapped = size_t{4} << 20;
 
 void* new_large(size_t size) {
-  void* block = static_cast<char*>(checked(std::aligned_alloc(64, size + 64))) + kLargeLead;
-  if (size >= (size_t{4} << 20)) advise(block, size, MADV_HUGEPAGE);
-  return block;
+  if (size < kSmallestMapped)
+    return static_cast<char*>(checked(std::aligned_alloc(64, size + 64))) + kLargeLead;
+  void* pages =
+      mmap(nullptr, size + 64, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  madvise(pages, size + 64, MADV_HUGEPAGE);
+  return static_cast<char*>(pages) + kLargeLead;
 }
 
-// malloc would keep the pages, in an arena that other threads do not draw on.
 void delete_large(void* block, size_t size) {
-  advise(block, size, MADV_DONTNEED);
-  std::free(static_cast<char*>(block) - kLargeLead);
+  void* start = static_cast<char*>(block) - kLargeLead;
+  if (size >= kSmallestMapped) {
+    munmap(start, size + 64);
+    return;
+  }
+  drop_pages(block, size);  // malloc would keep them, in an arena that other threads do not draw on
+  std::free(start);
 }
 
 // The idle blocks that all threads share. Giving a block to it never throws.
@@ -278,7 +290,7 @@ class ThreadCache {
 }  // namespace
 
 void* allocate_block(size_t size) {
-  if (size > kLargestSmall) TaskMemory::charge(size);
+  if (size > kLargestSmall) TaskMemory::charge(size_class(size).size);
   if (!kRecycle) return checked(std::malloc(size));
   const SizeClass kind = size_class(size);
   if (size <= kLargestSmall) {
@@ -290,7 +302,6 @@ void* allocate_block(size_t size) {
 }
 
 void free_block(void* block, size_t size) noexcept {
-  if (size > kLargestSmall) TaskMemory::discharge(size);
   if (kRecycle && size > kLargestSmall) {
     Depot::get().put_large(block, size_class(size).size);
   } else if (ThreadCache* cache = kRecycle ? ThreadCache::get() : nullptr) {
@@ -298,6 +309,8 @@ void free_block(void* block, size_t size) noexcept {
   } else {
     std::free(block);
   }
+  // Only now, or a task that waits for this room would add its block to one that is still here.
+  if (size > kLargestSmall) TaskMemory::discharge(size_class(size).size);
 }
 
 void trim_block_cache() { Depot::get().trim(); }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "feedline/base/error.h"
 #include "feedline/memory/block_cache.h"
 
 namespace feedline {
@@ -13,6 +12,11 @@ constexpr uint64_t kHighestLimit = uint64_t{1} << 50;
 
 // Work may take this part of the limit on top of pools that fill it.
 constexpr uint64_t kLeastWorkDivisor = 8;
+
+// A JPEG decoder holds about this much before it asks for its pixels. Under a tiny limit a task is
+// charged less, so that a few can still run at once.
+constexpr uint64_t kTaskOverhead = 1 << 20;
+constexpr uint64_t kTasksInAnyLimit = 64;
 
 }  // namespace
 
@@ -45,22 +49,31 @@ void Budget::adjust(Use use, int64_t change) noexcept {
   grant_waiters();
 }
 
+uint64_t Budget::task_overhead() const {
+  return std::min(kTaskOverhead, limit_ / kTasksInAnyLimit);
+}
+
 void Budget::begin_task() {
-  const std::lock_guard lock(mutex_);
-  ++running_tasks_;
+  {
+    const std::lock_guard lock(mutex_);
+    ++running_tasks_;
+  }
+  if (!take_for_task(0, task_overhead())) count(Use::kWork, static_cast<int64_t>(task_overhead()));
 }
 
 void Budget::end_task() noexcept {
+  count(Use::kWork, -static_cast<int64_t>(task_overhead()));
   const std::lock_guard lock(mutex_);
   --running_tasks_;
   grant_waiters();
 }
 
-void Budget::take_for_task(uint64_t held, uint64_t wanted) {
+bool Budget::take_for_task(uint64_t held, uint64_t wanted) {
   if (!has_waiters_) {
     for (uint64_t working = working_; working + wanted <= for_work();) {
       if (!working_.compare_exchange_weak(working, working + wanted)) continue;
-      return adjust_idle_allowance(-static_cast<int64_t>(wanted));
+      adjust_idle_allowance(-static_cast<int64_t>(wanted));
+      return true;
     }
   }
   Waiter waiter = {held, wanted};
@@ -70,10 +83,10 @@ void Budget::take_for_task(uint64_t held, uint64_t wanted) {
   --running_tasks_;
   grant_waiters();
   waiter.wake.wait(lock, [&] { return waiter.granted || cancelled_; });
-  if (waiter.granted) return;
+  if (waiter.granted) return true;
   std::erase(waiters_, &waiter);
   ++running_tasks_;
-  fail(Code::kCancelled, "the feed is closed");
+  return false;
 }
 
 // The task that holds the most goes first, since it will give the most back. When no task is

@@ -41,7 +41,7 @@ class Budget {
   friend class Lease;
   friend class TaskMemory;
 
-  // A task that waits for room in the middle of a row.
+  // A task that waits for room.
   struct Waiter {
     uint64_t held;
     uint64_t wanted;
@@ -51,9 +51,12 @@ class Budget {
 
   void count(Use use, int64_t change) noexcept;
   void adjust(Use use, int64_t change) noexcept;
+  // What a task is charged from its start, for its stack and the small buffers of its libraries.
+  uint64_t task_overhead() const;
   void begin_task();
   void end_task() noexcept;
-  void take_for_task(uint64_t held, uint64_t wanted);
+  // Waits for room. False if the budget is cancelled first.
+  bool take_for_task(uint64_t held, uint64_t wanted);
   void grant_waiters() noexcept;  // under `mutex_`
 
   const uint64_t limit_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "feedline/base/error.h"
 #include "feedline/memory/budget.h"
 
 namespace feedline {
@@ -32,7 +33,9 @@ void TaskMemory::charge(size_t bytes) {
   TaskMemory* task = current_task;
   if (task == nullptr) return;
   if (may_wait) {
-    task->budget_.take_for_task(task->charged_, bytes);
+    // A task that has begun goes ahead of those that have not, even if it holds nothing yet.
+    if (!task->budget_.take_for_task(task->charged_ + 1, bytes))
+      fail(Code::kCancelled, "the feed is closed");
   } else {
     task->budget_.adjust(Budget::Use::kWork, static_cast<int64_t>(bytes));
   }

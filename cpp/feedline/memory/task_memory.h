@@ -15,6 +15,7 @@ class Budget;
 // Code that holds a lock which another task may want must allocate inside a `WithoutWaiting`.
 class TaskMemory {
  public:
+  // It may wait too, so that no further task begins while others wait for room.
   explicit TaskMemory(Budget& budget);
   ~TaskMemory();
   TaskMemory(const TaskMemory&) = delete;

@@ -15,7 +15,7 @@ constexpr uint64_t kReadersDivisor = 4;
 // Plain files are read fast, so a stage needs only this much ahead for each worker, and a feed of
 // many files gains nothing from more than the last figure.
 constexpr uint64_t kPlainBytesForAWorker = 1 << 20;
-constexpr uint64_t kPlainBytesForAllFiles = 32 << 20;
+constexpr uint64_t kPlainBytesForAllFiles = 16 << 20;
 
 // One compressed file keeps only one worker busy. So with fewer files than workers, the next ones
 // are inflated this far ahead.
@@ -36,6 +36,10 @@ ReadPolicy::ReadPolicy(Runtime& runtime, size_t cycle_length, size_t most_open)
 
 uint64_t ReadPolicy::file_bytes() const {
   return runtime_.budget().for_work() / kReadersDivisor / 2 / runtime_.parts().open_files;
+}
+
+uint64_t ReadPolicy::buffer_bytes(bool is_remote) const {
+  return is_remote ? file_bytes() : std::min(file_bytes(), plain_bytes());
 }
 
 uint64_t ReadPolicy::plain_bytes() const {
@@ -80,7 +84,7 @@ void ReadAhead::schedule(bool demanded) {
 void ReadAhead::open() {
   setup_.runtime.check_running();
   std::unique_ptr<File> file = open_file(options_.path);
-  const uint64_t limit = policy_.file_bytes();
+  const uint64_t limit = policy_.buffer_bytes(file->is_remote());
   file->limit_buffers(limit);
   buffers_.resize(std::min(limit, file->is_remote() ? kRemoteBytes : Input::kWindow));
   has_size_ = file->size().has_value();

@@ -17,8 +17,8 @@ class ReadPolicy {
   // `cycle_length` files are read in turn, and at most `most_open` are open at once.
   ReadPolicy(Runtime& runtime, size_t cycle_length, size_t most_open);
 
-  // What one file may hold for its window and its store's blocks, and as much again for its chunks.
-  uint64_t file_bytes() const;
+  // What one file may hold for its window, and for the blocks of its store.
+  uint64_t buffer_bytes(bool is_remote) const;
 
   // How many bytes of records to read in one task.
   uint64_t chunk_bytes() const;
@@ -30,6 +30,8 @@ class ReadPolicy {
   void note_chunk(uint64_t bytes) { latest_chunk_ = bytes; }
 
  private:
+  // What the budget allows one file for its buffers, and again for its chunks.
+  uint64_t file_bytes() const;
   uint64_t plain_bytes() const;
 
   Runtime& runtime_;
