@@ -1,14 +1,12 @@
 """Past a limit the refusal is quick and small; below it, memory stays in proportion."""
 
 import gzip
-import os
 
 import pytest
+from growth import measures_memory
 from support import header, run_python, write
 
-pytestmark = pytest.mark.skipif(
-    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer needs memory of its own"
-)
+pytestmark = measures_memory
 
 PRELUDE = """
 import resource, numpy as np, feedline as fl

@@ -220,7 +220,19 @@ def test_a_container_s_limits(tmp_path, monkeypatch, membership, files):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64))
     assert (resources.usable_cpus(), resources.usable_memory()) == (3, 123456789)
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
-    with fl.slice_input_producer([bytes(10**6)]).shuffle(100).start() as feed:
+    assert resources.default_memory_limit() == 123456789 // 4
+    with fl.slice_input_producer([1]).start() as feed:
         assert feed.stats().num_threads == 1
-        with pytest.raises(fl.errors.ResourceExhaustedError, match="memory_limit=61728394"):
-            next(feed)
+
+
+def test_a_child_of_a_callable_can_be_ended():
+    def start_and_end(_):
+        child = subprocess.Popen(["sleep", "30"])
+        child.terminate()
+        return child.wait()
+
+    for stream in (
+        fl.slice_input_producer([1], num_epochs=1).map(start_and_end),
+        fl.from_generator(lambda: map(start_and_end, [1])).skip_errors(),
+    ):
+        assert list(stream) == [-15]

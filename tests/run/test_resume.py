@@ -26,19 +26,9 @@ def state_after(stream, steps):
         return feed.state_dict()
 
 
-@pytest.mark.parametrize("source", SOURCES)
-def test_each_source(files, source):
-    assert len(assert_resumes(SOURCES[source](files))) >= 60
-
-
-@pytest.mark.parametrize("stage", STAGES)
-def test_each_stage(files, stage):
-    assert assert_resumes(STAGES[stage](SOURCES["cycled"](files), 2))
-
-
 @pytest.mark.parametrize("stage", STAGES)
 def test_each_stage_from_its_own_saved_position(tmp_path, stage):
-    # A position is saved once in 256 KiB of output; between those a resume only counts elements.
+    # A position is saved once in 512 elements; between those a resume only counts elements.
     source = SOURCES["cycled"](write_shards(tmp_path, [1300, 0, 700, 1, 1000]))
     assert assert_resumes(STAGES[stage](source, 7).batch(97, ragged="tokens"), every=3)
 
@@ -98,6 +88,24 @@ def test_a_resume_rereads_about_nine_pools():
     with stream.start(state=state_after(stream, 1001)) as feed:
         next(feed)
         assert 8000 <= feed.stats().steps[0].elements <= 9500
+
+
+@pytest.mark.parametrize(
+    "thin_out",
+    [
+        lambda s: s.skip(50_000),
+        lambda s: s.shard(0, 20_000),
+        lambda s: s.filter(lambda x: x >= 50_000),
+    ],
+)
+def test_a_resume_does_not_replay_what_was_passed_over(thin_out):
+    seen = []
+    stream = thin_out(numbers(100_000).filter(lambda x: seen.append(x) or True)).batch(4)
+    state = state_after(stream, 1)
+    seen.clear()
+    with stream.start(state=state) as feed:
+        next(feed)
+    assert min(seen) > 45_000
 
 
 def test_a_state_loads_in_another_folder(files, tmp_path):

@@ -1,0 +1,125 @@
+"""The promises that every source and every stage must keep."""
+
+import collections
+import inspect
+
+import numpy as np
+import pytest
+from cases import COUNT, FILE_SOURCES, HIDES_ERRORS, RUNS_ONCE, SOURCES, STAGES
+from growth import MB, assert_stays_within, measures_memory
+from support import assert_resumes, run, until_error
+
+import feedline as fl
+from feedline._plan.node import Node
+
+STARTS = (
+    {"num_threads": 1, "prefetch": 1},
+    {"num_threads": 2, "memory_limit": 200_000},
+    {"num_threads": 16, "prefetch": 9},
+)
+
+
+@pytest.fixture
+def records(tmp_path):
+    return SOURCES["read_tfrecords"](tmp_path)
+
+
+def kinds_of_nodes(base=Node):
+    for kind in base.__subclasses__():
+        if not inspect.isabstract(kind):
+            yield kind
+        yield from kinds_of_nodes(kind)
+
+
+def test_every_kind_of_node_has_a_case(tmp_path, records):
+    streams = [make(tmp_path) for make in SOURCES.values()]
+    streams += [stage(records) for stage in STAGES.values()]
+    used = {type(node) for stream in streams for node in stream._node.walk()}
+    assert [kind.__name__ for kind in set(kinds_of_nodes()) - used] == []
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_source_gives_each_element_once_an_epoch_on_any_threads(tmp_path, source):
+    first, *others = (run(SOURCES[source](tmp_path), **options) for options in STARTS)
+    assert others == [first, first]
+    counts = collections.Counter(row["id"] for row in first)
+    assert (len(counts), set(counts.values())) == (COUNT, {2})
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_source_s_batches_are_its_rows(tmp_path, source):
+    def ids():
+        return SOURCES[source](tmp_path).map(fl.ops.Cast("int32"), key="id")
+
+    expected = [row["id"] for row in run(ids())]
+    for stream in ids(), ids().skip_errors():
+        assert [i for batch in run(stream.batch(7)) for i in batch["id"]] == expected
+
+
+@pytest.mark.parametrize("source", FILE_SOURCES)
+def test_a_source_gives_the_same_over_a_url(tmp_path, source):
+    remote = SOURCES[source](f"memory://{tmp_path.name}")
+    assert assert_resumes(remote, every=9) == run(SOURCES[source](tmp_path))
+
+
+@pytest.mark.parametrize("source", sorted(SOURCES.keys() - RUNS_ONCE))
+def test_a_source_resumes_at_every_step(tmp_path, source):
+    assert len(assert_resumes(SOURCES[source](tmp_path))) == 2 * COUNT
+
+
+def fails_at(chosen):
+    return lambda row: row if row["id"] != chosen else 1 // 0
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_source_names_the_place_of_an_error(tmp_path, source):
+    rows = run(SOURCES[source](tmp_path))
+    first = [row["id"] for row in rows].index(rows[20]["id"])
+    delivered, error = until_error(SOURCES[source](tmp_path).map(fails_at(rows[20]["id"])))
+    assert (delivered, type(error)) == (rows[:first], ZeroDivisionError)
+    assert "record " in error.__notes__[0]
+    assert (str(tmp_path) in error.__notes__[0]) == (source in FILE_SOURCES)
+
+
+@measures_memory
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_source_yields_to_the_memory_limit(tmp_path, source):
+    large = SOURCES[source](tmp_path).map(lambda _: np.ones(4 * MB, np.uint8))
+    assert_stays_within(large, 3, num_threads=4, prefetch=100)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_gives_the_same_on_any_threads(records, stage):
+    first, *others = (run(STAGES[stage](records), **options) for options in STARTS)
+    assert first
+    assert others == [first, first]
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_resumes_at_every_step(records, stage):
+    assert assert_resumes(STAGES[stage](records))
+
+
+@pytest.mark.parametrize("stage", sorted(STAGES.keys() - HIDES_ERRORS))
+def test_a_stage_keeps_an_error_in_its_place(tmp_path, records, stage):
+    def fails_late(row):  # several, since a stage may pass over some
+        return row if row["id"] not in (24, 25, 26, 27) else 1 // 0
+
+    whole = run(STAGES[stage](records))
+    outcomes = [
+        until_error(STAGES[stage](records.map(fails_late)), **options) for options in STARTS
+    ]
+    for delivered, error in outcomes:
+        assert delivered == outcomes[0][0] == whole[: len(delivered)]
+        assert f"{tmp_path}/3.tfrecord, record " in error.__notes__[0]
+        assert error.__notes__ == outcomes[0][1].__notes__
+
+
+@measures_memory
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_yields_to_the_memory_limit(stage):
+    def large(number):
+        return {"id": number, "tokens": np.full(number % 5, number), "load": np.ones(MB, np.uint8)}
+
+    rows = fl.slice_input_producer(np.arange(1000), seed=0).map(large)
+    assert_stays_within(STAGES[stage](rows), 3, num_threads=4, prefetch=1000)
