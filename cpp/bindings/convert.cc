@@ -1,5 +1,6 @@
 #include "bindings/convert.h"
 
+#include <algorithm>
 #include <array>
 
 #include "bindings/errors.h"
@@ -11,36 +12,121 @@ namespace {
 constexpr size_t kWorthSharing = 256;
 constexpr size_t kWorthReleasingGil = 256 << 10;
 
-// NumPy's type numbers, in the order of `DType`.
+// NumPy's type numbers, in the order of `DType`. bfloat16 gets one only when `ml_dtypes` is loaded.
 using Api = py::detail::npy_api;
 constexpr int kNumpyHalf = 23;
-constexpr std::array<int, 13> kTypeNumbers = {
-    Api::NPY_BOOL_,  Api::NPY_INT8_,   Api::NPY_INT16_,  Api::NPY_INT32_,  Api::NPY_INT64_,
-    Api::NPY_UINT8_, Api::NPY_UINT16_, Api::NPY_UINT32_, Api::NPY_UINT64_, kNumpyHalf,
-    Api::NPY_FLOAT_, Api::NPY_DOUBLE_, Api::NPY_OBJECT_};
+constexpr int kNoTypeNumber = -1;
+constexpr std::array<int, 16> kTypeNumbers = {
+    Api::NPY_BOOL_,   Api::NPY_INT8_,   Api::NPY_INT16_,   Api::NPY_INT32_,
+    Api::NPY_INT64_,  Api::NPY_UINT8_,  Api::NPY_UINT16_,  Api::NPY_UINT32_,
+    Api::NPY_UINT64_, kNumpyHalf,       Api::NPY_FLOAT_,   Api::NPY_DOUBLE_,
+    kNoTypeNumber,    Api::NPY_CFLOAT_, Api::NPY_CDOUBLE_, Api::NPY_OBJECT_};
 
-py::dtype to_dtype(DType dtype) { return py::dtype(kTypeNumbers[static_cast<size_t>(dtype)]); }
+py::dtype to_dtype(DType dtype) {
+  if (dtype == DType::kBFloat16) return call(bridge("bfloat16"));
+  return py::dtype(kTypeNumbers[static_cast<size_t>(dtype)]);
+}
+
+const PyTypeObject* scalar_type(const py::dtype& dtype) {
+  return reinterpret_cast<PyTypeObject*>(py::detail::array_descriptor_proxy(dtype.ptr())->typeobj);
+}
+
+// It goes by the name, so that `ml_dtypes` need not be imported to rule it out.
+bool is_bfloat16(const PyTypeObject* type) {
+  const std::string_view name = type->tp_name;
+  return name == "ml_dtypes.bfloat16" || name == "bfloat16";
+}
+
+// Nothing unless `type` is exactly one of NumPy's scalar types for a number that the core has.
+std::optional<DType> dtype_of_scalar(const PyTypeObject* type) {
+  static const auto known = [] {
+    std::vector<std::pair<const PyTypeObject*, DType>> types;
+    for (int number = 0; number <= kNumpyHalf; ++number) {
+      const py::dtype dtype(number);
+      if (const auto own = dtype_of(dtype)) types.emplace_back(scalar_type(dtype), *own);
+    }
+    return types;
+  }();
+  for (const auto& [candidate, dtype] : known) {
+    if (candidate == type) return dtype;
+  }
+  return is_bfloat16(type) ? std::optional(DType::kBFloat16) : std::nullopt;
+}
+
+// One number, on its way into an array.
+struct Number {
+  template <class T>
+  Number(DType dtype, T value) : dtype(dtype), size(sizeof value) {
+    store(bytes.data(), value);
+  }
+  Number(DType dtype, const char* from) : dtype(dtype), size(item_size(dtype)) {
+    std::memcpy(bytes.data(), from, size);
+  }
+
+  void copy_to(char* to) const { std::memcpy(to, bytes.data(), size); }
+
+  DType dtype;
+  size_t size;
+  std::array<char, 16> bytes;
+};
+
+// What a Python number, a NumPy scalar or an array without axes holds. Nothing for any other
+// object, or for an integer beyond int64. It runs no Python code.
+std::optional<Number> number_in(PyObject* object) {
+  if (PyBool_Check(object)) return Number(DType::kBool, object == Py_True);
+  if (PyLong_Check(object)) {
+    int overflow = 0;
+    const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    return overflow == 0 ? std::optional(Number(DType::kInt64, value)) : std::nullopt;
+  }
+  if (PyFloat_CheckExact(object)) return Number(DType::kFloat64, PyFloat_AS_DOUBLE(object));
+  if (Py_TYPE(object) == Api::get().PyArray_Type_) {
+    const auto array = py::reinterpret_borrow<py::array>(object);
+    const std::optional<DType> dtype = array.ndim() == 0 ? dtype_of(array.dtype()) : std::nullopt;
+    if (!dtype) return std::nullopt;
+    return Number(*dtype, static_cast<const char*>(array.data()));
+  }
+  if (const std::optional<DType> dtype = dtype_of_scalar(Py_TYPE(object))) {
+    // The value follows the object's header, where NumPy's `PyArrayScalar_VAL` finds it too.
+    return Number(*dtype, reinterpret_cast<const char*>(object + 1));
+  }
+  if (PyFloat_Check(object)) return Number(DType::kFloat64, PyFloat_AS_DOUBLE(object));
+  if (PyComplex_Check(object)) return Number(DType::kComplex128, PyComplex_AsCComplex(object));
+  return std::nullopt;
+}
+
+Array scalar(const Number& number) {
+  Array array(number.dtype, {});
+  number.copy_to(array.data());
+  return array;
+}
 
 py::object checked(PyObject* created) {
   if (created == nullptr) throw take_raised(Code::kForeign);
   return py::reinterpret_steal<py::object>(created);
 }
 
-template <class T>
-Array scalar(DType dtype, T value) {
-  Array array(dtype, {});
-  *array.data<T>() = value;
-  return array;
-}
-
-Array integer_from_python(py::handle object) {
-  int overflow = 0;
-  const int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
-  if (overflow == 0) return scalar(DType::kInt64, value);
-  const uint64_t large = PyLong_AsUnsignedLongLong(object.ptr());
-  if (PyErr_Occurred() == nullptr) return scalar(DType::kUint64, large);
+Array large_integer(py::handle object) {
+  const uint64_t value = PyLong_AsUnsignedLongLong(object.ptr());
+  if (PyErr_Occurred() == nullptr) return scalar({DType::kUint64, value});
   PyErr_Clear();
   reject("an integer does not fit in 64 bits");
+}
+
+// A list of numbers that all have one dtype. Any other is left to NumPy's rules.
+std::optional<Array> uniform_list(py::handle list) {
+  const py::tuple items = checked(PyList_AsTuple(list.ptr()));
+  const std::optional<Number> first = items.empty() ? std::nullopt : number_in(items[0].ptr());
+  if (!first) return std::nullopt;
+  Array array(first->dtype, {std::ssize(items)});
+  char* to = array.data();
+  for (const py::handle item : items) {
+    const std::optional<Number> number = number_in(item.ptr());
+    if (!number || number->dtype != first->dtype) return std::nullopt;
+    number->copy_to(to);
+    to += number->size;
+  }
+  return array;
 }
 
 [[noreturn]] void refuse_type(py::handle object, std::string_view where = "") {
@@ -57,6 +143,37 @@ py::bytes encoded(py::handle text) {
   return checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"));
 }
 
+bool has_keys(const py::dict& dict, const std::vector<std::string>& names) {
+  auto name = names.begin();
+  const auto is_next = [&](const auto& entry) {
+    PyObject* key = entry.first.ptr();
+    const std::string& expected = *name++;
+    if (!PyUnicode_Check(key)) return false;
+    if (!PyUnicode_IS_COMPACT_ASCII(key)) return text_of(key) == expected;
+    const auto* text = static_cast<const char*>(PyUnicode_DATA(key));
+    return std::string_view(text, PyUnicode_GET_LENGTH(key)) == expected;
+  };
+  return dict.size() == names.size() && std::all_of(dict.begin(), dict.end(), is_next);
+}
+
+// The elements of a stream mostly have the same keys, so each thread remembers the last few sets.
+// Dicts that share their `Keys` take less room, and are stacked without comparing any text.
+Keys keys_of(const py::dict& dict) {
+  thread_local std::array<Keys, 8> recent;
+  thread_local size_t oldest = 0;
+  for (const Keys& keys : recent) {
+    if (keys && has_keys(dict, *keys)) return keys;
+  }
+  std::vector<std::string> names;
+  for (const auto& [key, item] : dict) {
+    if (!PyUnicode_Check(key.ptr())) {
+      fail(Code::kType, "the keys of a dict must be str, not ", text_of(py::repr(key)));
+    }
+    names.push_back(text_of(key));
+  }
+  return recent[oldest++ % recent.size()] = make_keys(std::move(names));
+}
+
 }  // namespace
 
 py::str to_str(std::string_view bytes) {
@@ -66,17 +183,9 @@ py::str to_str(std::string_view bytes) {
 std::string text_of(py::handle text) { return encoded(text); }
 
 std::optional<DType> dtype_of(const py::dtype& dtype) {
-  const char kind = dtype.kind();
-  const auto size = static_cast<size_t>(dtype.itemsize());
-  if (dtype.byteorder() == '>' || size > 8 || size == 0) return std::nullopt;
-  const auto from = [](DType smallest, int steps) {
-    return static_cast<DType>(static_cast<int>(smallest) + steps);
-  };
-  if (kind == 'b') return DType::kBool;
-  if (kind == 'i') return from(DType::kInt8, std::countr_zero(size));
-  if (kind == 'u') return from(DType::kUint8, std::countr_zero(size));
-  if (kind == 'f' && size > 1) return from(DType::kFloat16, std::countr_zero(size) - 1);
-  return std::nullopt;
+  if (dtype.byteorder() == '>') return std::nullopt;
+  if (dtype.itemsize() == 2 && is_bfloat16(scalar_type(dtype))) return DType::kBFloat16;
+  return dtype_of_kind(dtype.kind(), dtype.itemsize());
 }
 
 Shape shape_of(const std::vector<int64_t>& dims) { return Shape(std::span(dims)); }
@@ -149,10 +258,9 @@ Value Converter::from_python(py::handle object, int depth) {
   PyObject* raw = object.ptr();
   if (depth > Value::kMaxDepth) reject("an element may nest at most ", Value::kMaxDepth, " deep");
   if (is_text(object)) return bytes_from_python(object);
-  if (PyBool_Check(raw)) return scalar(DType::kBool, raw == Py_True);
-  if (PyLong_Check(raw)) return integer_from_python(object);
-  if (PyFloat_Check(raw)) return scalar(DType::kFloat64, PyFloat_AS_DOUBLE(raw));
   if (PyDict_Check(raw)) return dict_from_python(object, depth);
+  if (const std::optional<Number> number = number_in(raw)) return scalar(*number);
+  if (PyLong_Check(raw)) return large_integer(object);
   if (PyTuple_Check(raw)) {
     Tuple tuple;
     for (const py::handle item : object) {
@@ -161,7 +269,9 @@ Value Converter::from_python(py::handle object, int depth) {
     }
     return tuple;
   }
-  if (py::isinstance<py::array>(object)) {
+  if (PyList_CheckExact(raw)) {
+    if (std::optional<Array> numbers = uniform_list(object)) return std::move(*numbers);
+  } else if (py::isinstance<py::array>(object)) {
     const auto array = py::reinterpret_borrow<py::array>(object);
     if (dtype_of(array.dtype()) || array.dtype().kind() == 'O') return array_from_python(array);
   } else if (py::isinstance(object, bridge("Ragged"))) {
@@ -215,19 +325,15 @@ Value Converter::array_from_python(const py::array& array) {
 }
 
 Value Converter::dict_from_python(py::handle object, int depth) {
-  std::vector<std::string> keys;
-  std::vector<Value> items;
   // A snapshot, since converting an entry may run code that changes the dict.
-  for (const py::handle entry : checked(PyMapping_Items(object.ptr()))) {
-    const py::handle key = PyTuple_GET_ITEM(entry.ptr(), 0);
-    if (!PyUnicode_Check(key.ptr())) {
-      fail(Code::kType, "the keys of a dict must be str, not ", text_of(py::repr(key)));
-    }
-    items.push_back(under_key(keys.emplace_back(text_of(key)), [&] {
-      return from_python(PyTuple_GET_ITEM(entry.ptr(), 1), depth + 1);
-    }));
+  const py::dict entries = checked(PyDict_Copy(object.ptr()));
+  Dict dict = {keys_of(entries), {}};
+  dict.items.reserve(entries.size());
+  for (const auto& entry : entries) {
+    const std::string& key = (*dict.keys)[dict.items.size()];
+    dict.items.push_back(under_key(key, [&] { return from_python(entry.second, depth + 1); }));
   }
-  return Dict{make_keys(std::move(keys)), std::move(items)};
+  return dict;
 }
 
 // The splits are checked again, because the user may have written to them.

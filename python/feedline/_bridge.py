@@ -5,11 +5,11 @@ import logging
 from typing import Any
 
 from feedline import errors
-from feedline._base.arrays import to_plain_array
+from feedline._base.arrays import bfloat16, to_plain_array
 from feedline._base.ragged import Ragged
 from feedline._base.text import printable, without_credentials
 
-__all__ = ["Ragged", "to_plain_array"]
+__all__ = ["Ragged", "bfloat16", "to_plain_array"]
 
 _Place = tuple[str | None, int | None, int | None, str | None]
 

@@ -63,7 +63,7 @@ def _narrowed(array: Any, key: str) -> Any:
         return array
     with np.errstate(over="ignore"):
         narrow = array.astype(dtype)
-    changed = np.isinf(narrow) & np.isfinite(array) if dtype.kind == "f" else narrow != array
+    changed = np.isinf(narrow) & np.isfinite(array) if dtype.kind in "fc" else narrow != array
     if changed.any():
         raise InvalidArgumentError(
             f"{array[changed][0]} does not fit in {dtype}, to which JAX narrows {array.dtype}:"

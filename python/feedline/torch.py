@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 import feedline as fl
+from feedline._base.arrays import bfloat16, is_bfloat16
 from feedline._loader import EpochLoader, Position, map_values, one_ahead
 
 __all__ = ["Loader", "rank_and_size"]
@@ -90,7 +92,7 @@ def _cuda_batches(feed: fl.Feed, device: torch.device) -> Iterator[tuple[Any, Po
 def _pinned(tensor: torch.Tensor) -> torch.Tensor:
     """Copies with NumPy, since `pin_memory` would start a thread for each core for each batch."""
     pinned = torch.empty_like(tensor, pin_memory=True)
-    np.copyto(pinned.numpy(), tensor.numpy())
+    np.copyto(_to_numpy(pinned), _to_numpy(tensor))
     return pinned
 
 
@@ -105,7 +107,21 @@ def _tensor(value: Any, change: Change) -> Any:
         return change(value)
     if isinstance(value, bytes) or value.dtype == object:
         return value
-    return change(torch.from_numpy(np.asarray(value)))
+    return change(_from_numpy(np.asarray(value)))
+
+
+def _from_numpy(array: NDArray[Any]) -> torch.Tensor:
+    """Shares the memory. PyTorch does not know NumPy's bfloat16, so that crosses as integers."""
+    if is_bfloat16(array.dtype):
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def _to_numpy(tensor: torch.Tensor) -> NDArray[Any]:
+    """Shares the memory of a tensor that is on the host."""
+    if tensor.dtype == torch.bfloat16:
+        return tensor.detach().view(torch.int16).numpy(force=True).view(bfloat16())
+    return tensor.numpy(force=True)
 
 
 class _TensorRagged(fl.Ragged):
@@ -128,4 +144,4 @@ class _TensorRagged(fl.Ragged):
 def _on_host(value: Any) -> Any:
     if isinstance(value, fl.Ragged):
         return fl.Ragged(_on_host(value.values), _on_host(value.row_splits))
-    return value.numpy(force=True) if isinstance(value, torch.Tensor) else value
+    return _to_numpy(value) if isinstance(value, torch.Tensor) else value

@@ -86,7 +86,7 @@ def test_read_file_names_the_file_and_the_row(tmp_path):
         (ops.DecodeRaw("u1"), [b"1", b"12"], "1 and 2 bytes"),
         (ops.DecodeRaw("u1"), 5, "expected bytes"),
         (ops.DecodeTensor(), b"", "no TensorProto"),
-        (ops.DecodeTensor(), b"\x08\x08", "dtype number 8"),
+        (ops.DecodeTensor(), b"\x08\x0b", "dtype number 11"),
         (ops.Cast("f4"), b"1", "expected numbers"),
         (ops.Cast("f4"), {"a": 1}, "key="),
         (ops.Transpose([1, 0]), [1], "cannot transpose"),
@@ -104,7 +104,7 @@ def test_data_that_does_not_fit(op, value, words):
     "make",
     [
         lambda: ops.Cast("string"),
-        lambda: ops.Cast("complex64"),
+        lambda: ops.Cast("longdouble"),
         lambda: ops.Cast(None),
         lambda: ops.Reshape([-1, -1]),
         lambda: ops.Reshape([1] * 9),

@@ -250,7 +250,7 @@ def test_8_producers_and_8_consumers_lose_and_double_nothing(new_queue, seed):
         (lambda: fl.FIFOQueue(0, "int32"), "capacity"),
         (lambda: fl.FIFOQueue(1.5, "int32"), "capacity"),
         (lambda: fl.FIFOQueue(1, []), "dtypes"),
-        (lambda: fl.FIFOQueue(1, "complex64"), "dtype"),
+        (lambda: fl.FIFOQueue(1, "longdouble"), "dtype"),
         (lambda: fl.FIFOQueue(1, ["int32", "int32"], shapes=[[1]]), "shapes"),
         (lambda: fl.FIFOQueue(1, "int32", shapes=[[None]]), "shapes"),
         (lambda: fl.FIFOQueue(1, "int32", names=["a", "b"]), "names"),

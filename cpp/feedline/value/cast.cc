@@ -1,5 +1,6 @@
 #include "feedline/value/cast.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -10,6 +11,10 @@ template <class To, class From>
 To convert(From value) {
   if constexpr (std::is_same_v<From, Half>) {
     return convert<To>(value.to_float());
+  } else if constexpr (std::is_same_v<From, BFloat16>) {
+    return convert<To, float>(value);
+  } else if constexpr (std::is_same_v<To, BFloat16>) {
+    return BFloat16::from(static_cast<float>(value));
   } else if constexpr (std::is_same_v<To, Half>) {
     return Half::from(static_cast<double>(value));
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
@@ -29,7 +34,26 @@ long double widened(T value) {
   return convert<long double>(value);
 }
 
+// A flat view of complex numbers as their real and imaginary parts, in turn.
+Array parts_of(const Array& numbers) {
+  const DType part = numbers.dtype() == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+  return {part, {2 * static_cast<int64_t>(numbers.size())}, numbers.owner(), numbers.data()};
+}
+
+// The parts that `numbers` have as complex numbers, in their own precision.
+Array complex_parts(const Array& numbers) {
+  if (is_complex(numbers.dtype())) return parts_of(numbers);
+  if (numbers.dtype() == DType::kString) reject("expected numbers, got strings");
+  Array parts = Array::zeros(numbers.dtype(), {2 * static_cast<int64_t>(numbers.size())});
+  const size_t size = item_size(numbers.dtype());
+  for (size_t at = 0, end = numbers.nbytes(); at < end; at += size) {
+    std::copy_n(numbers.data() + at, size, parts.data() + 2 * at);
+  }
+  return parts;
+}
+
 bool keeps_values(const Array& from, const Array& to) {
+  if (is_complex(to.dtype())) return keeps_values(complex_parts(from), parts_of(to));
   return visit_numeric(from.dtype(), [&]<class From>(std::type_identity<From>) {
     return visit_numeric(to.dtype(), [&]<class To>(std::type_identity<To>) {
       return std::ranges::equal(from.items<From>(), to.items<To>(), [](From before, To after) {
@@ -43,6 +67,7 @@ bool keeps_values(const Array& from, const Array& to) {
 }  // namespace
 
 void cast_into(const Array& from, const Array& to) {
+  if (is_complex(to.dtype())) return cast_into(complex_parts(from), parts_of(to));
   visit_numeric(from.dtype(), [&]<class From>(std::type_identity<From>) {
     visit_numeric(to.dtype(), [&]<class To>(std::type_identity<To>) {
       const std::span<From> items = from.items<From>();

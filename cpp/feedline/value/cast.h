@@ -6,6 +6,7 @@
 namespace feedline {
 
 // As NumPy's `astype`, but a float that an integer type cannot hold saturates, and NaN gives 0.
+// Rejects a cast from complex to real numbers, which would drop the imaginary parts.
 Array cast(const Array& array, DType dtype);
 
 // The same into `to`, which has as many items.

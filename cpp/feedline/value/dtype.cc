@@ -10,22 +10,26 @@ namespace {
 struct Description {
   std::string_view name;
   size_t size;
+  char kind = 0;  // NumPy's letter, if NumPy itself has the type
 };
 
 // In the order of `DType`.
-constexpr std::array<Description, 13> kDescriptions = {{
-    {"bool", 1},
-    {"int8", 1},
-    {"int16", 2},
-    {"int32", 4},
-    {"int64", 8},
-    {"uint8", 1},
-    {"uint16", 2},
-    {"uint32", 4},
-    {"uint64", 8},
-    {"float16", 2},
-    {"float32", 4},
-    {"float64", 8},
+constexpr std::array<Description, 16> kDescriptions = {{
+    {"bool", 1, 'b'},
+    {"int8", 1, 'i'},
+    {"int16", 2, 'i'},
+    {"int32", 4, 'i'},
+    {"int64", 8, 'i'},
+    {"uint8", 1, 'u'},
+    {"uint16", 2, 'u'},
+    {"uint32", 4, 'u'},
+    {"uint64", 8, 'u'},
+    {"float16", 2, 'f'},
+    {"float32", 4, 'f'},
+    {"float64", 8, 'f'},
+    {"bfloat16", 2},
+    {"complex64", 8, 'c'},
+    {"complex128", 16, 'c'},
     {"string", sizeof(Bytes)},
 }};
 
@@ -42,6 +46,15 @@ DType dtype_named(std::string_view name) {
     if (kDescriptions[i].name == name) return static_cast<DType>(i);
   }
   fail(Code::kType, "unsupported dtype ", quote(name));
+}
+
+std::optional<DType> dtype_of_kind(char kind, size_t size) {
+  for (size_t i = 0; kind != 0 && i < kDescriptions.size(); ++i) {
+    if (kDescriptions[i].kind == kind && kDescriptions[i].size == size) {
+      return static_cast<DType>(i);
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace feedline

@@ -1,4 +1,4 @@
-// IEEE binary16, which C++20 lacks.
+// The two floats of 16 bits, which C++20 lacks.
 #pragma once
 
 #include <bit>
@@ -7,6 +7,7 @@
 
 namespace feedline {
 
+// IEEE binary16.
 struct Half {
   uint16_t bits;
 
@@ -29,6 +30,21 @@ struct Half {
                                                  : std::bit_cast<float>(rest) * 0x1p112F;
     return (bits & 0x8000) != 0 ? -size : size;
   }
+};
+
+// The upper half of a float32.
+struct BFloat16 {
+  uint16_t bits;
+
+  // Rounds to nearest, ties to even. As in `ml_dtypes`, a double is rounded to a float first.
+  static BFloat16 from(float value) {
+    const auto wide = std::bit_cast<uint32_t>(value);
+    if (std::isnan(value)) return {static_cast<uint16_t>((wide >> 16 & 0x8000) | 0x7fc0)};
+    return {static_cast<uint16_t>((wide + 0x7fff + (wide >> 16 & 1)) >> 16)};
+  }
+
+  // NOLINTNEXTLINE(google-explicit-constructor): it is exact, as from a float to a double.
+  operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
 };
 
 }  // namespace feedline

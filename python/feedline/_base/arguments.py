@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from feedline._base.arrays import bfloat16, is_number_type
+
+COMPRESSIONS = ("gzip", "zlib", "zstd")
 _LARGEST = 2**62  # leaves the core room to count on in 64 bits
 
 
@@ -67,23 +70,27 @@ def dimensions(name: str, value: Any, least: int = 0) -> tuple[int, ...]:
 
 
 def dtype_name(value: Any, name: str = "dtype") -> str:
-    """NumPy's name for a bool, integer or float type, or "string"."""
+    """NumPy's name for a type of numbers or bools, or "string"."""
     if value is bytes or value is str or (isinstance(value, str) and value == "string"):
         return "string"
+    if isinstance(value, str) and value == "bfloat16":
+        value = bfloat16()
     try:
         dtype = None if value is None else np.dtype(value)
     except (TypeError, ValueError):
         dtype = None
-    if dtype is None or dtype.kind not in "biuf" or dtype.itemsize > 8 or not dtype.isnative:
-        raise TypeError(f"{name} must be a bool, integer or float type, or 'string'; got {value!r}")
+    if dtype is None or not is_number_type(dtype) or not dtype.isnative:
+        raise TypeError(
+            f"{name} must be a bool, integer, float or complex type, or 'string'; got {value!r}"
+        )
     return str(dtype.name)
 
 
 def compression_name(value: Any, *, allow_auto: bool) -> str:
-    """Gives "none", "gzip", "zlib" or "auto"."""
+    """Gives "none", "gzip", "zlib", "zstd" or "auto"."""
     if value is None or value == "":
         return "none"
-    allowed = ("gzip", "zlib", "auto") if allow_auto else ("gzip", "zlib")
+    allowed = (*COMPRESSIONS, "auto") if allow_auto else COMPRESSIONS
     if not isinstance(value, str) or value.lower() not in allowed:
         raise ValueError(f"compression must be None or one of {allowed}, got {value!r}")
     return value.lower()

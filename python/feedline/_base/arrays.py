@@ -1,9 +1,31 @@
 """From lists and array-likes to arrays, with no value changed."""
 
+import functools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+@functools.cache
+def bfloat16() -> np.dtype[Any]:
+    """The type of `ml_dtypes`, which JAX and TensorFlow use too."""
+    try:
+        import ml_dtypes
+    except ImportError as missing:
+        raise ImportError("bfloat16 needs ml_dtypes: pip install ml_dtypes") from missing
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    return dtype.type.__name__ == "bfloat16"
+
+
+def is_number_type(dtype: np.dtype[Any]) -> bool:
+    """Whether the core has it, in some byte order. Long doubles are the numbers that it lacks."""
+    if dtype.kind == "c":
+        return dtype.itemsize <= 16
+    return (dtype.kind in "biuf" and dtype.itemsize <= 8) or is_bfloat16(dtype)
 
 
 def to_plain_array(value: Any) -> NDArray[Any] | str | None:
@@ -25,9 +47,9 @@ def to_plain_array(value: Any) -> NDArray[Any] | str | None:
             return np.asarray(value, object).astype(np.int64 if array.min() < 0 else np.uint64)
         except OverflowError:
             return "the integers of a list fit neither int64 nor uint64"
-    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+    if not is_number_type(array.dtype):
         return f"an array of {array.dtype} is not a value"
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def _is_array_like(value: Any) -> bool:

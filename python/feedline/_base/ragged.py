@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline._base import arguments as check
-from feedline._base.arrays import to_plain_array
+from feedline._base.arrays import is_bfloat16, is_number_type, to_plain_array
 
 
 class Ragged:
@@ -99,14 +99,19 @@ def _encoded(item: Any) -> Any:
     return item.encode(errors="surrogateescape") if isinstance(item, str) else item
 
 
+def _is_number_for(given: NDArray[Any], dtype: np.dtype[Any]) -> bool:
+    loses_a_part = given.dtype.kind == "c" and dtype.kind != "c"
+    return given.ndim == 0 and is_number_type(given.dtype) and not loses_a_part
+
+
 def _padding(value: Any, dtype: np.dtype[Any]) -> Any:
     """Refuses a value that `dtype` would change. A float type may round it."""
     if dtype.kind == "O":
         if isinstance(value, bytes | str) or not value:
             return _encoded(value or b"")
-    elif (given := np.asarray(value)).dtype.kind in "biuf" and given.ndim == 0:
+    elif _is_number_for(given := np.asarray(value), dtype):
         with np.errstate(invalid="ignore"):
             held = given.astype(dtype)
-        if dtype.kind == "f" or held.item() == given.item():
+        if dtype.kind in "fc" or is_bfloat16(dtype) or held.item() == given.item():
             return held
     raise ValueError(f"value {value!r} cannot pad {'strings' if dtype.kind == 'O' else dtype}")

@@ -16,7 +16,7 @@ struct StoredType {
 };
 
 constexpr uint64_t kBfloat16 = 14;
-constexpr std::array<StoredType, 14> kTypes = {{
+constexpr std::array<StoredType, 16> kTypes = {{
     {1, DType::kFloat32, 5, WireType::kFixed32},
     {2, DType::kFloat64, 6, WireType::kFixed64},
     {3, DType::kInt32, 7, WireType::kVarint},
@@ -24,10 +24,12 @@ constexpr std::array<StoredType, 14> kTypes = {{
     {5, DType::kInt16, 7, WireType::kVarint},
     {6, DType::kInt8, 7, WireType::kVarint},
     {7, DType::kString, 8, WireType::kLength},
+    {8, DType::kComplex64, 9, WireType::kFixed32},
     {9, DType::kInt64, 10, WireType::kVarint},
     {10, DType::kBool, 11, WireType::kVarint},
     {kBfloat16, DType::kUint16, 13, WireType::kVarint},
     {17, DType::kUint16, 7, WireType::kVarint},
+    {18, DType::kComplex128, 12, WireType::kFixed64},
     {19, DType::kFloat16, 13, WireType::kVarint},
     {22, DType::kUint32, 16, WireType::kVarint},
     {23, DType::kUint64, 17, WireType::kVarint},
@@ -60,10 +62,13 @@ Shape read_shape(std::string_view tensor) {
   return shape;
 }
 
+// A complex number is listed as its two parts.
+size_t listed_size(DType dtype) { return item_size(dtype) / (is_complex(dtype) ? 2 : 1); }
+
 // Calls `visit(bytes)` for each listed string, or the little-endian bytes of each listed number.
 template <class Visit>
 void for_each_listed(std::string_view tensor, const StoredType& type, const Visit& visit) {
-  const size_t size = item_size(type.dtype);
+  const size_t size = listed_size(type.dtype);
   FieldReader reader(tensor);
   for (Field field; reader.next(field);) {
     if (!field.is(type.list_field) && !field.is(type.list_field, type.wire_type)) continue;
@@ -88,8 +93,11 @@ Array from_list(const Bytes& tensor, const StoredType& type, const Shape& shape,
                 size_t most_filled) {
   const size_t size = item_size(type.dtype);
   const size_t count = shape.count();
-  size_t listed = 0;
-  for_each_listed(tensor.view(), type, [&](std::string_view) { ++listed; });
+  const size_t step = listed_size(type.dtype);
+  size_t listed_bytes = 0;
+  for_each_listed(tensor.view(), type, [&](std::string_view) { listed_bytes += step; });
+  if (listed_bytes % size != 0) refuse_message("a complex number lacks its imaginary part");
+  const size_t listed = listed_bytes / size;
   if (listed > count) reject("the tensor lists ", listed, " values for the shape ", shape);
   if ((count - listed) * size > most_filled) {
     fail(Code::kResourceExhausted, "the tensor lists ", listed, " values but declares the shape ",
@@ -101,9 +109,9 @@ Array from_list(const Bytes& tensor, const StoredType& type, const Shape& shape,
     if (type.dtype == DType::kString) {
       *reinterpret_cast<Bytes*>(to) = Bytes(tensor.owner(), item);
     } else {
-      item.copy(to, size);
+      item.copy(to, step);
     }
-    to += size;
+    to += step;
   });
   for (size_t i = listed; listed > 0 && i < count; ++i, to += size) {
     copy_items(type.dtype, to - size, to, 1);

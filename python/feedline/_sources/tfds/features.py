@@ -178,6 +178,8 @@ def _checked(leaf: Leaf) -> Leaf:
     stored = (leaf.sequences if len(leaf.sequences) < 2 else (UNKNOWN,)) + leaf.shape
     if leaf.encoding == "none" and stored.count(UNKNOWN) > 1:
         raise ValueError(f"the shape {axes} has several unknown sizes, but no encoding")
+    if leaf.dtype.startswith("complex") and (leaf.encoding == "none" or leaf.optional):
+        raise ValueError(f"TFDS stores {leaf.dtype} only with an encoding, and never as optional")
     if leaf.encoding != "none" and leaf.dtype == "string":
         raise ValueError(f"strings cannot have the encoding {leaf.encoding!r}")
     if leaf.encoding == "image" and (len(leaf.shape) != 3 or leaf.shape[2] > 4):
