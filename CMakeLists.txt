@@ -38,18 +38,30 @@ if(FEEDLINE_FUZZERS)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+function(report_missing name debian fedora)
+  message(FATAL_ERROR "feedline needs the ${name} library and its headers. "
+                      "Install ${debian} (Debian) or ${fedora} (Fedora).")
+endfunction()
+
 macro(require_library name debian fedora)
-  find_package(${name})
+  find_package(${name} ${ARGN})
   if(NOT ${name}_FOUND)
-    message(FATAL_ERROR "feedline needs the ${name} library and its headers. "
-                        "Install ${debian} (Debian) or ${fedora} (Fedora).")
+    report_missing(${name} ${debian} ${fedora})
   endif()
 endmacro()
 
 require_library(ZLIB zlib1g-dev zlib-devel)
 require_library(JPEG libjpeg62-turbo-dev libjpeg-turbo-devel)
 require_library(PNG libpng-dev libpng-devel)
+require_library(simdjson libsimdjson-dev simdjson-devel CONFIG)
 find_package(Threads REQUIRED)
+
+# Not every system ships zstd's own CMake files.
+find_path(ZSTD_INCLUDE_DIR zstd.h)
+find_library(ZSTD_LIBRARY zstd)
+if(NOT ZSTD_INCLUDE_DIR OR NOT ZSTD_LIBRARY)
+  report_missing(zstd libzstd-dev libzstd-devel)
+endif()
 
 # With CMAKE_UNITY_BUILD each folder is compiled as one unit, since headers take most of the time.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -65,6 +77,8 @@ endforeach()
 set_source_files_properties(cpp/feedline/codecs/image/color.cc PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 target_include_directories(feedline_core PUBLIC cpp)
 target_link_libraries(feedline_core PUBLIC ZLIB::ZLIB JPEG::JPEG PNG::PNG Threads::Threads)
+target_include_directories(feedline_core SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
+target_link_libraries(feedline_core PRIVATE ${ZSTD_LIBRARY} simdjson::simdjson)
 
 if(FEEDLINE_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -4,11 +4,13 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "feedline/base/error.h"
 #include "feedline/base/wait.h"
 #include "feedline/io/input.h"
+#include "feedline/io/zstd_streams.h"
 
 namespace feedline {
 namespace {
@@ -118,12 +120,13 @@ class DeflatedSink final : public Sink {
 }  // namespace
 
 std::string to_string(Compression compression) {
-  if (compression == Compression::kNone) return "none";
-  return compression == Compression::kGzip ? "gzip" : "zlib";
+  constexpr std::array kNames = {"none", "gzip", "zlib", "zstd"};
+  return kNames[static_cast<size_t>(compression)];
 }
 
 Compression sniff_compression(std::string_view start) {
   if (start.starts_with("\x1f\x8b")) return Compression::kGzip;
+  if (starts_with_zstd_frame(start)) return Compression::kZstd;
   if (start.size() < 2) return Compression::kNone;
   const unsigned header = static_cast<uint8_t>(start[0]) << 8 | static_cast<uint8_t>(start[1]);
   // Deflate, a window of at most 32 KiB, no preset dictionary, and the header's check bits.
@@ -131,11 +134,20 @@ Compression sniff_compression(std::string_view start) {
 }
 
 std::unique_ptr<File> inflated(Input compressed, Compression compression) {
+  if (compression == Compression::kZstd) return zstd_file(std::move(compressed));
   return std::make_unique<InflatedFile>(std::move(compressed), compression);
+}
+
+Compression inflate_by_content(Input& input) {
+  const Compression found = sniff_compression(input.peek(kZstdMagicBytes));
+  if (found == Compression::kNone || found == Compression::kZlib) return Compression::kNone;
+  input = Input(inflated(std::move(input), found));
+  return found;
 }
 
 std::unique_ptr<Sink> deflated(std::unique_ptr<Sink> sink, Compression compression) {
   if (compression == Compression::kNone) return sink;
+  if (compression == Compression::kZstd) return zstd_sink(std::move(sink));
   return std::make_unique<DeflatedSink>(std::move(sink), compression);
 }
 

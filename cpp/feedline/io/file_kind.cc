@@ -4,6 +4,10 @@
 #include <array>
 #include <cstdint>
 
+#include "feedline/base/text.h"
+#include "feedline/io/crc32c.h"
+#include "feedline/memory/bytes.h"
+
 namespace feedline {
 namespace {
 
@@ -11,40 +15,103 @@ using namespace std::string_view_literals;
 
 struct Signature {
   std::string_view magic;
-  std::string_view kind;
+  FileKind kind;
   size_t offset = 0;
 };
 
+constexpr std::string_view kDecompress = "decompress it first";
+constexpr FileKind kZip = {"zip", "a zip archive"};
+constexpr FileKind kArrow = {"arrow", "an Arrow file", "read it with read_parquet"};
+constexpr FileKind kLlmC = {"tokens", "llm.c's tokens", "read it with TokenArray"};
+
 constexpr std::array kSignatures = {
-    Signature{"version https://git-lfs", "a Git LFS pointer; run `git lfs pull` to fetch the data"},
-    Signature{"PK\x03\x04", "a zip archive"},
-    Signature{"PK\x05\x06", "a zip archive"},
-    Signature{"ustar", "a tar archive", 257},
-    Signature{"PAR1", "a Parquet file"},
-    Signature{"ARROW1", "an Arrow file"},
-    Signature{"\x89HDF", "an HDF5 file"},
-    Signature{"\x93NUMPY", "a NumPy array file"},
-    Signature{"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", "an ArrayRecord or Riegeli file"},
-    Signature{"\x89PNG", "a PNG image"},
-    Signature{"\xff\xd8\xff", "a JPEG image"},
-    Signature{"\x28\xb5\x2f\xfd", "a Zstandard file; decompress it first"},
-    Signature{"\xfd\x37zXZ\0"sv, "an xz file; decompress it first"},
-    Signature{"1AY&SY", "a bzip2 file; decompress it first", 4},
+    Signature{"version https://git-lfs",
+              {"lfs", "a Git LFS pointer", "run `git lfs pull` to fetch the data"}},
+    Signature{"PK\x03\x04", kZip},
+    Signature{"PK\x05\x06", kZip},
+    Signature{"ustar\0"sv, {"tar", "a tar archive", "read it with read_webdataset"}, 257},
+    Signature{"ustar  \0"sv, {"tar", "a tar archive", "read it with read_webdataset"}, 257},
+    Signature{"PAR1", {"parquet", "a Parquet file", "read it with read_parquet"}},
+    Signature{"ARROW1\0\0"sv, kArrow},
+    Signature{"\x89HDF", {"hdf5", "an HDF5 file", "give its data sets to from_rows, through h5py"}},
+    Signature{
+        "\x93NUMPY",
+        {"npy", "a NumPy array file", "read it with TokenArray, or numpy.load and from_rows"}},
+    Signature{"MMIDIDX\0\0"sv, {"tokens", "a Megatron index", "read it with TokenArray"}},
+    Signature{"\x88\xd8\x34\x01\x01\0\0\0"sv, kLlmC},
+    Signature{"\xa1\xd9\x34\x01\x07\0\0\0"sv, kLlmC},
+    Signature{"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f",
+              {"array_record", "an ArrayRecord or Riegeli file",
+               "give an ArrayRecordDataSource to from_rows, or its folder to read_tfds"}},
+    Signature{"\x89PNG", {"image", "a PNG image"}},
+    Signature{"\x1f\x8b\x08", {"gzip", "gzip"}},
+    Signature{"\x28\xb5\x2f\xfd", {"zstd", "zstd"}},
+    Signature{"\xfd\x37zXZ\0"sv, {"xz", "an xz file", kDecompress}},
+    Signature{"1AY&SY", {"bzip2", "a bzip2 file", kDecompress}, 4},
+    Signature{"\x04\x22\x4d\x18", {"lz4", "an LZ4 file", kDecompress}},
+    Signature{"\xff\x06\0\0sNaPpY"sv, {"snappy", "a snappy file", kDecompress}},
 };
 
-bool is_text(std::string_view start) {
-  const auto is_control = [](uint8_t byte) { return byte < 0x20 && (byte < '\t' || byte > '\r'); };
-  return start.size() >= 4 && std::none_of(start.begin(), start.end(), is_control);
+constexpr FileKind kTFRecords = {"tfrecord", "TFRecords", "read it with read_tfrecords"};
+constexpr FileKind kJpeg = {"image", "a JPEG image"};
+constexpr FileKind kText = {"text", "text", "read it with read_lines"};
+constexpr FileKind kHadoopSnappy = {
+    "snappy", "Hadoop's snappy framing",
+    "decompress it first, or have it written with gzip, zstd or no compression"};
+
+// A TFRecord begins with its length and the checksum of that.
+bool is_tfrecord(std::string_view start) {
+  return start.size() >= 12 && masked_crc32c(start.substr(0, 8)) == load<uint32_t>(&start[8]);
+}
+
+// A stream begins with a marker and the size of its schema, which is a multiple of 8.
+bool is_arrow_stream(std::string_view start) {
+  if (start.size() < 8 || !start.starts_with("\xff\xff\xff\xff")) return false;
+  const auto schema_bytes = load<int32_t>(&start[4]);
+  return schema_bytes > 0 && schema_bytes % 8 == 0;
+}
+
+// A block is its plain size and then the size of a chunk, both big-endian. The chunk begins with
+// its own plain size, as a varint.
+bool is_hadoop_snappy(std::string_view start) {
+  if (start.size() < 13) return false;
+  const uint64_t block = __builtin_bswap32(load<uint32_t>(&start[0]));
+  const uint64_t packed = __builtin_bswap32(load<uint32_t>(&start[4]));
+  uint64_t plain = 0;
+  for (size_t i = 0; i < 5; ++i) {
+    plain |= static_cast<uint64_t>(start[8 + i] & 0x7f) << 7 * i;
+    if ((start[8 + i] & 0x80) == 0) break;
+  }
+  const bool fills_chunk = plain == block || (plain < block && plain >= 1024);
+  // Snappy can neither shrink data nor let it grow by more than this.
+  return plain > 0 && fills_chunk && packed > plain / 32 && packed <= 32 + plain + plain / 6;
 }
 
 }  // namespace
 
-std::optional<std::string> foreign_kind(std::string_view start) {
+std::string to_string(const FileKind& kind) {
+  return concat(kind.description, kind.advice.empty() ? "" : "; ", kind.advice);
+}
+
+bool looks_like_text(std::string_view start) {
+  const auto is_control = [](uint8_t byte) { return byte < 0x20 && (byte < '\t' || byte > '\r'); };
+  return std::ranges::none_of(start.substr(0, 256), is_control);
+}
+
+const FileKind* kind_by_signature(std::string_view start) {
+  if (is_tfrecord(start)) return &kTFRecords;
   for (const auto& [magic, kind, offset] : kSignatures) {
-    if (start.size() > offset && start.substr(offset).starts_with(magic)) return std::string(kind);
+    if (start.size() > offset && start.substr(offset).starts_with(magic)) return &kind;
   }
-  if (is_text(start.substr(0, 256))) return "text";
-  return std::nullopt;
+  return nullptr;
+}
+
+const FileKind* foreign_kind(std::string_view start) {
+  if (const FileKind* kind = kind_by_signature(start)) return kind;
+  if (start.starts_with("\xff\xd8\xff")) return &kJpeg;
+  if (is_arrow_stream(start)) return &kArrow;
+  if (is_hadoop_snappy(start)) return &kHadoopSnappy;
+  return start.size() >= 4 && looks_like_text(start) ? &kText : nullptr;
 }
 
 }  // namespace feedline

@@ -76,7 +76,7 @@ class TFRecordReader(Reader):
     """Reads TFRecord files, and checks both CRCs of every record. Keys are `name:offset`.
 
     Args:
-        compression: "gzip", "zlib", None, or "auto" to tell from each file's contents.
+        compression: "gzip", "zlib", "zstd", None, or "auto" to tell from each file's contents.
         max_record_bytes: A longer record is refused before anything is allocated for it.
     """
 

@@ -72,7 +72,7 @@ class TFRecordWriter(_Writer):
     it was.
 
     Args:
-        compression: "gzip", "zlib", or None.
+        compression: "gzip", "zlib", "zstd", or None.
         atomic: If False, a local file is written in place, so that it can be read as it grows.
     """
 
@@ -99,7 +99,7 @@ class ShardedWriter(_Writer):
             appear on `close`.
         shard_bytes: Or fills `prefix-00000` and so on, up to this size before compression. Each
             appears when it is full.
-        compression: "gzip", "zlib", or None.
+        compression: "gzip", "zlib", "zstd", or None.
     """
 
     _writer: _native.ShardedWriter

@@ -5,7 +5,6 @@
 namespace feedline {
 namespace {
 
-constexpr size_t kSniffed = 512;
 constexpr const char* kBadLength = "the file is damaged: the length of a record fails its checksum";
 constexpr const char* kBadPayload = "the file is damaged: the data of a record fails its checksum";
 
@@ -65,7 +64,7 @@ TFRecordCursor::TFRecordCursor(std::unique_ptr<File> file, TFRecordOptions forma
 Compression TFRecordCursor::open() {
   if (compression_) return *compression_;
   std::string_view start = input_.peek(kRecordHeader);
-  if (!has_sound_header(start)) start = input_.peek(kSniffed);
+  if (!has_sound_header(start)) start = input_.peek(kKindBytes);
   const std::optional<Compression> found = recognise(start);
   const std::optional<Compression> asked = format_.compression;
   if (asked && found && *asked != *found) {
@@ -104,9 +103,7 @@ std::optional<uint64_t> TFRecordCursor::read_header() {
 
 void TFRecordCursor::refuse_header(std::string_view shown) const {
   if (position_.offset == 0) {
-    std::optional<std::string> kind = foreign_kind(shown);
-    if (sniff_compression(shown) == Compression::kGzip) kind = "gzip";
-    if (kind) {
+    if (const FileKind* kind = foreign_kind(shown)) {
       fail(Code::kDataLoss, "this is not a TFRecord file: ",
            compression_ == Compression::kNone ? "" : "once decompressed, ", "it looks like ",
            *kind);
