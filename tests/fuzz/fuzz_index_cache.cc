@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "feedline/formats/tfrecord/reader.h"
-#include "feedline/formats/tfrecord/record_index.h"
+#include "feedline/formats/tfrecord/record_array.h"
 #include "fuzzing.h"
 
 namespace feedline {
@@ -12,10 +12,10 @@ void check(std::string_view bytes) {
   std::string sealed = concat(bytes, "crc!");  // so that the search gets past the checksum
   store(&sealed[bytes.size()], crc32c(bytes));
   for (const std::string_view cached : {bytes, std::string_view(sealed)}) {
-    const auto offsets = decode_index(cached, "v", size);
+    const auto offsets = decode_index(kTFRecordFraming, cached, "v", size);
     if (!offsets) continue;
     require(offsets->front() == 0 && std::ranges::is_sorted(*offsets));
-    require(encode_index({"", "v", *offsets}) == cached);
+    require(encode_index(kTFRecordFraming, {"", "v", *offsets}) == cached);
   }
 }
 

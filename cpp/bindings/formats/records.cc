@@ -9,7 +9,6 @@
 #include "feedline/formats/plain_formats.h"
 #include "feedline/formats/shard_slice.h"
 #include "feedline/formats/tfrecord/reader.h"
-#include "feedline/formats/tfrecord/record_array.h"
 #include "feedline/formats/tfrecord/writer.h"
 
 namespace feedline::bindings {
@@ -107,24 +106,11 @@ void bind_writer(py::module_& module) {
       .def("abandon", &TFRecordWriter::abandon, Release());
 }
 
-void bind_array(py::module_& module) {
-  py::classh<RecordIndex>(module, "RecordIndex")
-      .def(py::init([](py::handle name, py::handle cache_name) {
-        const std::string path = text_of(name);
-        const std::string cache_path = text_of(cache_name);
-        const WithoutGil released;
-        return index_file(path, cache_path);
-      }))
-      .def("__len__", &RecordIndex::count);
-  module.def("record_array", record_array);
-}
-
 }  // namespace
 
 void bind_records(py::module_& module) {
   bind_readers(module);
   bind_writer(module);
-  bind_array(module);
 }
 
 }  // namespace feedline::bindings

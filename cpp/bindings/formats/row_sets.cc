@@ -4,6 +4,7 @@
 #include "bindings/convert.h"
 #include "bindings/formats/formats.h"
 #include "feedline/formats/row_set.h"
+#include "feedline/formats/tfrecord/record_array.h"
 
 namespace feedline::bindings {
 namespace {
@@ -27,15 +28,33 @@ py::object read_row(const RowSet& rows, uint64_t number) {
   return to_python(std::move(row));
 }
 
+template <const Framing& kFraming>
+std::shared_ptr<ExtentIndex> index_of(py::handle name, py::handle cache_name) {
+  const std::string path = text_of(name);
+  const std::string cache_path = text_of(cache_name);
+  const WithoutGil released;
+  return std::make_shared<ExtentIndex>(index_file(kFraming, path, cache_path));
+}
+
+void bind_indexed_files(py::module_& module) {
+  const py::classh<ExtentIndex> index(module, "ExtentIndex");
+  module.def("index_tfrecords", index_of<kTFRecordFraming>);
+  module.def("record_array", record_array);
+}
+
 }  // namespace
 
 void bind_row_sets(py::module_& module) {
   py::classh<RowSet>(module, "RowSet").def("__len__", &RowSet::size).def("read", read_row);
   module.def("rows_of", rows_of);
   module.def("strided_rows", strided_rows);
+  module.def("chosen_rows", [](RowSetPtr rows, py::handle numbers) {
+    return chosen_rows(std::move(rows), from_python(numbers).as_array());
+  });
   module.def("zipped_rows", [](py::handle skeleton, std::vector<RowSetPtr> columns) {
     return zipped_rows(from_python(skeleton), std::move(columns));
   });
+  bind_indexed_files(module);
 }
 
 }  // namespace feedline::bindings

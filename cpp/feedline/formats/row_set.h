@@ -36,6 +36,10 @@ using RowSetPtr = std::shared_ptr<const RowSet>;
 // The `count` rows `first + i * step` of `rows`.
 RowSetPtr strided_rows(RowSetPtr rows, int64_t first, int64_t step, uint64_t count);
 
+// The rows of `rows` that the int64 `numbers` name, in that order. Rejects one that is out of
+// range.
+RowSetPtr chosen_rows(RowSetPtr rows, const Array& numbers);
+
 // Numbers in memory that `owner` keeps alive, `strides` bytes apart along each axis.
 RowSetPtr borrowed_rows(DType dtype, const Shape& shape, const Shape& strides, const char* data,
                         std::shared_ptr<void> owner);

@@ -1,33 +1,41 @@
 // Row sets that are made of other row sets.
+#include <algorithm>
+
 #include "feedline/formats/row_set.h"
 
 namespace feedline {
 namespace {
 
-class StridedRows final : public RowSet {
+// Row i is row `inner(i)` of another set.
+template <class Inner>
+class RenumberedRows final : public RowSet {
  public:
-  StridedRows(RowSetPtr rows, int64_t first, int64_t step, uint64_t count)
-      : rows_(std::move(rows)), first_(first), step_(step), count_(count) {}
+  RenumberedRows(RowSetPtr rows, uint64_t count, Inner inner)
+      : rows_(std::move(rows)), count_(count), inner_(std::move(inner)) {}
 
   uint64_t size() const override { return count_; }
   uint64_t approx_row_bytes() const override { return rows_->approx_row_bytes(); }
-  Value row(uint64_t number) const override { return rows_->row(inner(number)); }
-  std::optional<Place> place(uint64_t number) const override { return rows_->place(inner(number)); }
+  Value row(uint64_t number) const override { return rows_->row(inner_(number)); }
+  std::optional<Place> place(uint64_t number) const override {
+    return rows_->place(inner_(number));
+  }
 
   std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
     std::vector<uint64_t> inners(numbers.begin(), numbers.end());
-    for (uint64_t& number : inners) number = inner(number);
+    for (uint64_t& number : inners) number = inner_(number);
     return rows_->gather(inners);
   }
 
  private:
-  uint64_t inner(uint64_t number) const { return first_ + number * step_; }
-
   RowSetPtr rows_;
-  int64_t first_;
-  int64_t step_;
   uint64_t count_;
+  Inner inner_;
 };
+
+template <class Inner>
+RowSetPtr renumbered(RowSetPtr rows, uint64_t count, Inner inner) {
+  return std::make_shared<RenumberedRows<Inner>>(std::move(rows), count, std::move(inner));
+}
 
 class ZippedRows final : public RowSet {
  public:
@@ -77,7 +85,16 @@ class ZippedRows final : public RowSet {
 }  // namespace
 
 RowSetPtr strided_rows(RowSetPtr rows, int64_t first, int64_t step, uint64_t count) {
-  return std::make_shared<StridedRows>(std::move(rows), first, step, count);
+  return renumbered(std::move(rows), count, [=](uint64_t i) { return first + i * step; });
+}
+
+RowSetPtr chosen_rows(RowSetPtr rows, const Array& numbers) {
+  const auto exists = [size = rows->size()](uint64_t number) { return number < size; };
+  if (numbers.dtype() != DType::kInt64 || !std::ranges::all_of(numbers.items<uint64_t>(), exists)) {
+    reject("the numbers of rows must be int64, from 0 to below ", rows->size());
+  }
+  return renumbered(std::move(rows), numbers.size(),
+                    [numbers](uint64_t i) { return numbers.data<uint64_t>()[i]; });
 }
 
 RowSetPtr zipped_rows(Value skeleton, std::vector<RowSetPtr> columns) {

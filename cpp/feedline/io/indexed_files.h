@@ -1,6 +1,7 @@
 // The files of a data set that is read at random.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -32,6 +33,27 @@ class IndexedFiles {
 
   std::vector<FileStamp> stamps_;
   mutable std::vector<std::atomic<File*>> files_;  // owned; null until the first read
+};
+
+struct RowInFile {
+  size_t file;
+  uint64_t number;  // within that file
+};
+
+// Numbers the rows of several files, one file after another.
+class RowNumbering {
+ public:
+  void add_file(uint64_t rows) { starts_.push_back(total() + rows); }
+  uint64_t total() const { return starts_.back(); }
+
+  // `number` must be below `total()`.
+  RowInFile find(uint64_t number) const {
+    const size_t file = std::ranges::upper_bound(starts_, number) - starts_.begin() - 1;
+    return {file, number - starts_[file]};
+  }
+
+ private:
+  std::vector<uint64_t> starts_ = {0};  // the number of each file's first row, then the total
 };
 
 }  // namespace feedline

@@ -9,7 +9,7 @@ import numpy as np
 from feedline import _native
 from feedline._base.arrays import to_plain_array
 from feedline._base.ragged import Ragged
-from feedline._sources.record_array import TFRecordArray
+from feedline._sources.row_set import RowSet
 from feedline.errors import InvalidArgumentError
 
 
@@ -37,7 +37,7 @@ class Table:
 
     def to_native(self) -> _native.RowSet:
         columns = [
-            column._row_set() if isinstance(column, TFRecordArray) else _native.rows_of(column)
+            column._row_set() if isinstance(column, RowSet) else _native.rows_of(column)
             for column in self.columns
         ]
         return _native.zipped_rows(self.skeleton, columns)
@@ -54,20 +54,47 @@ def _collect(data: Any, key: str, columns: list[tuple[str, Any]]) -> Any:
 
 
 def _column(data: Any, name: str) -> Any:
-    if isinstance(data, TFRecordArray | Ragged):
+    if isinstance(data, RowSet | Ragged):
         return data
-    if isinstance(data, list) and data and isinstance(data[0], TFRecordArray):
+    if isinstance(data, list) and data and isinstance(data[0], RowSet):
+        kind = type(data[0]).__name__
         raise TypeError(
-            f"{name} is a list of TFRecordArrays. Give all the files to one TFRecordArray, "
+            f"{name} is a list of {kind}s. Give all the files to one {kind}, "
             "or put several columns in a tuple or a dict"
         )
     array = to_plain_array(data)
+    if _is_table(data) and not _holds_table(array, data):
+        raise TypeError(
+            f"{name} is a table whose columns differ in type, and one matrix would change their "
+            "values. Use from_rows, which gives each row as a dict"
+        )
     if isinstance(array, str):
         raise TypeError(f"{name}: {array}. Several columns go in a tuple or a dict, not a list")
     if array is None:
         raise TypeError(
-            f"{name} must be an array, a list or a TFRecordArray, got {type(data).__name__}"
+            f"{name} must be an array, a list or a row set such as a TFRecordArray, "
+            f"got {type(data).__name__}"
         )
     if np.ndim(array) == 0:
         raise ValueError(f"{name} is a scalar, which has no rows")
     return array
+
+
+def _is_table(data: Any) -> bool:
+    """Whether it has named columns, as the tables of pyarrow, pandas and polars do."""
+    return hasattr(data, "columns") and hasattr(data, "__array__")
+
+
+def _holds_table(matrix: Any, table: Any) -> bool:
+    """Whether NumPy's `matrix` of `table` has every value as it was."""
+    if not isinstance(matrix, np.ndarray):
+        return False
+    if matrix.dtype == object:
+        return all(isinstance(item, bytes | str) for item in matrix.flat)
+    names = table.column_names if hasattr(type(table), "column_names") else table.columns
+    for name, merged in zip(names, matrix.T, strict=True):
+        own = np.asarray(table[name])
+        with np.errstate(invalid="ignore"):
+            if own.dtype.kind in "iu" and own.ndim == 1 and (merged.astype(own.dtype) != own).any():
+                return False
+    return True
