@@ -11,7 +11,7 @@ from feedline._plan.builder import Builder
 from feedline._plan.node import Built
 from feedline._plan.source_nodes import Source
 from feedline._plan.traits import Traits
-from feedline._sources.record_array import TFRecordArray
+from feedline._sources.row_set import RowSet
 from feedline._sources.table import Table
 from feedline._stream import Stream
 
@@ -22,7 +22,7 @@ def slice_input_producer(
     """The rows of equally long columns, by default for ever and in a new order each epoch.
 
     Args:
-        data: An array, a list, a `Ragged` or a `TFRecordArray`; or dicts and tuples of these, which
+        data: An array, a list, a `Ragged` or a row set; or dicts and tuples of these, which
             the elements are nested like. Arrays of numbers are not copied.
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
@@ -64,18 +64,15 @@ class Rows(Source):
         return f"num_epochs={self.num_epochs}, shuffle={self.shuffle}, {self._start()}"
 
     def identity(self) -> str:
-        parts = [
-            f"records {column._numbers.start}:{column._numbers.stop}:{column._numbers.step}"
-            for column in self._record_arrays()
-        ]
+        parts = [column._identity() for column in self._row_sets()]
         arguments = [f"{self.table.size} rows", *parts, self._epochs()]
         return f"slice_input_producer({', '.join(arguments)})"
 
     def files(self) -> Sequence[Match]:
-        return [file for column in self._record_arrays() for file in column._files]
+        return [file for column in self._row_sets() for file in column._files]
 
-    def _record_arrays(self) -> list[TFRecordArray]:
-        return [column for column in self.table.columns if isinstance(column, TFRecordArray)]
+    def _row_sets(self) -> list[RowSet[Any]]:
+        return [column for column in self.table.columns if isinstance(column, RowSet)]
 
     def build(self, builder: Builder) -> Built:
         seed = builder.seed(self.seed)

@@ -8,6 +8,7 @@ import numpy as np
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.arrays import bfloat16
 from feedline._base.text import without_credentials
 from feedline._io.files import Path
 from feedline._plan import source_nodes
@@ -158,4 +159,6 @@ def _native_leaf(leaf: features.Leaf, decode_images: bool) -> _native.TfdsLeaf:
 def _lowest_value(dtype: str) -> Any:
     if dtype in ("string", "bool"):
         return b"" if dtype == "string" else False
+    if dtype == "bfloat16":
+        return np.array(0xFF7F, np.uint16).view(bfloat16())  # NumPy's finfo does not know the type
     return np.array((np.finfo if dtype.startswith("float") else np.iinfo)(dtype).min, dtype)
