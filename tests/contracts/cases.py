@@ -7,7 +7,7 @@ from support import ROOT, write
 
 import feedline as fl
 
-COUNT = 41
+COUNT = 33  # as in the TFDS folder
 TWICE = {"num_epochs": 2, "shuffle": True, "seed": 1}
 ROWS = [{"id": i, "tokens": np.full(i % 5, i)} for i in range(COUNT)]
 PARTS = [ROWS[:13], ROWS[13:20], ROWS[20:21], ROWS[21:]]
@@ -35,7 +35,7 @@ def filled_queue():
 
 
 def tfds_numbers():
-    return fl.read_tfds(ROOT / "tests/data/tfds/numbers/1.0.0", f"train[:{COUNT}]", **TWICE)
+    return fl.read_tfds(ROOT / "tests/data/tfds/numbers/1.0.0", "all", **TWICE)
 
 
 # Each writes its files to a folder or a URL, and gives COUNT dicts with an "id", twice each.

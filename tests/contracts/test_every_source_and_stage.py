@@ -52,8 +52,9 @@ def test_a_source_s_batches_are_its_rows(tmp_path, source):
         return SOURCES[source](tmp_path).map(fl.ops.Cast("int32"), key="id")
 
     expected = [row["id"] for row in run(ids())]
-    for stream in ids(), ids().skip_errors():
-        assert [i for batch in run(stream.batch(7)) for i in batch["id"]] == expected
+    for change in lambda s: s, lambda s: s.skip_errors():
+        batches = run(change(ids()).batch(7, dynamic_pad=True))
+        assert [i for batch in batches for i in batch["id"]] == expected
 
 
 @pytest.mark.parametrize("source", FILE_SOURCES)

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from growth import MB, assert_stays_within, measures_memory, status_mb
 from images import encode
-from PIL import Image
 from support import numbers, run, run_python, until_error, write
 
 import feedline as fl
@@ -69,7 +68,7 @@ def test_wildly_mixed_sizes_on_many_threads():
 
 
 def test_the_scratch_of_decoders_on_many_threads():
-    photo = encode(Image.new("RGB", (3000, 2000)), "JPEG")
+    photo = encode(np.zeros((2000, 3000, 3), np.uint8), "JPEG")
     crops = fl.slice_input_producer([photo]).map(ops.DecodeImage(), ops.Resize((32, 32)))
     assert_stays_within(crops.batch(32), 2, limit_mb=60, num_threads=64)
 
@@ -87,7 +86,7 @@ def test_endless_names_do_not_pile_up(tmp_path, monkeypatch):
 
     def names():  # all differ, and all are the same file
         return (
-            "./" * 1000 + "".join(turns) + "a"
+            "./" * 500 + "".join(turns) + "a"
             for turns in itertools.product(["./", ".//"], repeat=20)
         )
 
@@ -95,7 +94,7 @@ def test_endless_names_do_not_pile_up(tmp_path, monkeypatch):
         next(feed), next(feed)
         before = status_mb("VmRSS")
         next(feed), next(feed), next(feed), next(feed)
-        assert status_mb("VmRSS") - before < 25
+        assert status_mb("VmRSS") - before < 15
 
 
 def test_the_default_is_shared_among_ranks_and_only_warns(monkeypatch, caplog):
@@ -117,7 +116,8 @@ def test_a_mix_of_200_data_sets_needs_few_descriptors(tmp_path):
         import resource, feedline as fl
         resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
         streams = [fl.read_tfrecords("*", shuffle=True, seed=seed) for seed in range(100)]
-        streams += [fl.slice_input_producer(fl.TFRecordArray("*"), num_epochs=1) for _ in range(100)]
+        arrays = [fl.TFRecordArray("*") for _ in range(100)]
+        streams += [fl.slice_input_producer(array, num_epochs=1) for array in arrays]
         print(sum(map(len, fl.mix(streams, stop="all").batch(100))))
         """
     assert int(run_python(program, cwd=tmp_path)) == 200 * 16 * 30

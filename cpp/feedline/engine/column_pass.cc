@@ -101,7 +101,7 @@ bool KeySelection::has_entry(size_t index) const {
 void KeySelection::add_entry(size_t index) {
   if (names_.empty()) add_all();
   if (has_entry(index)) return;
-  chosen_.push_back(index);
+  chosen_.insert(std::ranges::upper_bound(chosen_, index), index);
   std::vector<std::string> names;
   for (const size_t one : chosen_) names.push_back(names_[one]);
   chosen_names_ = make_keys(std::move(names));

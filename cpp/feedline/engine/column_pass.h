@@ -39,7 +39,7 @@ class KeySelection {
 
  private:
   std::vector<std::string> names_;  // of all entries
-  std::vector<size_t> chosen_;
+  std::vector<size_t> chosen_;      // in order, so that errors come as they would from whole rows
   Keys chosen_names_;
   bool is_all_ = false;
 };

@@ -12,10 +12,13 @@ constexpr uint64_t kSmallestChunk = 2 << 10;
 // The open files together get this part of the memory for work, half of it for their chunks.
 constexpr uint64_t kReadersDivisor = 4;
 
-// Plain files are read fast, so a stage needs only this much ahead for each worker, and a feed of
-// many files gains nothing from more than the last figure.
+// Plain files are read fast, so a stage needs only this much ahead for each worker.
 constexpr uint64_t kPlainBytesForAWorker = 1 << 20;
+
+// Many files share this much, so that what is read is still in a cache when it is used. But each
+// gets the least, or its tasks would cost more than its records.
 constexpr uint64_t kPlainBytesForAllFiles = 16 << 20;
+constexpr uint64_t kLeastPlainBytes = 144 << 10;
 
 // One compressed file keeps only one worker busy. So with fewer files than workers, the next ones
 // are inflated this far ahead.
@@ -44,8 +47,9 @@ uint64_t ReadPolicy::buffer_bytes(bool is_remote) const {
 
 uint64_t ReadPolicy::plain_bytes() const {
   const uint64_t for_workers = runtime_.options().num_threads * kPlainBytesForAWorker;
-  return std::min(std::max(for_workers / cycle_length_, 3 * kLargestChunk),
-                  (kPlainBytesForAllFiles + for_workers) / runtime_.parts().open_files);
+  const uint64_t share = (kPlainBytesForAllFiles + for_workers) / runtime_.parts().open_files;
+  return std::clamp(share, kLeastPlainBytes,
+                    std::max(for_workers / cycle_length_, 3 * kLargestChunk));
 }
 
 uint64_t ReadPolicy::chunk_bytes() const {
@@ -161,6 +165,9 @@ bool ReadAhead::refill(Driver& driver) {
     }
     chunk_ = std::move(*chunk);
     taken_ = 0;
+    for (size_t i = 0; i < std::min(kRecordsAhead, chunk_.records.size()); ++i) {
+      __builtin_prefetch(&chunk_.records[i], /*write=*/1);
+    }
     is_pipe_ = is_pipe_ || chunk_.is_pipe;
     buffered_bytes_.subtract(chunk_.bytes);
     setup_.meter.ahead_bytes.subtract(chunk_.bytes);

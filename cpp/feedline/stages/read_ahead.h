@@ -53,11 +53,14 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   // from, and lasts until the next call.
   ReadRecord* next(Driver& driver) {
     if (taken_ == chunk_.records.size() && !refill(driver)) return nullptr;
-    __builtin_prefetch(&chunk_.records[std::min(taken_ + 8, chunk_.records.size() - 1)], 1);
+    __builtin_prefetch(&chunk_.records[std::min(taken_ + kRecordsAhead, chunk_.records.size() - 1)],
+                       1);
     return &chunk_.records[taken_++];
   }
 
  private:
+  static constexpr size_t kRecordsAhead = 8;  // that are asked into the cache
+
   struct Chunk {
     std::vector<ReadRecord> records = {};
     uint64_t bytes = 0;

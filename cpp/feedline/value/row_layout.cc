@@ -1,5 +1,7 @@
 #include "feedline/value/row_layout.h"
 
+#include <array>
+
 #include "feedline/value/gather.h"
 #include "feedline/value/rows.h"
 
@@ -96,7 +98,7 @@ Value read_leaf_rows(const Value& model, std::span<RowReader> readers) {
 }
 
 // Rows are turned into columns and back in blocks of this many, which stay in the first cache.
-constexpr size_t kRowsInABlock = 32;
+constexpr size_t kRowsInABlock = 16;
 
 // A leaf of numbers of a fixed shape, and where it lies in a packed row.
 struct FixedLeaf {
@@ -105,16 +107,25 @@ struct FixedLeaf {
   size_t offset;
 };
 
-// Calls `copy(row, column_at, offset, size)` for each of `count` rows of each leaf.
-template <class Copy>
-void for_each_fixed_value(std::span<const FixedLeaf> leaves, size_t count, const Copy& copy) {
+// Calls `copy(packed, value, size)` for each leaf of each of `count` rows, where `packed` is the
+// value's place in its row, which begins at `start_of(row)`, and `value` its place in the column.
+template <class StartOf, class Copy>
+void for_each_fixed_value(std::span<const FixedLeaf> leaves, size_t count, const StartOf& start_of,
+                          const Copy& copy) {
+  std::array<decltype(start_of(0)), kRowsInABlock> starts;
+  const size_t row_bytes = leaves.empty() ? 0 : std::min<size_t>(leaves.back().offset, 1024);
   for (size_t first = 0; first < count; first += kRowsInABlock) {
-    const size_t last = std::min(first + kRowsInABlock, count);
+    const size_t rows = std::min(kRowsInABlock, count - first);
+    for (size_t i = 0; i < rows; ++i) {
+      starts[i] = start_of(first + i);
+      const char* later = start_of(std::min(first + i + kRowsInABlock, count - 1));
+      for (size_t at = 0; at <= row_bytes; at += 64) __builtin_prefetch(later + at);
+    }
     for (const FixedLeaf leaf : leaves) {
       with_size(leaf.size, [&](auto size) {
-        for (size_t row = first; row < last; ++row) {
-          copy(row, leaf.column + row * size, leaf.offset, size);
-        }
+        char* value = leaf.column + first * size;
+        __builtin_prefetch(value + kRowsInABlock * size);
+        for (size_t i = 0; i < rows; ++i, value += size) copy(starts[i] + leaf.offset, value, size);
       });
     }
   }
@@ -156,10 +167,9 @@ std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t
       });
     }
   }
-  for_each_fixed_value(fixed, packed.size(),
-                       [rows = starts.data()](size_t row, const char* value, size_t at, auto size) {
-                         std::memcpy(rows[row] + at, value, size);
-                       });
+  for_each_fixed_value(
+      fixed, packed.size(), [&](size_t row) { return starts[row]; },
+      [](char* to, const char* value, auto size) { std::memcpy(to, value, size); });
   return packed;
 }
 
@@ -180,10 +190,9 @@ Value RowLayout::unpack_columns(std::span<const Bytes> rows) const {
     fixed.push_back({column.data(), *size, offset});
     offset += *size;
   });
-  for_each_fixed_value(fixed, rows.size(),
-                       [packed = rows.data()](size_t row, char* value, size_t at, auto size) {
-                         std::memcpy(value, packed[row].data() + at, size);
-                       });
+  for_each_fixed_value(
+      fixed, rows.size(), [&](size_t row) { return rows[row].data(); },
+      [](const char* from, char* value, auto size) { std::memcpy(value, from, size); });
   if (varying.empty()) return columns;
 
   std::vector<RowReader> readers;
