@@ -35,8 +35,10 @@ from feedline._run.feed import Feed
 from feedline._sources.files import read_tfrecords, string_input_producer
 from feedline._sources.generators import from_generator, from_queue
 from feedline._sources.mix import mix
+from feedline._sources.parquet import read_parquet
 from feedline._sources.record_array import TFRecordArray
-from feedline._sources.rows import slice_input_producer
+from feedline._sources.rows import from_rows, slice_input_producer
+from feedline._sources.splitting import split
 from feedline._sources.survey import infer_features
 from feedline._sources.tfds.source import read_tfds
 from feedline._stream import Stream
@@ -77,6 +79,7 @@ __all__ = [
     "errors",
     "from_generator",
     "from_queue",
+    "from_rows",
     "infer_features",
     "match_filenames_once",
     "mix",
@@ -84,9 +87,11 @@ __all__ = [
     "parse_example",
     "parse_single_example",
     "parse_single_sequence_example",
+    "read_parquet",
     "read_tfds",
     "read_tfrecords",
     "slice_input_producer",
+    "split",
     "start_queue_runners",
     "string_input_producer",
 ]

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import operator
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 
 import feedline as fl
 from feedline._base.background import in_background
+from feedline._plan.order_nodes import Select
 from feedline._run.state import RULES
 from feedline.errors import Error, FailedPreconditionError
 
@@ -38,6 +40,7 @@ class EpochLoader(ABC):
         if "state" in start_options:
             raise TypeError("a loader takes its state through load_state_dict")
         inspect.signature(stream.start).bind(**start_options)
+        _warn_of_a_leak(stream)
         self.dataset = stream
         self._start_options = start_options
         self._rules = RULES  # of the order and the draws; a run keeps those that it began with
@@ -145,6 +148,16 @@ def map_values(fn: Callable[[Any, str], Any], element: Any, key: str = "") -> An
     if isinstance(element, tuple):
         return tuple(map_values(fn, {str(i): v for i, v in enumerate(element)}, key).values())
     return fn(element, key)
+
+
+def _warn_of_a_leak(stream: fl.Stream) -> None:
+    for node in stream._node.walk():
+        if isinstance(node, Select) and node.first and node.step == 1 and node.traits.reshuffled:
+            message = (
+                f"{node.identity()} follows a shuffle, so it passes over other elements in each "
+                "epoch. If those are meant for validation, they leak into training: use fl.split"
+            )
+            return warnings.warn(message, stacklevel=4)
 
 
 def _check_state(state: Mapping[str, Any]) -> None:

@@ -16,6 +16,8 @@ from feedline._run.state import RULES
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+    from feedline._sources.row_set import RowSet
+
 _Keys = str | Sequence[str]
 MAX_CYCLE_LENGTH = 2**16
 
@@ -228,6 +230,15 @@ class Stream:
     def from_epoch(self, n: int) -> "Stream":
         """The same stream with its sources starting at epoch `n`, for as many epochs as before."""
         return Stream(self._node.from_epoch(check.integer("n", n, most=2**31)))
+
+    def collect(self) -> "RowSet[Any]":
+        """Runs the stream to its end, and keeps the elements in memory as a row set."""
+        from feedline._sources.datasets import CollectedRows
+
+        if self._node.traits.endless:
+            raise ValueError("collect needs a stream that ends; give it num_epochs, or use take")
+        with self.start() as feed:
+            return CollectedRows(feed)
 
     def start(
         self,

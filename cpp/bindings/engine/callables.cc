@@ -1,51 +1,10 @@
 #include "bindings/engine/callables.h"
 
+#include "bindings/calling.h"
 #include "bindings/convert.h"
-#include "bindings/errors.h"
 
 namespace feedline::bindings {
 namespace {
-
-// Runs `work` with the GIL. No Python exception leaves but inside an `Error`.
-template <class Work>
-auto with_python(const Work& work) {
-  const WithGil gil;
-  try {
-    return work();
-  } catch (py::error_already_set& raised) {
-    raised.restore();
-    throw take_raised(Code::kForeign);
-  }
-}
-
-class WeakFunction {
- public:
-  explicit WeakFunction(py::handle function) : reference_(share(py::weakref(function))) {}
-
-  // Needs the GIL.
-  template <class... Args>
-  py::object operator()(Args&&... arguments) const {
-    const py::object function = call(reference_.get());
-    if (function.is_none()) fail(Code::kCancelled, "the feed is closed");
-    return call(function, std::forward<Args>(arguments)...);
-  }
-
- private:
-  SharedObject reference_;
-};
-
-// A converter that serves many calls, so that the strings which they repeat are shared. It may be
-// dropped on any thread.
-std::shared_ptr<Converter> lasting_converter() {
-  return {new Converter, [](Converter* done) {
-            try {
-              const WithGil gil;
-              delete done;
-            } catch (const Error&) {
-              return;  // the interpreter is exiting
-            }
-          }};
-}
 
 class PythonOp final : public Op {
  public:
@@ -96,7 +55,7 @@ class PythonChildren final : public ChildSource {
       if (!take_from(iterator, converter, take)) return false;
       if (!iterator_) {
         iterator_ = share(iterator);
-        converter_ = lasting_converter();
+        converter_ = dropped_with_gil(new Converter);
         *converter_ = std::move(brief);
       }
       return true;
@@ -134,7 +93,8 @@ Expand python_expander(py::handle function) {
 }
 
 Generator python_generator(py::handle function) {
-  return [next = WeakFunction(function), converter = lasting_converter()] {
+  // One converter serves all elements, so that the strings which they repeat are shared.
+  return [next = WeakFunction(function), converter = dropped_with_gil(new Converter)] {
     return with_python([&]() -> std::optional<Value> {
       converter->forget_dropped_strings();
       const py::tuple step = next();

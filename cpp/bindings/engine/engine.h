@@ -8,11 +8,13 @@ namespace feedline::bindings {
 void bind_queues(py::module_& module);
 void bind_stages(py::module_& module);
 void bind_feed(py::module_& module);
+void bind_rows(py::module_& module);
 
 inline void bind_engine(py::module_& module) {
   bind_queues(module);
   bind_stages(module);
   bind_feed(module);
+  bind_rows(module);
 }
 
 }  // namespace feedline::bindings

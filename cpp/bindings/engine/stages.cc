@@ -35,7 +35,9 @@ void bind_runtime(py::module_& module) {
 }
 
 void bind_sources(py::module_& module) {
-  py::class_<Epochs>(module, "Epochs").def(py::init<uint64_t, std::optional<uint64_t>, bool>());
+  py::class_<Epochs>(module, "Epochs")
+      .def(py::init<uint64_t, std::optional<uint64_t>, bool, std::shared_ptr<const WeightedChoice>,
+                    uint64_t>());
   py::class_<ReadOptions>(module, "ReadOptions")
       .def(py::init<FormatPtr, size_t, bool, bool, size_t>());
   module.def("rows_stage", rows_stage, kBorrowed);
@@ -108,6 +110,7 @@ void bind_stages(py::module_& module) {
       kBorrowed);
   module.def("skip_errors_stage", skip_errors_stage, kBorrowed);
   module.def("shuffle_stage", shuffle_stage, kBorrowed);
+  module.def("split_stage", split_stage, kBorrowed);
   module.def("select_stage", select_stage, kBorrowed);
   py::class_<MixOptions>(module, "MixOptions").def(py::init<std::vector<double>, bool, bool>());
   module.def("mix_stage", mix_stage, kBorrowed);

@@ -10,6 +10,7 @@ void bind_records(py::module_& module);
 void bind_examples(py::module_& module);
 void bind_datasets(py::module_& module);
 void bind_inspection(py::module_& module);
+void bind_arrow(py::module_& module);
 
 inline void bind_formats(py::module_& module) {
   bind_row_sets(module);
@@ -17,6 +18,7 @@ inline void bind_formats(py::module_& module) {
   bind_examples(module);
   bind_datasets(module);
   bind_inspection(module);
+  bind_arrow(module);
 }
 
 }  // namespace feedline::bindings

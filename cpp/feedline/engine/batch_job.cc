@@ -20,6 +20,7 @@ class BatchJob final : public Job {
   static constexpr Range kFirstTask = {0, 0};
 
   Item& item() { return input.items.front(); }
+  std::vector<Item>& rows() { return item().get<PendingBatch>()->rows; }
 
   void work(Range range) noexcept override {
     TaskMemory memory(queue_.runtime().budget());
@@ -35,6 +36,7 @@ class BatchJob final : public Job {
       const uint64_t expected = largest_row_.load(std::memory_order_relaxed);
       if (!room_or_park([&](bool anyway) { return claim(expected, anyway); }, {row, range.end}))
         return;
+      if (row == range.begin) load_together(std::span(rows()).subspan(row, range.end - row));
       const uint64_t bytes = assembly_->evaluate_row(row);
       correct_claim(expected, bytes);
       memory.forget_charges();
@@ -54,13 +56,17 @@ class BatchJob final : public Job {
   // Returns the rows that are left for the calling task.
   Range begin_assembly() {
     if (!attempt(item(), [this] { assembly_.emplace(*item().get<PendingBatch>()); })) return {};
-    const size_t rows = assembly_->rows_left();
-    if (rows == 0) return {};
-    unfinished_ = tasks_ = queue_.flow().tasks_for(rows);
+    const size_t count = assembly_->rows_left();
+    if (count == 0) return {};
+    tasks_ = queue_.flow().tasks_for(count);
+    // Each task makes one call to such a source, so there are no more than can run at once.
+    if (awaits_load_of_many(rows().front()))
+      tasks_ = std::min(tasks_, queue_.runtime().options().num_threads);
+    unfinished_ = tasks_;
     for (size_t task = 1; task < tasks_; ++task) {
-      submit({rows * task / tasks_, rows * (task + 1) / tasks_}, /*urgent=*/false);
+      submit({count * task / tasks_, count * (task + 1) / tasks_}, /*urgent=*/false);
     }
-    return {0, rows / tasks_};
+    return {0, count / tasks_};
   }
 
   void finish_batch() {

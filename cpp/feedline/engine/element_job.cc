@@ -14,6 +14,9 @@ namespace {
 // Packing copies a row, which pays only if the row is small.
 constexpr uint64_t kLargestPackedRow = 32 << 10;
 
+// Elements that are loaded together pass before their sizes are known, so they must be few.
+constexpr size_t kLoadedTogether = 16;
+
 class ElementJob final : public Job {
  public:
   ElementJob(JobQueue& queue, JobInput elements)
@@ -34,12 +37,16 @@ class ElementJob final : public Job {
     TaskMemory memory(queue_.runtime().budget());
     std::optional<Timed> timed(busy_ns_);
     if (queue_.options().packs_rows && !std::exchange(tried_columns_, true)) pack_small_rows();
-    for (size_t i = range.begin; i < range.end; ++i) {
+    for (size_t i = range.begin, loaded_until = 0; i < range.end; ++i) {
       if (done_[i]) continue;
       const uint64_t expected = queue_.flow().expected_result();
       if (!claim(expected)) {
         if (park(i, {i, range.end})) return;
         claim(expected, /*anyway=*/true);
+      }
+      if (i >= loaded_until && awaits_load_of_many(input.items[i])) {
+        loaded_until = std::min(i + kLoadedTogether, range.end);
+        load_together(std::span(input.items).subspan(i, loaded_until - i));
       }
       Item& item = input.items[i];
       const uint64_t before = item.held_bytes();

@@ -1,5 +1,7 @@
 #include "feedline/engine/evaluate.h"
 
+#include <map>
+
 #include "feedline/engine/batch_assembly.h"
 
 namespace feedline {
@@ -8,10 +10,32 @@ Value take_content(Item& item) {
   if (const Error* failure = item.failure()) throw Error(*failure);
   if (auto* batch = item.get<PendingBatch>()) {
     BatchAssembly assembly(*batch);
+    if (assembly.rows_left() > 0) load_together(batch->rows);
     for (size_t row = 0; row < assembly.rows_left(); ++row) assembly.evaluate_row(row);
     return assembly.finish();
   }
   return item.bytes || item.payload ? item.take_value() : item.source->load(item);
+}
+
+void load_together(std::span<Item> items) noexcept {
+  try {
+    std::map<const Source*, std::vector<Item*>> waiting;
+    for (Item& item : items) {
+      if (awaits_load_of_many(item)) waiting[item.source.get()].push_back(&item);
+    }
+    for (const auto& [source, rows] : waiting) {
+      Interrupt::check();
+      std::vector<uint64_t> numbers;
+      for (const Item* row : rows) numbers.push_back(row->record);
+      std::vector<Value> values = source->load_many(numbers);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        rows[i]->payload = std::make_unique<Payload>(Payload{std::move(values[i])});
+        rows[i]->approx_bytes = 0;  // it is counted as a result, in a moment
+      }
+    }
+  } catch (const std::exception&) {
+    return;
+  }
 }
 
 Value apply_steps(Value value, const StepCall& call, size_t first) {

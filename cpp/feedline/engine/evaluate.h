@@ -9,6 +9,15 @@ namespace feedline {
 // failure is thrown.
 Value take_content(Item& item);
 
+// Whether the content of `item` is still with a source that prefers to load many at once.
+inline bool awaits_load_of_many(const Item& item) {
+  return !item.bytes && !item.payload && item.source->loads_many();
+}
+
+// Loads the contents of those of `items`, with one call for each source. If that fails it leaves
+// them as they are, so that `take_content` finds the one at fault.
+void load_together(std::span<Item> items) noexcept;
+
 // Applies the item's pending steps, from the one numbered `first` on, to `value`. The destination
 // in `call` goes only to the steps whose results no other step touches.
 Value apply_steps(Value value, const StepCall& call, size_t first = 0);

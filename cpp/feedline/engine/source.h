@@ -25,6 +25,10 @@ class Source {
   // The file and record of one of this source's items.
   virtual Place place(const Item& item) const = 0;
 
+  // A hash of the base name of that file, and of the record. It is the same wherever the file lies,
+  // and however it is read. Splits of users' data depend on it, so it must never change.
+  virtual uint64_t origin_hash(const Item& item) const;
+
   // A source whose items carry only their number implements `load`, which gives one element.
   virtual Value load(const Item& /*item*/) const { reject("the element has no value"); }
 
@@ -32,6 +36,14 @@ class Source {
   virtual std::optional<Value> load_columns(std::span<const uint64_t> /*numbers*/) const {
     return std::nullopt;
   }
+
+  // Whether several elements are better loaded together, by `load_many`.
+  virtual bool loads_many() const { return false; }
+  virtual std::vector<Value> load_many(std::span<const uint64_t> /*numbers*/) const { return {}; }
+
+ protected:
+  // The part of `origin_hash` that comes from the file.
+  static uint64_t base_name_hash(std::string_view path);
 
  private:
   friend class SourceRef;

@@ -37,6 +37,9 @@ class RecordCursor {
 
   // Known once `next` has been called.
   virtual bool is_compressed() const { return false; }
+
+  // The memory that it holds now, beyond the window of its `Input`.
+  virtual uint64_t held_bytes() const { return 0; }
 };
 
 struct CursorOptions {
@@ -59,6 +62,9 @@ class RecordFormat {
 
   // TensorFlow's key for the record at `position`.
   virtual std::string key(const std::string& path, RecordPosition position) const = 0;
+
+  // False if records are known by their numbers alone, so that errors name no offset.
+  virtual bool has_offsets() const { return true; }
 };
 
 using FormatPtr = std::shared_ptr<const RecordFormat>;

@@ -27,6 +27,17 @@ class RowSet {
     return std::nullopt;
   }
 
+  // Whether `rows` is faster than a `row` for each, as it is for a data set with `__getitems__`.
+  virtual bool reads_many() const { return false; }
+
+  // After an error, the caller reads these rows one by one too.
+  virtual std::vector<Value> rows(std::span<const uint64_t> numbers) const {
+    std::vector<Value> values;
+    values.reserve(numbers.size());
+    for (const uint64_t number : numbers) values.push_back(row(number));
+    return values;
+  }
+
   // The file and record that a row lies in, if it does.
   virtual std::optional<Place> place(uint64_t /*number*/) const { return std::nullopt; }
 };
@@ -46,6 +57,9 @@ RowSetPtr borrowed_rows(DType dtype, const Shape& shape, const Shape& strides, c
 
 // The rows of a string array or a `Ragged`.
 RowSetPtr value_rows(Value rows);
+
+// Elements that are kept in memory as they are.
+RowSetPtr listed_rows(std::vector<Value> rows);
 
 // Row i is `skeleton` with row i of each of `columns` in place of each leaf, in order. There must
 // be at least one column, and all must have one size.

@@ -21,12 +21,21 @@ class RenumberedRows final : public RowSet {
   }
 
   std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
-    std::vector<uint64_t> inners(numbers.begin(), numbers.end());
-    for (uint64_t& number : inners) number = inner_(number);
-    return rows_->gather(inners);
+    return rows_->gather(inner_numbers(numbers));
+  }
+
+  bool reads_many() const override { return rows_->reads_many(); }
+  std::vector<Value> rows(std::span<const uint64_t> numbers) const override {
+    return rows_->rows(inner_numbers(numbers));
   }
 
  private:
+  std::vector<uint64_t> inner_numbers(std::span<const uint64_t> numbers) const {
+    std::vector<uint64_t> inners(numbers.begin(), numbers.end());
+    for (uint64_t& number : inners) number = inner_(number);
+    return inners;
+  }
+
   RowSetPtr rows_;
   uint64_t count_;
   Inner inner_;
@@ -68,6 +77,19 @@ class ZippedRows final : public RowSet {
     auto rows = gathered.begin();
     for_each_leaf(batch, [&](Value& leaf) { leaf = std::move(*rows++); });
     return batch;
+  }
+
+  bool reads_many() const override { return std::ranges::any_of(columns_, &RowSet::reads_many); }
+
+  std::vector<Value> rows(std::span<const uint64_t> numbers) const override {
+    std::vector<std::vector<Value>> read;
+    for (const RowSetPtr& column : columns_) read.push_back(column->rows(numbers));
+    std::vector<Value> elements(numbers.size(), skeleton_);
+    for (size_t i = 0; i < elements.size(); ++i) {
+      auto column = read.begin();
+      for_each_leaf(elements[i], [&](Value& leaf) { leaf = std::move((*column++)[i]); });
+    }
+    return elements;
   }
 
   std::optional<Place> place(uint64_t number) const override {

@@ -29,6 +29,7 @@ class SlicedCursor final : public RecordCursor {
   }
 
   bool is_compressed() const override { return cursor_->is_compressed(); }
+  uint64_t held_bytes() const override { return cursor_->held_bytes(); }
 
  private:
   [[noreturn]] void refuse_count() const {
@@ -57,6 +58,8 @@ class SlicedFormat final : public RecordFormat {
   std::string key(const std::string& path, RecordPosition position) const override {
     return whole_->key(path, position);
   }
+
+  bool has_offsets() const override { return whole_->has_offsets(); }
 
  private:
   FormatPtr whole_;

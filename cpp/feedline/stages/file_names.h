@@ -11,12 +11,24 @@ namespace feedline {
 
 class FileSource final : public Source {
  public:
-  FileSource(uint32_t stream, std::string path) : Source(stream), path(std::move(path)) {}
+  FileSource(uint32_t stream, std::string path, bool has_offsets)
+      : Source(stream),
+        path(std::move(path)),
+        name_hash_(base_name_hash(this->path)),
+        has_offsets_(has_offsets) {}
+
   Place place(const Item& item) const override {
-    return {.path = path, .record = item.record, .offset = item.offset};
+    return {path, item.record, has_offsets_ ? std::optional(item.offset) : std::nullopt};
+  }
+  uint64_t origin_hash(const Item& item) const override {
+    return derive_seed(name_hash_, item.record);
   }
 
   const std::string path;
+
+ private:
+  uint64_t name_hash_;
+  bool has_offsets_;
 };
 
 struct NamedFile {

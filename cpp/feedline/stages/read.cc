@@ -75,7 +75,8 @@ class ReadStage final : public Stage {
       std::optional<Error> error;
       if (ReadRecord* record = read(file, error, driver)) {
         hand_on(file, *record, item);
-        driver.add_replay_cost(record->end - record->position.offset);
+        driver.add_replay_cost(
+            std::max<uint64_t>(record->end - record->position.offset, record->held_bytes));
         if (++turn_ == open_.size()) turn_ = 0;
         if (unprimed_) prime(driver);
         return true;

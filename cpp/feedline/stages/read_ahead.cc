@@ -63,6 +63,11 @@ bool ReadPolicy::wants_more(uint64_t buffered, bool is_compressed) const {
   return buffered + chunk <= std::min(wanted, file_bytes()) && runtime_.budget().has_room(chunk);
 }
 
+bool ReadPolicy::may_open_early() const {
+  const uint64_t held = latest_held_;
+  return held <= 2 * file_bytes() && runtime_.budget().has_room(held);
+}
+
 ReadAhead::ReadAhead(const StageSetup& setup, ReadPolicy& policy, FormatPtr format,
                      CursorOptions options)
     : setup_(setup),
@@ -70,6 +75,7 @@ ReadAhead::ReadAhead(const StageSetup& setup, ReadPolicy& policy, FormatPtr form
       format_(std::move(format)),
       options_(std::move(options)),
       buffers_(setup.runtime.budget()),
+      decoder_(setup.runtime.budget()),
       records_(setup.runtime.budget()) {}
 
 ReadAhead::~ReadAhead() { setup_.meter.ahead_bytes.subtract(buffered_bytes_.get()); }
@@ -81,7 +87,9 @@ void ReadAhead::prime(bool current) {
 
 void ReadAhead::schedule(bool demanded) {
   if (!demanded && !policy_.wants_more(buffered_bytes_.get(), compressed_)) return;
+  if (!opened_ && !current_ && !policy_.may_open_early()) return;
   if (reading_.exchange(true)) return;
+  opened_ = true;
   setup_.runtime.submit({[self = shared_from_this()] { self->read_on_worker(); }, current_});
 }
 
@@ -133,6 +141,8 @@ bool ReadAhead::read_chunk(size_t most_records) {
   if (cursor_->is_compressed() && !compressed_.exchange(true)) {
     buffers_.add(kInflaterBytes + std::min<uint64_t>(buffers_.bytes(), Input::kWindow));
   }
+  decoder_.resize(more ? cursor_->held_bytes() : 0);
+  if (more) policy_.note_held(decoder_.bytes());
   policy_.note_chunk(chunk.bytes);
   records_.add(chunk.bytes);
   buffered_bytes_.add(chunk.bytes);

@@ -26,6 +26,10 @@ class ReadPolicy {
   // Whether a file that holds `buffered` bytes of records should read another chunk.
   bool wants_more(uint64_t buffered, bool is_compressed) const;
 
+  // Whether a file may be opened ahead of its turn. Some formats hold much for an open file.
+  bool may_open_early() const;
+  void note_held(uint64_t bytes) { latest_held_ = bytes; }
+
   // Large records make chunks larger than asked, and the next is expected to be like the latest.
   void note_chunk(uint64_t bytes) { latest_chunk_ = bytes; }
 
@@ -36,6 +40,7 @@ class ReadPolicy {
 
   Runtime& runtime_;
   const size_t cycle_length_;
+  std::atomic<uint64_t> latest_held_ = 0;
   std::atomic<uint64_t> latest_chunk_ = UINT64_MAX / 2;  // so that the first chunk comes alone
 };
 
@@ -80,12 +85,14 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   const FormatPtr format_;
   const CursorOptions options_;
   Lease buffers_;  // of the open file
+  Lease decoder_;  // what its cursor holds besides
   Lease records_;  // in `chunks_` and `chunk_`
   // The policy bounds it, in bytes.
   BoundedQueue<FifoStorage<Chunk>> chunks_{BoundedQueue<FifoStorage<Chunk>>::kUnbounded};
   Counter buffered_bytes_;  // in `chunks_`
   std::atomic<bool> current_ = false;
   std::atomic<bool> awaited_ = false;
+  std::atomic<bool> opened_ = false;
   std::atomic<bool> compressed_ = false;
 
   // Whoever sets `reading_` may use the cursor. It stays set at the end of the file.

@@ -12,8 +12,11 @@ class RowsStage final : public Stage, Source {
         Source(++setup.runtime.parts().sources),
         salt_(salt),
         rows_(std::move(rows)),
-        size_(rows_->size()),
+        size_(rows_->size() * epochs.repeats),
+        weights_(std::move(epochs.weights)),
+        repeats_(epochs.repeats),
         row_bytes_(rows_->approx_row_bytes()),
+        reads_many_(rows_->reads_many()),
         shuffle_(epochs.shuffle),
         end_epoch_(epochs.count ? epochs.first + *epochs.count : UINT64_MAX) {
     enter(epochs.first, 0);
@@ -45,7 +48,15 @@ class RowsStage final : public Stage, Source {
   Place place(const Item& item) const override {
     return rows_->place(item.record).value_or(Place{.record = item.record});
   }
-  Value load(const Item& item) const override { return rows_->row(item.record); }
+  Value load(const Item& item) const override {
+    const Working working(setup_.meter);
+    return rows_->row(item.record);
+  }
+  bool loads_many() const override { return reads_many_; }
+  std::vector<Value> load_many(std::span<const uint64_t> numbers) const override {
+    const Working working(setup_.meter);
+    return rows_->rows(numbers);
+  }
   std::optional<Value> load_columns(std::span<const uint64_t> numbers) const override {
     return rows_->gather(numbers);
   }
@@ -60,11 +71,12 @@ class RowsStage final : public Stage, Source {
       reject("the input is empty, so this endless stream would never give an element");
     }
     if (size_ == 0 || epoch_ >= end_epoch_) return false;
-    const uint64_t row = shuffle_ ? order_(index_) : index_;
+    const uint64_t row = row_at(repeats_ > 1 ? without_repeats(index_) : index_);
     item = {};
     item.source = SourceRef::lasting(*this);
     item.record = row;
-    item.random = random_.child(row);
+    // A row that may come twice in an epoch draws by its place there, and any other by its number.
+    item.random = random_.child(weights_ || repeats_ > 1 ? index_ : row);
     driver.add_replay_cost(replay_cost_of(1));
     item.epoch = static_cast<uint32_t>(epoch_);
     item.set_approx_bytes(row_bytes_);
@@ -72,30 +84,50 @@ class RowsStage final : public Stage, Source {
     return true;
   }
 
+  // Pairs come as a b a b. An odd last row joins the last pair, as a b c a b c, so that no row is
+  // its own neighbour.
+  uint64_t without_repeats(uint64_t index) const {
+    const uint64_t rows = size_ / repeats_;
+    const uint64_t last_group = rows < 2 ? 0 : (rows - 2) / 2 * 2;
+    if (index >= last_group * repeats_)
+      return last_group + (index - last_group * repeats_) % (rows - last_group);
+    return index / (2 * repeats_) * 2 + index % 2;
+  }
+
+  uint64_t row_at(uint64_t position) const {
+    if (weights_) return (*weights_)(order_random_.child(position).uniform());
+    return shuffle_ ? order_(position) : position;
+  }
+
   void enter(uint64_t epoch, uint64_t index) {
     epoch_ = epoch;
     index_ = index;
     random_ = Random(derive_seed(setup_.seed, epoch));
-    order_ = Permutation(size_, random_.split());
+    order_random_ = random_.split();
+    order_ = Permutation(size_ / repeats_, order_random_);
     random_ = salted(random_, salt_);
   }
 
   const uint64_t salt_;
   const RowSetPtr rows_;
-  const uint64_t size_;
+  const uint64_t size_;  // of an epoch
+  const std::shared_ptr<const WeightedChoice> weights_;
+  const uint64_t repeats_;
   const uint64_t row_bytes_;
+  const bool reads_many_;
   const bool shuffle_;
   const uint64_t end_epoch_;
   uint64_t epoch_ = 0;
   uint64_t index_ = 0;
   Random random_;
+  Random order_random_;
   Permutation order_ = Permutation(0, Random());
 };
 
 }  // namespace
 
 Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs, uint64_t salt) {
-  return setup.runtime.make<RowsStage>(setup, std::move(rows), epochs, salt);
+  return setup.runtime.make<RowsStage>(setup, std::move(rows), std::move(epochs), salt);
 }
 
 }  // namespace feedline

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "feedline/base/weighted_choice.h"
 #include "feedline/engine/stage.h"
 #include "feedline/engine/step.h"
 #include "feedline/formats/record_format.h"
@@ -24,6 +25,9 @@ struct Epochs {
   uint64_t first = 0;
   std::optional<uint64_t> count = 1;  // nothing for ever
   bool shuffle = false;
+  // With a weight for each row, an epoch is as many draws with replacement as there are rows.
+  std::shared_ptr<const WeightedChoice> weights = nullptr;
+  uint64_t repeats = 1;  // how many times running each pair of rows comes
 };
 Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs, uint64_t salt = 0);
 
@@ -96,6 +100,9 @@ Stage& pack_stage(const StageSetup& setup, Stage& input, const std::string& key,
 // Every `step`-th element from the `first` on, and at most `limit` of them: take, skip and shard.
 Stage& select_stage(const StageSetup& setup, Stage& input, uint64_t first, uint64_t step,
                     uint64_t limit);
+
+// Keeps the elements whose origins, hashed with `seed` to a number from 0 to 1, lie in [low, high).
+Stage& split_stage(const StageSetup& setup, Stage& input, uint64_t seed, double low, double high);
 
 struct MixOptions {
   std::vector<double> weights;

@@ -3,6 +3,7 @@
 The module is flat; only its stub is in parts. A test holds the stub to the module.
 """
 
+from feedline._native.arrow import *  # noqa: F403
 from feedline._native.engine import *  # noqa: F403
 from feedline._native.formats import *  # noqa: F403
 from feedline._native.ops import *  # noqa: F403

@@ -23,6 +23,7 @@ class Shuffle(Node):
         before = upstream[0]
         return before.but(
             period=None,
+            reshuffled=True,
             pooled=before.pooled + self.size,
             repeatable=before.repeatable and before.seeded,
         )
@@ -77,6 +78,28 @@ class Select(Node):
         limit = _NO_LIMIT if self.limit is None else self.limit
         setup = self.set_up(builder)
         return Built(_native.select_stage(setup, stage, self.first, self.step, limit), seed)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Part(Node):
+    """The elements whose origins hash to a number from `low` up to `high`."""
+
+    kind = "split"
+
+    seed: int
+    low: float
+    high: float
+
+    def _traits(self, *upstream: Traits) -> Traits:
+        return upstream[0].but(length=None, period=None, file_names=None)
+
+    def identity(self) -> str:
+        return f"split({self.low} to {self.high}, seed={self.seed})"
+
+    def build(self, builder: Builder) -> Built:
+        stage, seed = self.inputs[0].build(builder)
+        setup = self.set_up(builder)
+        return Built(_native.split_stage(setup, stage, self.seed, self.low, self.high), seed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,7 +169,7 @@ class Bucket(Node):
     sizes: tuple[int, ...]
 
     def _traits(self, *upstream: Traits) -> Traits:
-        return upstream[0].regrouped().varying().but(batched=True)
+        return upstream[0].regrouped().joined().but(batched=True)
 
     def identity(self) -> str:
         return f"bucket_by_length({self.key!r}, {list(self.boundaries)}, {list(self.sizes)})"
@@ -167,7 +190,7 @@ class Pack(Node):
     length: int
 
     def _traits(self, *upstream: Traits) -> Traits:
-        return upstream[0].regrouped().varying()
+        return upstream[0].regrouped().joined()
 
     def identity(self) -> str:
         return f"pack({self.key!r}, {self.length})"

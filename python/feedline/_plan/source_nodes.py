@@ -1,5 +1,6 @@
 """What all sources share, and the node that reads files."""
 
+import abc
 import dataclasses
 from dataclasses import dataclass
 
@@ -29,30 +30,27 @@ class Source(Node):
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Read(Node):
+class Reading(Node):
+    """Reads the named files in some format. A subclass has the attributes as its fields."""
+
     kind = "read"
     role = Role.READER
 
-    reader: Reader
     cycle_length: int
     with_origin: bool = False
     length: int | None = None  # where metadata tells
 
+    @abc.abstractmethod
+    def record_format(self) -> _native.RecordFormat: ...
+
     def _traits(self, *upstream: Traits) -> Traits:
         # Its records count as one source, whatever their names came from.
-        names = upstream[0].but(repeating_sources=min(upstream[0].repeating_sources, 1))
-        if isinstance(self.reader, WholeFileReader):
-            return names.but(file_names=None)
-        return names.regrouped().but(length=self.length)
-
-    def identity(self) -> str:
-        # A TFRecord file has the same records however it was opened.
-        reader = "TFRecordReader" if isinstance(self.reader, TFRecordReader) else repr(self.reader)
-        return f"read({reader}, cycle_length={self.cycle_length})"
-
-    def record_format(self) -> _native.RecordFormat:
-        return self.reader._format
+        repeating = min(upstream[0].repeating_sources, 1)
+        return (
+            upstream[0]
+            .regrouped()
+            .but(length=self.length, repeating_sources=repeating, has_origins=True)
+        )
 
     def build(self, builder: Builder) -> Built:
         names, seed = self.inputs[0].build(builder)
@@ -65,3 +63,26 @@ class Read(Node):
             upstream.file_names or self.cycle_length,
         )
         return Built(_native.read_stage(self.set_up(builder), names, options), seed)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Read(Reading):
+    reader: Reader
+    cycle_length: int
+    with_origin: bool = False
+    length: int | None = None
+
+    def _traits(self, *upstream: Traits) -> Traits:
+        records = super()._traits(*upstream)
+        if not isinstance(self.reader, WholeFileReader):
+            return records
+        names = upstream[0]  # each of which gives one record, whatever its value
+        return records.but(length=names.length, period=names.period, repeatable=names.repeatable)
+
+    def identity(self) -> str:
+        # A TFRecord file has the same records however it was opened.
+        reader = "TFRecordReader" if isinstance(self.reader, TFRecordReader) else repr(self.reader)
+        return f"read({reader}, cycle_length={self.cycle_length})"
+
+    def record_format(self) -> _native.RecordFormat:
+        return self.reader._format

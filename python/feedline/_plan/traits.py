@@ -30,6 +30,8 @@ class Traits:
         all_seeded: Whether every source has a seed, so that the draws of a random map are fixed.
         same_values: Whether each element has the same value at every start.
         repeatable: Whether the order is the same at every start.
+        reshuffled: Whether the order is another in each epoch.
+        has_origins: Whether each element comes from one record or row, which it is known by.
         live: Whether elements come from outside, when they will.
         file_names: How many there are in an epoch, if the elements are file names.
         batched: Whether the elements are batches.
@@ -47,6 +49,8 @@ class Traits:
     all_seeded: bool = _mixed_by(all, False)
     same_values: bool = _mixed_by(all, True)
     repeatable: bool = _mixed_by(all, True)
+    reshuffled: bool = _mixed_by(any, False)
+    has_origins: bool = _mixed_by(all, False)
     live: bool = _mixed_by(any, False)
     file_names: int | None = None
     batched: bool = _mixed_by(all, False)
@@ -77,6 +81,10 @@ class Traits:
     def varying(self) -> "Traits":
         """After a stage that makes one epoch's elements differ from the next one's."""
         return self.but(period=None, repeating_sources=0)
+
+    def joined(self) -> "Traits":
+        """After a stage that makes one element of several."""
+        return self.varying().but(has_origins=False)
 
     def randomised(self) -> "Traits":
         """After a map that draws."""

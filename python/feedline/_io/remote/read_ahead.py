@@ -31,6 +31,7 @@ class ReadAhead:
 
     def __init__(self, file_size: int, limit: int | None = None) -> None:
         self._is_counted = limit is not None
+        self._is_off = limit == 0  # for a reader that asks for just what it needs
         held = UNCOUNTED_BYTES if limit is None else limit
         # A block takes its size once more while it arrives.
         self._block_bytes = max(min(BLOCK_BYTES, held // (2 * FEWEST_BLOCKS)), 1 << 12)
@@ -44,7 +45,7 @@ class ReadAhead:
     def read(self, start: int, end: int, fetch: Fetch) -> bytes | memoryview:
         """The bytes from `start` to `end`, or to the end of their block."""
         index, skip = divmod(start, self._block_bytes)
-        if self._pid != os.getpid():  # The threads and the lock stayed in the parent.
+        if self._is_off or self._pid != os.getpid():  # After a fork, the threads are gone.
             return fetch(start, end)
         with self._lock:
             is_sequential = self._is_sequential(start, end)

@@ -16,6 +16,7 @@ from feedline._sources.tfds.features import Tree, parse_features
 from feedline.errors import InvalidArgumentError, NotFoundError
 from feedline.ops import ReadFile
 
+FORMATS = ("tfrecord", "array_record", "parquet")  # where a folder has several, the fastest first
 _INFO = "dataset_info.json"
 _DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
 _PARALLEL_LOOK_UPS = 16
@@ -44,7 +45,7 @@ def look_up(shards: Sequence[Shard]) -> list[Match | None]:
 class Folder:
     """One version of a data set, local or behind a URL."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, file_format: str | None = None) -> None:
         self.directory = os.path.expanduser(path_name("directory", directory))
         try:
             info = self._load(_INFO)
@@ -56,16 +57,27 @@ class Folder:
                 info.get("fileFormat") or "tfrecord",
                 *info.get("alternativeFileFormats", ()),
             ]
+            self.format = file_format or next(
+                (one for one in FORMATS if one in formats), str(formats[0])
+            )
             self.splits = {one["name"]: self._shards(one) for one in info.get("splits", ())}
         except KeyError as error:
             raise InvalidArgumentError(f"it lacks {error}", path=self.shown(_INFO)) from None
         except (AttributeError, TypeError, ValueError) as error:
             raise InvalidArgumentError(f"it is invalid: {error}", path=self.shown(_INFO)) from None
-        if "tfrecord" not in formats:
+        if self.format not in FORMATS:
             raise InvalidArgumentError(
-                f"the data set's file format is {formats[0]!r}, and only 'tfrecord' can be read",
+                f"the data set's file format is {formats[0]!r}, and only {FORMATS} can be read",
                 path=self.shown(_INFO),
             )
+
+    def as_found(self) -> "Folder":
+        """The folder in the format of the files that are there, which `fileFormat` may not name."""
+        for file_format in self.format, *FORMATS:
+            folder = self if file_format == self.format else Folder(self.directory, file_format)
+            if any(look_up([shards[0] for shards in folder.splits.values() if shards])):
+                return folder
+        return self
 
     @functools.cached_property
     def features(self) -> Tree:
@@ -106,7 +118,7 @@ class Folder:
         fields = {
             "{DATASET}": self.name,
             "{SPLIT}": split["name"],
-            "{FILEFORMAT}": "tfrecord",
+            "{FILEFORMAT}": self.format,
             "{NUM_SHARDS}": f"{len(lengths):0{digits}}",
         }
         shards = []

@@ -18,7 +18,7 @@ from feedline._records.readers import TFRecordReader
 from feedline._sources import files
 from feedline._sources.rows import epoch_options
 from feedline._sources.table import Table
-from feedline._sources.tfds import features, splits
+from feedline._sources.tfds import containers, features, splits
 from feedline._sources.tfds.folder import Folder, look_up
 from feedline._stream import MAX_CYCLE_LENGTH, Stream
 from feedline.errors import InvalidArgumentError, NotFoundError
@@ -53,7 +53,14 @@ def read_tfds(
     reader = TFRecordReader(compression)
     cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)
     cycle = cycle or files.default_cycle_length(shuffle)
-    folder = Folder(directory)
+    folder = Folder(directory).as_found()
+    if folder.format == "array_record":
+        containers.require_array_record()
+        if "://" in folder.directory:
+            raise InvalidArgumentError(
+                "ArrayRecord shards can be read only from a local folder; copy or mount it",
+                path=without_credentials(folder.directory),
+            )
     tree = _readable_features(folder, select)
     slices = splits.resolve(split, folder.splits)
     all_names = Stream(_shard_names(slices, split, epochs))
@@ -65,7 +72,9 @@ def read_tfds(
             length = epochs["num_epochs"] * sum(sizes)
         elif shard and num_epochs == 1 and not shuffle:
             length = sum(sizes[shard[0] :: shard[1]])
-        return Stream(ReadSlices((names._node,), reader, cycle, length=length))
+        return Stream(
+            ReadSlices((names._node,), reader, cycle, length=length, format=folder.format)
+        )
 
     records = files.read_sharded(all_names, shard, read)
     return Stream(Decode((records._node,), tree, bool(decode_images)))
@@ -87,8 +96,12 @@ class ShardNames(files.FileNames):
 class ReadSlices(source_nodes.Read):
     """Reads the slice of each shard that comes with its name."""
 
+    format: str = "tfrecord"
+
     def record_format(self) -> _native.RecordFormat:
-        return _native.sliced_format(super().record_format())
+        if self.format == "tfrecord":
+            return _native.sliced_format(super().record_format())
+        return _native.sliced_format(_native.format_of_lists(containers.READERS[self.format]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

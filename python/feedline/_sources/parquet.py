@@ -1,0 +1,200 @@
+"""Streams of the rows of Parquet and Arrow IPC files."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from feedline import _native
+from feedline._base import arguments as check
+from feedline._base.text import without_credentials
+from feedline._io.files import Files, Match, match_files
+from feedline._plan.builder import Builder
+from feedline._plan.source_nodes import Reading
+from feedline._plan.traits import Traits
+from feedline._plan.value_nodes import OneToOne
+from feedline._sources.files import FileNames, read_sharded
+from feedline._sources.rows import epoch_options
+from feedline._sources.table import Table
+from feedline._stream import MAX_CYCLE_LENGTH, Stream
+from feedline.errors import FailedPreconditionError
+
+_SHUFFLED_CYCLE_LENGTH = 4
+_PARALLEL_LOOK_UPS = 16
+_FOOTER_BYTES_KEPT = 8 << 20  # as stored; the footers beyond that are read again for each row group
+
+
+def read_parquet(
+    files: Files,
+    *,
+    select: str | Sequence[str] | None = None,
+    defaults: Mapping[str, Any] | None = None,
+    num_epochs: int | None = 1,
+    shuffle: bool = False,
+    seed: int | None = None,
+    cycle_length: int | None = None,
+    shard: tuple[int, int] | None = None,
+) -> Stream:
+    """A dict for each row of Parquet or Arrow IPC files, by default once and in order.
+
+    Row groups take the place that files have in `read_tfrecords`, which has the same arguments from
+    `num_epochs` on. `cycle_length` is 4 when shuffling. It needs pyarrow.
+
+    Args:
+        select: The key paths of the columns to read, such as "image/bytes".
+        defaults: What stands for a null, by key path. Otherwise that is NaN, b"" or an empty list,
+            and for an integer or a bool an error.
+    """
+    epochs = epoch_options(num_epochs, shuffle, seed)
+    cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)
+    cycle = cycle or (_SHUFFLED_CYCLE_LENGTH if shuffle else 1)
+    keys = () if select is None else check.key_paths("select", select)
+    if select is not None and not keys:
+        raise ValueError("select is empty; None selects everything")
+    if not isinstance(defaults, Mapping | None):
+        raise TypeError(f"defaults must be a dict of values by key path, got {defaults!r}")
+    matches = tuple(match_files(files))
+    tables = TableFiles(matches, keys, dict(defaults or {}))
+    groups = Stream(RowGroups(table=tables.row_groups(), matches=matches, **epochs))
+    length = (
+        None
+        if shard or tables.rows is None
+        else epochs["num_epochs"] and epochs["num_epochs"] * tables.rows
+    )
+    rows = read_sharded(
+        groups, shard, lambda some: Stream(ReadRows((some._node,), tables, cycle, length))
+    )
+    return Stream(UnpackRows((rows._node,), tables.columns))
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Which columns are read, and what becomes of their nulls."""
+
+    schema: Any  # a pyarrow.Schema
+    keys: tuple[str, ...]
+    defaults: dict[str, Any]
+
+    def to_native(self) -> _native.ArrowRecords:
+        return _native.ArrowRecords(self.schema.__arrow_c_schema__(), self.keys, self.defaults)
+
+
+class TableFiles:
+    """What the footers of the files say, and the generator that decodes a part of one.
+
+    Attributes:
+        rows: How many there are, unless one of the files is in the IPC format, which does not say.
+    """
+
+    def __init__(
+        self, matches: Sequence[Match], keys: tuple[str, ...], defaults: dict[str, Any]
+    ) -> None:
+        from feedline._io import arrow_files
+
+        self._group_rows: list[tuple[str, list[int] | None]] = []
+        self._footers: dict[str, Any] = {}
+        self._sizes = {match.name: match.size for match in matches}
+        schemas: list[Any] = []
+        kept = 0
+        for match, (schema, footer) in zip(matches, _all_contents(matches), strict=True):
+            schemas += [] if any(map(schema.equals, schemas[-8:])) else [schema]
+            counts = footer and [footer.row_group(i).num_rows for i in range(footer.num_row_groups)]
+            self._group_rows.append((match.name, counts))
+            if footer and (kept := kept + footer.serialized_size) <= _FOOTER_BYTES_KEPT:
+                self._footers[match.name] = footer
+        with arrow_files.decoding(path=without_credentials(matches[0].name)):
+            Columns(schemas[0], keys, {}).to_native()  # so that a wrong key lists the right ones
+            used = arrow_files.without_left_out(defaults, schemas[0], keys)
+            self.columns = Columns(arrow_files.selected_schema(schemas, keys), keys, used)
+            self.columns.to_native()
+        totals = [sum(counts) for _, counts in self._group_rows if counts is not None]
+        self.rows = sum(totals) if len(totals) == len(matches) else None
+
+    def row_groups(self) -> Table:
+        """A row for each, of its file's name and the part that `pieces` takes. An IPC file is one."""
+        names, parts = [], []
+        for name, counts in self._group_rows:
+            encoded, first_row = os.fsencode(name), 0
+            for group, count in enumerate([1] if counts is None else counts):
+                if count:
+                    names.append(encoded)
+                    parts.append((counts is not None, group, first_row))
+                first_row += count
+        return Table.of((np.array(names, object), np.array(parts, np.int64).reshape(-1, 3)))
+
+    def pieces(
+        self, opened: _native.OpenFile, name: str, part: list[int], start: int
+    ) -> Iterator[Any]:
+        """The rows of one part of a file, from the piece that holds the row `start` on."""
+        from feedline._io import arrow_files
+
+        is_parquet, group, first_row = part
+        keys = self.columns.keys
+        with arrow_files.decoding(f"row group {group}" if is_parquet else "the file"):
+            file = arrow_files.Seekable(opened)
+            if file.size != self._sizes[name]:
+                raise FailedPreconditionError("the file has changed since read_parquet was called")
+            if is_parquet:
+                pieces = arrow_files.parquet_pieces(
+                    file, self._footers.get(name), group, keys, first_row, start
+                )
+            else:
+                pieces = arrow_files.ipc_pieces(file, keys, start)
+            for piece in pieces:
+                yield piece._replace(rows=arrow_files.conformed(piece.rows, self.columns.schema))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_footers": {}}
+
+
+def _all_contents(matches: Sequence[Match]) -> Iterator[Any]:
+    """Behind a URL each file costs a few round trips, so several are looked at at once."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from feedline._io import arrow_files
+
+    def contents(match: Match) -> Any:
+        with arrow_files.decoding(path=without_credentials(match.name)):
+            return arrow_files.read_contents(arrow_files.Seekable(_native.OpenFile(match.name)))
+
+    with ThreadPoolExecutor(_PARALLEL_LOOK_UPS) as pool:
+        for start in range(
+            0, len(matches), 4 * _PARALLEL_LOOK_UPS
+        ):  # which bounds the footers held
+            yield from pool.map(contents, matches[start : start + 4 * _PARALLEL_LOOK_UPS])
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RowGroups(FileNames):
+    kind = "read_parquet"
+
+    def _traits(self, *upstream: Traits) -> Traits:
+        return super()._traits().but(file_names=self.table.size)
+
+    def identity(self) -> str:
+        return f"read_parquet({self.table.size} row groups, {self._epochs()})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ReadRows(Reading):
+    tables: TableFiles
+    cycle_length: int
+    length: int | None = None
+
+    def identity(self) -> str:
+        return f"read(row groups, cycle_length={self.cycle_length})"
+
+    def record_format(self) -> _native.RecordFormat:
+        return _native.format_of_batches(self.tables.columns.to_native(), self.tables.pieces)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class UnpackRows(OneToOne):
+    kind = "parse_rows"
+
+    columns: Columns
+
+    def step(self, builder: Builder) -> _native.Step:
+        return _native.parse_step(self.columns.to_native(), "")
