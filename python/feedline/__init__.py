@@ -34,11 +34,14 @@ from feedline._records.writer import ShardedWriter, TFRecordWriter
 from feedline._run.feed import Feed
 from feedline._sources.files import read_tfrecords, string_input_producer
 from feedline._sources.generators import from_generator, from_queue
+from feedline._sources.lines import read_lines
 from feedline._sources.mix import mix
 from feedline._sources.record_array import TFRecordArray
 from feedline._sources.rows import slice_input_producer
 from feedline._sources.survey import infer_features
 from feedline._sources.tfds.source import read_tfds
+from feedline._sources.tokens import TokenArray
+from feedline._sources.webdataset import WebDatasetArray, read_webdataset
 from feedline._stream import Stream
 
 _register_old_modules()
@@ -71,7 +74,9 @@ __all__ = [
     "TFRecordReader",
     "TFRecordWriter",
     "TextLineReader",
+    "TokenArray",
     "VarLenFeature",
+    "WebDatasetArray",
     "WholeFileReader",
     "add_queue_runner",
     "errors",
@@ -84,8 +89,10 @@ __all__ = [
     "parse_example",
     "parse_single_example",
     "parse_single_sequence_example",
+    "read_lines",
     "read_tfds",
     "read_tfrecords",
+    "read_webdataset",
     "slice_input_producer",
     "start_queue_runners",
     "string_input_producer",

@@ -29,7 +29,7 @@ void check(std::string_view bytes) {
     } else if (verb == 250 && file.size() < 1000) {
       file += framed(std::string(Input::kWindow - text.size(), 'x'));
     } else if (file.size() < 1000) {
-      file = compressed(file, verb % 2 == 0 ? Compression::kGzip : Compression::kZlib);
+      file = compressed(file, static_cast<Compression>(1 + verb % 3));
     }
   }
   const auto strict = read_all(std::make_unique<MemoryFile>(file), false);

@@ -33,6 +33,16 @@ def images():
                 yield out.getvalue()
 
 
+def token_files():
+    tokens = np.arange(7, dtype=np.uint16)
+    for array in tokens, np.asfortranarray(tokens[:6].reshape(2, 3), ">i4"):
+        np.save(out := io.BytesIO(), array)
+        yield out.getvalue()
+    yield struct.pack("<3i", 20240520, 1, 7).ljust(1024, b"\0") + tokens.tobytes()
+    index = b"MMIDIDX\0\0" + struct.pack("<QBQQ2i2q2q", 1, 8, 2, 2, 3, 4, 0, 6, 0, 2)
+    yield tokens.tobytes() + b"<idx>" + index
+
+
 def main(folder):
     records = examples(folder)
     shape = b"\x12\x08\x12\x02\x08\x02\x12\x02\x08\x03"
@@ -41,6 +51,12 @@ def main(folder):
         "sequence_example": records,
         "image": images(),
         "framing": [bytes(range(256))],
+        "tar": [np.random.default_rng(seed).bytes(600) for seed in range(8)],
+        "tokens": token_files(),
+        "json": [
+            b'{"a": [[1, 2.5e3], [NaN, null]], "b": [{"c": "\\u00e9", "d": []}, {"d": [true]}]}',
+            b'{"a": {"$float": ["0x7fc00001"]}, "$feature_lists": {"b": [{"$base64": "/w=="}]}}',
+        ],
         "state": [bytes(range(16))],
         "index_cache": [b"FLINDEX1" + struct.pack("<Qc3Q", 1, b"v", 0, 20, 50)],
         "tensor_proto": [

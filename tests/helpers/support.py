@@ -1,5 +1,6 @@
 """Small files, comparisons and subprocesses for the tests."""
 
+import hashlib
 import json
 import struct
 import subprocess
@@ -8,12 +9,14 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import feedline as fl
 
 ROOT = Path(__file__).resolve().parents[2]
 GOLDEN = ROOT / "tests" / "data" / "golden"
 REAL = ROOT.parent / "shared" / "reference" / "real"
+CONTAINERS = REAL.parent / "containers"
 ID = {"id": fl.FixedLenFeature([], "int64")}
 
 
@@ -126,3 +129,29 @@ def run_python(source, *arguments, timeout=120, **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def oracle_digest(records):
+    """The hash that the manifest of the real containers gives for their values."""
+
+    def encoded(value):
+        if isinstance(value, str | bytes):
+            data = value.encode() if isinstance(value, str) else value
+            return b"B" + struct.pack("<Q", len(data)) + data
+        if isinstance(value, int):
+            return b"I" + struct.pack("<q", value)
+        if isinstance(value, dict):
+            items = [encoded(key) + encoded(value[key]) for key in sorted(value, key=str.encode)]
+            return b"D" + struct.pack("<Q", len(items)) + b"".join(items)
+        return b"L" + struct.pack("<Q", len(value)) + b"".join(map(encoded, value))
+
+    return hashlib.sha256(b"".join(encoded(plain(one)) for one in records)).hexdigest()
+
+
+def real_container(name):
+    """The path of a real file, and what its own library read in it. Skips if it is not here."""
+    if not CONTAINERS.exists():
+        pytest.skip("needs the real files")
+    items = json.loads((CONTAINERS / "manifest.json").read_text())["items"]
+    (entry,) = (file for item in items for file in item["files"] if file["file"] == name)
+    return CONTAINERS / name, entry["oracle"]

@@ -222,6 +222,21 @@ def test_select_gets_round_a_feature_that_cannot_be_read(tmp_path, feature, mess
     assert ids(fl.read_tfds(tmp_path, "train", select="id")) == [3]
 
 
+@pytest.mark.parametrize(
+    ("dtype", "encoding", "stored"),
+    [
+        ("bfloat16", "bytes", b"\x80\x3f\x00\x40"),
+        ("bfloat16", "none", [1.0, 2.0]),
+        ("complex64", "zlib", zlib.compress(np.complex64([1, 2]).tobytes())),
+    ],
+)
+def test_bfloat16_and_complex_tensors(tmp_path, dtype, encoding, stored):
+    pytest.importorskip("ml_dtypes")
+    data_set(tmp_path, {"x": tensor([2], dtype, encoding=encoding)}, {"x": stored})
+    (got,) = fl.read_tfds(tmp_path, "train")
+    assert (got["x"].dtype.name, got["x"].tolist()) == (dtype, [1, 2])
+
+
 def nested(feature):
     inner = old("sequence_feature.Sequence", feature=feature, length=None)
     return old("sequence_feature.Sequence", feature=inner, length=None)

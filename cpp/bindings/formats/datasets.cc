@@ -5,6 +5,7 @@
 #include "bindings/formats/formats.h"
 #include "feedline/codecs/example/encoder.h"
 #include "feedline/codecs/tfds/parser.h"
+#include "feedline/formats/row_set.h"
 #include "feedline/formats/tfrecord/sharded_writer.h"
 #include "feedline/ops/op.h"
 #include "feedline/value/rows.h"
@@ -45,6 +46,17 @@ void write_rows(ShardedWriter& writer, const Value& columns) {
   writer.write(payloads);
 }
 
+// Deals out rows that are records already, without bringing them into Python.
+void write_records(ShardedWriter& writer, const RowSet& records,
+                   const std::vector<uint64_t>& numbers) {
+  for (const uint64_t number : numbers) {
+    if (number >= records.size()) reject("there is no record ", number);
+    const Value record = records.row(number);
+    const std::string_view payload = record.as_bytes().view();
+    writer.write({&payload, 1});
+  }
+}
+
 template <class Writer>
 std::shared_ptr<ShardedWriter> open_shards(py::handle name, uint64_t amount,
                                            std::string_view compression) {
@@ -75,6 +87,7 @@ void bind_sharded_writer(py::module_& module) {
              const WithoutGil released;
              write_rows(writer, value);
            })
+      .def("write_records", write_records, Release())
       .def("close", &ShardedWriter::close, Release())
       .def("abandon", &ShardedWriter::abandon, Release())
       .def("paths", [](ShardedWriter& writer) {

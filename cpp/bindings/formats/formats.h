@@ -9,6 +9,8 @@ void bind_row_sets(py::module_& module);
 void bind_records(py::module_& module);
 void bind_examples(py::module_& module);
 void bind_datasets(py::module_& module);
+void bind_containers(py::module_& module);
+void bind_json(py::module_& module);
 void bind_inspection(py::module_& module);
 
 inline void bind_formats(py::module_& module) {
@@ -16,6 +18,8 @@ inline void bind_formats(py::module_& module) {
   bind_records(module);
   bind_examples(module);
   bind_datasets(module);
+  bind_containers(module);
+  bind_json(module);
   bind_inspection(module);
 }
 

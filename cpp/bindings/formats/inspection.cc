@@ -4,7 +4,10 @@
 #include "bindings/convert.h"
 #include "bindings/formats/formats.h"
 #include "feedline/codecs/example/survey.h"
-#include "feedline/formats/tfrecord/scan.h"
+#include "feedline/codecs/record_parser.h"
+#include "feedline/formats/identify.h"
+#include "feedline/formats/scan.h"
+#include "feedline/formats/tfrecord/writer.h"
 
 namespace feedline::bindings {
 namespace {
@@ -28,16 +31,23 @@ void bind_scans(py::module_& module) {
       .def(py::init())
       .def("bytes_read", [](const ScanProgress& progress) { return progress.bytes.load(); })
       .def("cancel", [](ScanProgress& progress) { progress.cancelled = true; });
-  module.def("count_records", [](py::handle name, ScanProgress& progress) {
-    return run_scan(name, [&](auto& path) { return count_records(path, progress); });
+  module.def("count_tfrecords", [](py::handle name, ScanProgress& progress) {
+    return run_scan(name, [&](auto& path) { return count_tfrecords(path, progress); });
   });
-  module.def("check_records", [](py::handle name, ScanProgress& progress, TFRecordWriter* rescued) {
-    return run_scan(name, [&](auto& path) { return check_records(path, progress, rescued); });
+  module.def("check_records", [](py::handle name, ScanProgress& progress,
+                                 const RecordFormat& format, const RecordParser* parser,
+                                 TFRecordWriter* rescued) {
+    const auto take = [&](const Bytes& record) {
+      if (parser != nullptr) parser->parse(record);
+      if (rescued != nullptr) rescued->write(record.view());
+    };
+    return run_scan(name, [&](auto& path) { return check_records(format, path, progress, take); });
   });
-  module.def("compression_of", [](py::handle name) {
+  module.def("identify", [](py::handle name) {
     const std::string path = text_of(name);
     const WithoutGil released;
-    return to_string(TFRecordCursor(open_file(path), {}, {.path = path}).compression());
+    const Identity identity = identify(path);
+    return std::pair(identity.kind, to_string(identity.compression));
   });
 }
 

@@ -8,6 +8,7 @@
 #include "feedline/codecs/example/encoder.h"
 #include "feedline/formats/plain_formats.h"
 #include "feedline/formats/shard_slice.h"
+#include "feedline/formats/text_lines.h"
 #include "feedline/formats/tfrecord/reader.h"
 #include "feedline/formats/tfrecord/writer.h"
 
@@ -78,7 +79,12 @@ void bind_readers(py::module_& module) {
   });
   module.def("sliced_format", sliced_format);
   module.def("whole_file_format", whole_file_format);
-  module.def("text_line_format", text_line_format);
+  module.def(
+      "text_line_format",
+      [](uint64_t header_lines, bool inflate, bool skip_blank) {
+        return text_line_format({header_lines, inflate, skip_blank});
+      },
+      py::arg("header_lines"), py::kw_only(), py::arg("inflate"), py::arg("skip_blank"));
   module.def("fixed_length_format",
              [](uint64_t size, uint64_t header, uint64_t footer, uint64_t hop) {
                return fixed_length_format({size, header, footer, hop});

@@ -4,6 +4,7 @@
 #include "bindings/convert.h"
 #include "bindings/formats/formats.h"
 #include "feedline/formats/row_set.h"
+#include "feedline/formats/tar/sample_reader.h"
 #include "feedline/formats/tfrecord/record_array.h"
 
 namespace feedline::bindings {
@@ -39,6 +40,7 @@ std::shared_ptr<ExtentIndex> index_of(py::handle name, py::handle cache_name) {
 void bind_indexed_files(py::module_& module) {
   const py::classh<ExtentIndex> index(module, "ExtentIndex");
   module.def("index_tfrecords", index_of<kTFRecordFraming>);
+  module.def("index_tar", index_of<tar::kSampleFraming>);
   module.def("record_array", record_array);
 }
 

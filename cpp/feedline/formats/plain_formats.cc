@@ -1,15 +1,14 @@
 #include "feedline/formats/plain_formats.h"
 
-#include "feedline/io/compression.h"
 #include "feedline/io/input.h"
 
 namespace feedline {
 namespace {
 
-void check_size(uint64_t size, std::string_view what) {
+void check_size(uint64_t size) {
   if (size <= kDefaultMaxRecordBytes) return;
-  fail(Code::kResourceExhausted, "the ", what, " is larger than the limit of ",
-       kDefaultMaxRecordBytes, " bytes");
+  fail(Code::kResourceExhausted, "the file is larger than the limit of ", kDefaultMaxRecordBytes,
+       " bytes");
 }
 
 // Keeps the position, and names it in errors.
@@ -44,74 +43,16 @@ class WholeFileCursor final : public PlainCursor {
   bool read(Record& record) override {
     if (position_.record > 0) return false;
     if (const uint64_t size = input_.file().size().value_or(0); size > 0) {
-      check_size(size, "file");
+      check_size(size);
       record.bytes = input_.take(size);
     } else {
       const std::string_view all = input_.peek(kDefaultMaxRecordBytes + 1);
-      check_size(all.size(), "file");
+      check_size(all.size());
       record.bytes = Buffer::copy_of(all);
     }
     record.end = record.bytes.size();
     return true;
   }
-};
-
-class TextLineCursor final : public PlainCursor {
- public:
-  TextLineCursor(std::unique_ptr<File> file, CursorOptions options, uint64_t header_lines)
-      : PlainCursor(std::move(file), std::move(options)), header_lines_(header_lines) {}
-
- private:
-  bool read(Record& record) override {
-    if (position_.offset == 0) skip_byte_order_mark();
-    while (input_.seek(position_.offset)) {
-      std::string_view line = next_line();
-      if (line.empty() || line == "\r") break;
-      record.end = position_.offset + line.size();
-      if (position_.record < header_lines_) {
-        position_ = {position_.record + 1, record.end};
-        continue;
-      }
-      if (line.ends_with('\n')) line.remove_suffix(1);
-      if (line.ends_with('\r')) line.remove_suffix(1);
-      record.bytes = Buffer::copy_of(line);
-      return true;
-    }
-    return false;
-  }
-
-  void skip_byte_order_mark() {
-    const std::string_view start = input_.peek(3);
-    if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-      reject("the file looks like UTF-16 text; save it as UTF-8");
-    }
-    if (sniff_compression(start) == Compression::kGzip) {
-      fail(Code::kDataLoss, "the file looks like gzip rather than text; decompress it first");
-    }
-    if (start.starts_with("\xef\xbb\xbf")) position_.offset = 3;
-  }
-
-  // With its line feed, if it has one.
-  std::string_view next_line() {
-    for (size_t searched = 0;;) {
-      const std::string_view shown =
-          input_.peek(searched < Input::kWindow ? searched + 1 : 2 * searched);
-      const size_t end = shown.find('\n', searched);
-      if (end != std::string_view::npos) return shown.substr(0, end + 1);
-      if (shown.size() == searched) return checked_last_line(shown);
-      searched = shown.size();
-      check_size(searched, "line");
-    }
-  }
-
-  std::string_view checked_last_line(std::string_view line) const {
-    if (position_.record == 0 && line.substr(0, line.size() - 1).find('\r') != line.npos) {
-      reject("the file's lines seem to end in CR alone; save it with LF or CRLF");
-    }
-    return line;
-  }
-
-  uint64_t header_lines_;
 };
 
 class FixedLengthCursor final : public PlainCursor {
@@ -152,18 +93,6 @@ struct WholeFileFormat final : RecordFormat {
   std::string key(const std::string& path, RecordPosition) const override { return path; }
 };
 
-struct TextLineFormat final : RecordFormat {
-  explicit TextLineFormat(uint64_t header_lines) : header_lines(header_lines) {}
-  std::unique_ptr<RecordCursor> open(std::unique_ptr<File> file,
-                                     CursorOptions options) const override {
-    return std::make_unique<TextLineCursor>(std::move(file), std::move(options), header_lines);
-  }
-  std::string key(const std::string& path, RecordPosition position) const override {
-    return concat(path, ":", position.record + 1);
-  }
-  uint64_t header_lines;
-};
-
 struct FixedLengthFormat final : RecordFormat {
   explicit FixedLengthFormat(FixedLengthLayout layout) : layout(layout) {}
   std::unique_ptr<RecordCursor> open(std::unique_ptr<File> file,
@@ -179,10 +108,6 @@ struct FixedLengthFormat final : RecordFormat {
 }  // namespace
 
 FormatPtr whole_file_format() { return std::make_shared<WholeFileFormat>(); }
-
-FormatPtr text_line_format(uint64_t skip_header_lines) {
-  return std::make_shared<TextLineFormat>(skip_header_lines);
-}
 
 FormatPtr fixed_length_format(FixedLengthLayout layout) {
   return std::make_shared<FixedLengthFormat>(layout);

@@ -7,10 +7,6 @@ namespace feedline {
 
 FormatPtr whole_file_format();
 
-// Lines end in LF or CRLF, and a leading UTF-8 byte-order mark is dropped. Records are numbered as
-// lines from 0, the skipped ones included.
-FormatPtr text_line_format(uint64_t skip_header_lines);
-
 struct FixedLengthLayout {
   uint64_t record_bytes;
   uint64_t header_bytes;

@@ -10,6 +10,9 @@ namespace feedline {
 // How much of a file's start is needed to tell its kind.
 inline constexpr size_t kKindBytes = 512;
 
+// Some editors begin UTF-8 text with it.
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 struct FileKind {
   std::string_view id;           // such as "tar", for the command line
   std::string_view description;  // as in "it looks like a zip archive"

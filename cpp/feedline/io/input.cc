@@ -27,11 +27,16 @@ void Input::make_room(size_t size) {
   const size_t held = end_ - begin_;
   size_t capacity = window_.size();
   if (held == capacity) {
-    capacity = std::max(usual_window_, std::min(size, 2 * held));
+    capacity = std::max(usual_window_, std::min(size + size / 2, 2 * held));
   } else if (size <= usual_window_) {
     capacity = usual_window_;  // gives back what one huge record took
   }
-  if (capacity == window_.size() && begin_ == 0) return;
+  if (capacity != window_.size() || begin_ != 0) move_to(capacity);
+}
+
+// Moves the bytes that are held to the start of a window of this size.
+void Input::move_to(size_t capacity) {
+  const size_t held = end_ - begin_;
   Buffer window = capacity == window_.size() ? window_ : Buffer(capacity);
   if (held != 0) std::memmove(window.data(), window_.data() + begin_, held);
   window_ = std::move(window);
@@ -42,7 +47,8 @@ void Input::make_room(size_t size) {
 void Input::fill(size_t size) {
   while (end_ - begin_ < size) {
     make_room(size);
-    const size_t room = std::min(window_.size(), sparing_ ? size : SIZE_MAX) - end_;
+    // It reads at most one usual window too far, so that `trim` has little to keep.
+    const size_t room = std::min(window_.size(), sparing_ ? size : size + usual_window_) - end_;
     const size_t count = read(offset_ + end_, window_.data() + end_, room);
     if (count == 0) return;
     end_ += count;

@@ -42,12 +42,19 @@ class Input {
   // `on_piece` sees them in order, each piece while it is still in the cache.
   Buffer take(size_t size, const std::function<void(std::string_view)>& on_piece = {});
 
+  // Gives back a window that one huge record grew. Call it once the record has been passed.
+  void trim() {
+    if (window_.size() > 2 * usual_window_ && end_ - begin_ <= usual_window_)
+      move_to(usual_window_);
+  }
+
   // Reads no more than `peek` asks for, which suits hopping over large records.
   void set_sparing(bool sparing) { sparing_ = sparing; }
 
  private:
   void fill(size_t size);
   void make_room(size_t size);
+  void move_to(size_t capacity);
   size_t read(uint64_t offset, char* to, size_t size);
 
   std::unique_ptr<File> file_;

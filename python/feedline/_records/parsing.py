@@ -53,6 +53,11 @@ def example_parser(specs: SpecItems) -> _native.ExampleParser:
 
 
 @functools.lru_cache(maxsize=64)
+def json_parser(specs: SpecItems) -> _native.RecordParser:
+    return _native.json_parser(_to_native(specs))
+
+
+@functools.lru_cache(maxsize=64)
 def sequence_parser(context: SpecItems | None, lists: SpecItems | None) -> _native.SequenceParser:
     return _native.SequenceParser(
         None if context is None else _to_native(context),

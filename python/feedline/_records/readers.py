@@ -103,7 +103,8 @@ class TextLineReader(Reader):
 
     def __init__(self, skip_header_lines: int = 0) -> None:
         skipped = check.integer("skip_header_lines", skip_header_lines)
-        super().__init__(_native.text_line_format(skipped), skip_header_lines=skipped)
+        lines = _native.text_line_format(skipped, inflate=False, skip_blank=False)
+        super().__init__(lines, skip_header_lines=skipped)
 
 
 class FixedLengthRecordReader(Reader):

@@ -15,7 +15,7 @@ from feedline._records.features import (
     FixedLenSequenceFeature,
     VarLenFeature,
 )
-from feedline._records.readers import TFRecordReader
+from feedline._records.readers import Reader, TFRecordReader
 from feedline._sources.files import FileNames, name_column
 from feedline._sources.rows import epoch_options
 from feedline._sources.table import Table
@@ -23,7 +23,7 @@ from feedline._stream import Stream
 from feedline.errors import InvalidArgumentError
 
 PAYLOADS = ("Example", "SequenceExample", "other")  # as the core's `Payload`
-_FILES_AT_ONCE = 16
+FILES_AT_ONCE = 16
 _RECORDS_AT_ONCE = 8  # few, since one may be an episode of a hundred megabytes
 
 
@@ -45,6 +45,11 @@ class Tally:
     empty: int
     no_kind: int
     sample: Any
+
+    @property
+    def present(self) -> int:
+        """How often the key occurs, with or without values."""
+        return self.lengths.seen + self.empty + self.no_kind
 
     @property
     def dtype(self) -> str:
@@ -69,7 +74,8 @@ class Survey:
 
     @property
     def examples(self) -> int:
-        return self.payloads["Example"] + self.payloads["SequenceExample"]
+        """The records that have features."""
+        return sum(self.payloads.values()) - self.payloads["other"]
 
     def feature_specs(self) -> dict[str, FeatureSpec]:
         """Leaves out the features of several kinds, which no spec parses."""
@@ -92,13 +98,16 @@ class Survey:
 
 
 def read_matches(
-    matches: Sequence[Match], cycle_length: int = _FILES_AT_ONCE, num_epochs: int | None = 1
+    matches: Sequence[Match],
+    reader: Reader,
+    cycle_length: int = FILES_AT_ONCE,
+    num_epochs: int | None = 1,
 ) -> Stream:
     """As `read_tfrecords`, which would look up each name again: behind a URL, a round trip."""
     table = Table.of(name_column(matches))
     epochs = epoch_options(num_epochs, shuffle=False, seed=0)
     names = Stream(FileNames(table=table, matches=tuple(matches), **epochs))
-    return names.read(TFRecordReader(), cycle_length=cycle_length)
+    return names.read(reader, cycle_length=cycle_length)
 
 
 def survey(
@@ -132,7 +141,7 @@ def infer_features(files: Files, *, max_records: int = 1000) -> dict[str, Featur
     """
     most = check.integer("max_records", max_records, 1)
     matches = match_files(files)
-    found = survey(read_matches(matches), most)
+    found = survey(read_matches(matches, TFRecordReader()), most)
     path = without_credentials(matches[0].name) if len(matches) == 1 else None
     if other := found.payloads["other"]:
         message = f"{other} of {found.record_bytes.seen} records are not Examples"

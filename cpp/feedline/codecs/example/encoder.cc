@@ -19,6 +19,14 @@ void append_header(std::string& out, int field, size_t size) {
   out.append(header.data(), write_varint(&header[1], size));
 }
 
+// All of a map's entry but the `size` bytes of its value.
+void append_entry_start(std::string& out, std::string_view key, size_t size) {
+  append_header(out, 1, field_size(key.size()) + field_size(size));
+  append_header(out, 1, key.size());
+  out += key;
+  append_header(out, 2, size);
+}
+
 template <class T>
 void write_floats(std::span<const T> values, char* to) {
   for (const T value : values) {
@@ -63,6 +71,26 @@ std::string_view ExampleEncoder::encode(const Value& features) {
   return std::string_view(entries_).substr(start);
 }
 
+std::string_view ExampleEncoder::encode_sequence(const Value& context, const Dict& lists) {
+  std::string entries;
+  for (size_t i = 0; i < lists.items.size(); ++i) {
+    std::string steps;
+    for (const Value& step : *lists.items[i].children()) {
+      const Array array = step.as_array();
+      encode_list(array);
+      append_header(steps, 1, feature_size(array.dtype()));
+      append_feature(steps, array.dtype());
+    }
+    append_entry_start(entries, (*lists.keys)[i], steps.size());
+    entries += steps;
+  }
+  // The context has the field number of an Example's features.
+  const size_t start = encode(context).data() - entries_.data();
+  append_header(entries_, 2, entries.size());
+  entries_ += entries;
+  return std::string_view(entries_).substr(start);
+}
+
 void ExampleEncoder::add_all(const Value& features, const std::string& prefix) {
   const std::vector<Value>& children = *features.children();
   for (size_t i = 0; i < children.size(); ++i) {
@@ -101,19 +129,25 @@ void ExampleEncoder::add(std::string_view key, const Value& value) {
   }
   const Array array = value.as_array();
   encode_list(array);
-  const bool strings = array.dtype() == DType::kString;
-  const bool has_kind = array.dtype() != DType::kFloat64 || !list_.empty();
-  const bool packed = !strings && !list_.empty();
-  const size_t list_size = packed ? field_size(list_.size()) : list_.size();
-  const size_t feature_size = has_kind ? field_size(list_size) : 0;
+  const size_t size = feature_size(array.dtype());
+  append_entry_start(entries_, key, size);
+  append_feature(entries_, array.dtype());
+}
 
-  append_header(entries_, 1, field_size(key.size()) + field_size(feature_size));
-  append_header(entries_, 1, key.size());
-  entries_ += key;
-  append_header(entries_, 2, feature_size);
-  if (has_kind) append_header(entries_, strings ? 1 : is_float(array.dtype()) ? 2 : 3, list_size);
-  if (packed) append_header(entries_, 1, list_.size());
-  entries_ += list_;
+// These two are about the Feature whose values are in `list_`.
+size_t ExampleEncoder::feature_size(DType dtype) const {
+  if (dtype == DType::kFloat64 && list_.empty()) return 0;
+  const bool packed = dtype != DType::kString && !list_.empty();
+  return field_size(packed ? field_size(list_.size()) : list_.size());
+}
+
+void ExampleEncoder::append_feature(std::string& out, DType dtype) const {
+  if (feature_size(dtype) == 0) return;
+  const int kind = dtype == DType::kString ? 1 : is_float(dtype) ? 2 : 3;
+  const bool packed = dtype != DType::kString && !list_.empty();
+  append_header(out, kind, packed ? field_size(list_.size()) : list_.size());
+  if (packed) append_header(out, 1, list_.size());
+  out += list_;
 }
 
 }  // namespace feedline

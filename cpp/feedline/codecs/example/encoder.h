@@ -15,10 +15,15 @@ class ExampleEncoder {
   // The view lasts until the next call.
   std::string_view encode(const Value& features);
 
+  // The same for a SequenceExample. `lists` has a tuple of steps for each key.
+  std::string_view encode_sequence(const Value& context, const Dict& lists);
+
  private:
   void add_all(const Value& features, const std::string& prefix);
   void add(std::string_view key, const Value& value);
   void encode_list(const Array& array);
+  size_t feature_size(DType dtype) const;
+  void append_feature(std::string& out, DType dtype) const;
 
   // Kept between calls, so that encoding a row allocates nothing.
   std::string entries_;

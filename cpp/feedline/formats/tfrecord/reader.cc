@@ -17,18 +17,6 @@ bool matches_footer(uint32_t crc, const char* footer) {
   return masked(crc) == load<uint32_t>(footer);
 }
 
-// What the file is, as far as its start tells; nothing if that is damaged or foreign.
-std::optional<Compression> recognise(std::string_view start) {
-  if (has_sound_header(start)) return Compression::kNone;
-  const Compression sniffed = sniff_compression(start);
-  // Text can begin like a zlib stream, and so can a length: but that ends in zeros.
-  const bool doubtful =
-      sniffed == Compression::kZlib && start.size() >= 8 &&
-      ((foreign_kind(start) && (start[1] & 0x80) == 0) || load<uint32_t>(start.data() + 4) == 0);
-  if (sniffed == Compression::kNone || doubtful) return std::nullopt;
-  return sniffed;
-}
-
 struct TFRecordFormat final : RecordFormat {
   explicit TFRecordFormat(TFRecordOptions format) : format(format) {}
   std::unique_ptr<RecordCursor> open(std::unique_ptr<File> file,
@@ -42,6 +30,17 @@ struct TFRecordFormat final : RecordFormat {
 };
 
 }  // namespace
+
+std::optional<Compression> tfrecord_compression(std::string_view start) {
+  if (has_sound_header(start)) return Compression::kNone;
+  const Compression sniffed = sniff_compression(start);
+  // Text can begin like a zlib stream, and so can a length: but that ends in zeros.
+  const bool doubtful =
+      sniffed == Compression::kZlib && start.size() >= 8 &&
+      ((foreign_kind(start) && (start[1] & 0x80) == 0) || load<uint32_t>(start.data() + 4) == 0);
+  if (sniffed == Compression::kNone || doubtful) return std::nullopt;
+  return sniffed;
+}
 
 std::string_view checked_payload(std::string_view framed) {
   if (!has_sound_header(framed)) fail(Code::kDataLoss, kBadLength);
@@ -65,7 +64,7 @@ Compression TFRecordCursor::open() {
   if (compression_) return *compression_;
   std::string_view start = input_.peek(kRecordHeader);
   if (!has_sound_header(start)) start = input_.peek(kKindBytes);
-  const std::optional<Compression> found = recognise(start);
+  const std::optional<Compression> found = tfrecord_compression(start);
   const std::optional<Compression> asked = format_.compression;
   if (asked && found && *asked != *found) {
     fail(Code::kDataLoss, "the file looks ",
@@ -194,6 +193,7 @@ bool TFRecordCursor::read(Record& record) {
 bool TFRecordCursor::next(Record& record) {
   if (!at_position(options_.path, position_, [&] { return read(record); })) return false;
   position_ = {position_.record + 1, record.end};
+  input_.trim();
   return true;
 }
 

@@ -23,6 +23,10 @@ inline bool has_sound_header(std::string_view bytes) {
 // The payload of one whole framed record, whose checksums it tests. Throws kDataLoss.
 std::string_view checked_payload(std::string_view framed);
 
+// How a TFRecord file is compressed, as far as its start tells; nothing if that is damaged or
+// foreign.
+std::optional<Compression> tfrecord_compression(std::string_view start);
+
 struct TFRecordOptions {
   std::optional<Compression> compression = {};  // told from the contents if not given
   uint64_t max_record_bytes = kDefaultMaxRecordBytes;

@@ -1,0 +1,188 @@
+#include "feedline/codecs/json/example_maker.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "feedline/codecs/json/scalars.h"
+
+namespace feedline::json {
+namespace {
+
+constexpr std::string_view kListsKey = "$feature_lists";
+constexpr std::string_view kPayloadKey = "$payload";
+
+// The kind that a wrapper such as {"$int64": []} gives its values.
+std::optional<DType> wrapped_kind(const Node* node) {
+  if (node == nullptr) return std::nullopt;
+  if (node->is_only("$int64")) return DType::kInt64;
+  if (node->is_only("$float")) return DType::kFloat32;
+  return node->is_only("$bytes") ? std::optional(DType::kString) : std::nullopt;
+}
+
+// JSON has no word for some floats: "nan", "-inf", or the bits of a NaN as in "0xffc00000".
+float spelled_float(std::string_view text) {
+  float value = 0;
+  uint32_t bits = 0;
+  const bool is_bits = text.starts_with("0x");
+  const auto [end, error] =
+      is_bits ? std::from_chars(text.begin() + 2, text.end(), bits, 16)
+              : std::from_chars(text.begin() + (text.starts_with('+') ? 1 : 0), text.end(), value);
+  if (error != std::errc() || end != text.end()) reject(quote(text), " is no float32");
+  return is_bits ? std::bit_cast<float>(bits) : value;
+}
+
+Array unwrap(const Node& wrapper, DType kind, GapBudget& budget) {
+  Selection values(&wrapper + 1);
+  values.flatten(budget);
+  if (kind != DType::kFloat32) return values.to_array(kind);
+  Array floats(kind, {std::ssize(values.items())});
+  std::ranges::transform(values.items(), floats.data<float>(), [](const Node* item) {
+    if (item == nullptr) return NAN;
+    return item->kind == Node::Kind::kString ? spelled_float(item->text()) : to_float(*item);
+  });
+  return floats;
+}
+
+// Whether a number too large for float32 to count in ones came out as another. The fewest digits
+// that stand for a float, such as 1.703108e10, count as that float.
+bool loses_units(const Node& number, float rounded) {
+  if (!std::isfinite(rounded) || std::fabs(rounded) < 0x1p24F) return false;
+  const long double exact = number.kind == Node::Kind::kInteger
+                                ? static_cast<long double>(number.integer)
+                                : static_cast<long double>(number.real);
+  std::array<char, 32> digits = {};
+  const char* end =
+      std::to_chars(digits.begin(), digits.end(), rounded, std::chars_format::scientific).ptr;
+  double shortest = 0;
+  std::from_chars(digits.data(), end, shortest);
+  return exact != rounded && exact != shortest;
+}
+
+bool loses_units(const Selection& values, const Array& floats) {
+  const auto is_kept = [](const Node* item, float rounded) {
+    return item == nullptr || !loses_units(*item, rounded);
+  };
+  return !std::ranges::equal(values.items(), floats.items<float>(), is_kept);
+}
+
+bool is_nested(const Selection& values) {
+  const auto is_wrapper = [](const Node* item) { return wrapped_kind(item).has_value(); };
+  return values.holds_objects() && std::ranges::none_of(values.items(), is_wrapper);
+}
+
+template <class Work>
+decltype(auto) at_key(const std::string& key, const Work& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    if (!error.place.key) error.place.key = key;
+    throw;
+  }
+}
+
+}  // namespace
+
+std::string_view ExampleMaker::make(std::string_view line) {
+  const Node& root = document_.parse(line);
+  if (root.is_only(kPayloadKey)) return (payload_ = to_bytes((&root)[1])).view();
+  ++line_;
+  budget_ = {};
+  names_.clear();
+  Dict& features = *features_.get<Dict>();
+  features.items.clear();
+  add_members(Selection(&root), "");
+  if (!std::ranges::equal(names_, *features.keys)) {
+    features.keys = make_keys({names_.begin(), names_.end()});
+  }
+  const Node* lists = root.member(kListsKey);
+  if (lists == nullptr || lists->kind == Node::Kind::kNull) return encoder_.encode(features_);
+  return encoder_.encode_sequence(features_, feature_lists(*lists));
+}
+
+void ExampleMaker::add_members(const Selection& objects, const std::string& prefix) {
+  objects.for_each_member(budget_, [&](std::string_view name, Selection& values) {
+    if (prefix.empty() && name == kListsKey) return;
+    const std::string key = concat(prefix, name);
+    at_key(key, [&] {
+      values.flatten(budget_);
+      if (is_nested(values)) return add_members(values, key + "/");
+      auto& [stored_key, facts] = *keys_.try_emplace(key).first;
+      if (std::exchange(facts.last_line, line_) == line_) reject("the key comes twice");
+      names_.push_back(stored_key);
+      features_.children()->emplace_back(feature(values, facts));
+    });
+  });
+}
+
+// A tuple of steps for each key.
+Dict ExampleMaker::feature_lists(const Node& lists) {
+  const auto require = [](bool is_sound) {
+    if (!is_sound) reject(kListsKey, " must be an object with a list of steps for each key");
+  };
+  require(lists.kind == Node::Kind::kObject);
+  std::vector<std::string> names;
+  std::vector<Value> all_steps;
+  lists.for_each_child([&](const Node& list) {
+    require(list.kind == Node::Kind::kList);
+    const std::string key = concat(kListsKey, "/", list.key);
+    at_key(key, [&] {
+      KeyFacts& facts = keys_[key];
+      if (std::exchange(facts.last_line, line_) == line_) reject("the key comes twice");
+      Tuple steps;
+      list.for_each_child([&](const Node& step) {
+        Selection values(&step);
+        values.flatten(budget_);
+        steps.items.emplace_back(feature(values, facts));
+      });
+      names.emplace_back(list.key);
+      all_steps.emplace_back(std::move(steps));
+    });
+  });
+  return {make_keys(std::move(names)), std::move(all_steps)};
+}
+
+// An empty float64 array stands for a feature without a kind.
+Array ExampleMaker::feature(Selection& values, KeyFacts& facts) {
+  if (values.is_missing()) return {DType::kFloat64, {0}};
+  if (const auto kind = values.lengths().empty() ? wrapped_kind(values.items()[0]) : std::nullopt) {
+    return unwrap(*values.items()[0], *kind, budget_);
+  }
+  if (const std::optional<DType> own = values.natural_dtype()) learn_kind(facts, *own);
+  facts.used = true;
+  if (values.items().empty()) return {facts.kind.value_or(DType::kFloat64), {0}};
+  DType kind = facts.kind.value_or(DType::kString);
+  if (kind == DType::kInt64 && !settled_ && values.has_gaps()) {
+    must_repeat_ = true;  // it is an error unless a later line makes them floats
+    kind = DType::kFloat32;
+  }
+  Array array = values.to_array(kind);
+  if (facts.kind == DType::kFloat32 && !facts.rounded) facts.rounded = loses_units(values, array);
+  return array;
+}
+
+void ExampleMaker::learn_kind(KeyFacts& facts, DType own) {
+  if (facts.kind == own) return;
+  if (facts.kind && (own == DType::kString || facts.kind == DType::kString)) {
+    reject("it holds strings on some lines and numbers on others");
+  }
+  if (facts.kind == DType::kFloat32) return;
+  facts.kind = own;
+  must_repeat_ |= facts.used;
+}
+
+void ExampleMaker::settle() {
+  settled_ = true;
+  must_repeat_ = false;
+}
+
+std::vector<std::string> ExampleMaker::rounded_keys() const {
+  std::vector<std::string> keys;
+  for (const auto& [key, facts] : keys_) {
+    if (facts.rounded) keys.push_back(key);
+  }
+  return keys;
+}
+
+}  // namespace feedline::json

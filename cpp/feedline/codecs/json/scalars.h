@@ -1,0 +1,18 @@
+// One JSON value as an item of a feature. Each rejects a value that it would change, other than by
+// rounding it to float32.
+#pragma once
+
+#include "feedline/codecs/json/document.h"
+#include "feedline/memory/bytes.h"
+
+namespace feedline::json {
+
+// Text; or {"$base64": "/w=="}, which is how `feedline head` writes bytes that are not UTF-8.
+bool is_string(const Node& node);
+Bytes to_bytes(const Node& node);
+
+// These two also take bools. 3.0 is an integer, since pandas writes so any column that has a gap.
+int64_t to_integer(const Node& node);
+float to_float(const Node& node);
+
+}  // namespace feedline::json

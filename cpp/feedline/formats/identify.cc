@@ -1,0 +1,39 @@
+#include "feedline/formats/identify.h"
+
+#include "feedline/formats/tar/header.h"
+#include "feedline/formats/tfrecord/reader.h"
+#include "feedline/io/file_kind.h"
+
+namespace feedline {
+namespace {
+
+std::string_view kind_of_start(std::string_view start) {
+  if (!has_sound_header(start) && tar::Header::at(start)) return "tar";
+  const FileKind* kind = foreign_kind(start);
+  if (kind != nullptr && kind->id != "text") return kind->id;
+  if (!looks_like_text(start)) return "";
+  if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
+  const size_t first = start.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) return "";
+  return start[first] == '{' ? "json" : "text";
+}
+
+}  // namespace
+
+Identity identify(const std::string& path) {
+  Input input(open_file(path));
+  const std::string_view start = input.peek(kKindBytes);
+  const Compression compression = tfrecord_compression(start).value_or(Compression::kNone);
+  if (compression == Compression::kNone || tar::Header::at(start)) {
+    return {kind_of_start(start), Compression::kNone};
+  }
+  input = Input(inflated(std::move(input), compression));
+  try {
+    return {kind_of_start(input.peek(kKindBytes)), compression};
+  } catch (const Error& error) {
+    if (error.code != Code::kDataLoss) throw;
+    return {"", compression};  // whoever reads the file will name the damage
+  }
+}
+
+}  // namespace feedline

@@ -1,0 +1,172 @@
+#include "feedline/formats/tokens/token_rows.h"
+
+#include "feedline/base/wait.h"
+#include "feedline/formats/record_format.h"
+
+namespace feedline::tokens {
+namespace {
+
+DType common_dtype(const std::vector<TokenFile>& files) {
+  const DType dtype = files.at(0).dtype;
+  for (const TokenFile& file : files) {
+    if (file.dtype == dtype) continue;
+    throw Error(Code::kInvalidArgument,
+                concat("the file holds ", file.dtype, " tokens, but the first holds ", dtype),
+                {.path = file.stamp.path});
+  }
+  return dtype;
+}
+
+std::vector<FileStamp> data_stamps(const std::vector<TokenFile>& files) {
+  std::vector<FileStamp> stamps;
+  stamps.reserve(files.size());
+  for (const TokenFile& file : files) stamps.push_back(file.stamp);
+  return stamps;
+}
+
+std::vector<FileStamp> index_stamps(const std::vector<TokenFile>& files) {
+  std::vector<FileStamp> stamps;
+  for (const TokenFile& file : files) {
+    if (!file.sequences) {
+      throw Error(Code::kInvalidArgument,
+                  "the file has no Megatron index to divide it into sequences; pass a length",
+                  {.path = file.stamp.path});
+    }
+    stamps.push_back(file.sequences->stamp);
+  }
+  return stamps;
+}
+
+class Windows final : public RowSet {
+ public:
+  Windows(std::vector<TokenFile> files, uint64_t length, uint64_t step)
+      : files_(std::move(files)),
+        data_(data_stamps(files_)),
+        dtype_(common_dtype(files_)),
+        shape_({static_cast<int64_t>(length)}),
+        row_bytes_(length * item_size(dtype_)),
+        step_bytes_(step * item_size(dtype_)) {
+    for (const TokenFile& file : files_) {
+      numbering_.add_file(file.count() < length ? 0 : (file.count() - length) / step + 1);
+    }
+  }
+
+  uint64_t size() const override { return numbering_.total(); }
+  uint64_t approx_row_bytes() const override { return row_bytes_; }
+
+  Value row(uint64_t number) const override {
+    Array window(dtype_, shape_);
+    read(number, window.data());
+    return window;
+  }
+
+  std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
+    Array batch(dtype_, Shape{std::ssize(numbers)} + shape_);
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      Interrupt::check();
+      read(numbers[i], batch.data() + i * row_bytes_);
+    }
+    return batch;
+  }
+
+  std::optional<Place> place(uint64_t number) const override {
+    const RowInFile row = numbering_.find(number);
+    return Place{files_[row.file].stamp.path, row.number, offset_of(row)};
+  }
+
+ private:
+  uint64_t offset_of(RowInFile row) const {
+    return files_[row.file].first_byte + row.number * step_bytes_;
+  }
+
+  void read(uint64_t number, char* to) const {
+    const RowInFile row = numbering_.find(number);
+    at_position(files_[row.file].stamp.path, {row.number, offset_of(row)},
+                [&] { data_.read(row.file, offset_of(row), to, row_bytes_); });
+  }
+
+  std::vector<TokenFile> files_;
+  IndexedFiles data_;
+  RowNumbering numbering_;
+  DType dtype_;
+  Shape shape_;
+  uint64_t row_bytes_;
+  uint64_t step_bytes_;
+};
+
+class Sequences final : public RowSet {
+ public:
+  explicit Sequences(std::vector<TokenFile> files)
+      : files_(std::move(files)),
+        data_(data_stamps(files_)),
+        indexes_(index_stamps(files_)),
+        dtype_(common_dtype(files_)) {
+    for (const TokenFile& file : files_) {
+      numbering_.add_file(file.sequences->count);
+      total_bytes_ += file.stamp.size;
+    }
+  }
+
+  uint64_t size() const override { return numbering_.total(); }
+  uint64_t approx_row_bytes() const override {
+    return total_bytes_ / std::max<uint64_t>(size(), 1);
+  }
+
+  Value row(uint64_t number) const override {
+    const RowInFile row = numbering_.find(number);
+    const Extent extent = look_up(row);
+    Array sequence(dtype_, {extent.length});
+    at_position(files_[row.file].stamp.path, {row.number, extent.offset},
+                [&] { data_.read(row.file, extent.offset, sequence.data(), sequence.nbytes()); });
+    sequence.set_varlen(true);
+    return sequence;
+  }
+
+  std::optional<Place> place(uint64_t number) const override {
+    const RowInFile row = numbering_.find(number);
+    return Place{files_[row.file].stamp.path, row.number};
+  }
+
+ private:
+  struct Extent {
+    uint64_t offset = 0;  // in bytes
+    uint32_t length = 0;  // in tokens
+  };
+
+  Extent look_up(RowInFile row) const {
+    const SequenceIndex& index = *files_[row.file].sequences;
+    const uint64_t size = files_[row.file].stamp.size;
+    return at_position(index.stamp.path, {row.number, index.length_at(row.number)}, [&] {
+      Extent extent;
+      indexes_.read(row.file, index.length_at(row.number), reinterpret_cast<char*>(&extent.length),
+                    sizeof extent.length);
+      indexes_.read(row.file, index.offset_at(row.number), reinterpret_cast<char*>(&extent.offset),
+                    sizeof extent.offset);
+      if (extent.offset > size || extent.offset % item_size(dtype_) != 0 ||
+          extent.length * item_size(dtype_) > size - extent.offset) {
+        fail(Code::kDataLoss, "the index is damaged: it puts ", extent.length, " tokens at byte ",
+             extent.offset, " of ", size);
+      }
+      return extent;
+    });
+  }
+
+  std::vector<TokenFile> files_;
+  IndexedFiles data_;
+  IndexedFiles indexes_;
+  RowNumbering numbering_;
+  DType dtype_;
+  uint64_t total_bytes_ = 0;
+};
+
+}  // namespace
+
+RowSetPtr windows(std::vector<TokenFile> files, uint64_t length, uint64_t step) {
+  return std::make_shared<Windows>(std::move(files), length, step);
+}
+
+RowSetPtr sequences(std::vector<TokenFile> files) {
+  return std::make_shared<Sequences>(std::move(files));
+}
+
+}  // namespace feedline::tokens

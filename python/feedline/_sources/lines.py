@@ -1,0 +1,39 @@
+"""Streams of the lines of text files."""
+
+from feedline import _native
+from feedline._base import arguments as check
+from feedline._io.files import Files
+from feedline._records.readers import Reader
+from feedline._sources.files import read_files
+from feedline._stream import Stream
+
+
+def read_lines(
+    files: Files,
+    *,
+    skip_header_lines: int = 0,
+    num_epochs: int | None = 1,
+    shuffle: bool = False,
+    seed: int | None = None,
+    cycle_length: int | None = None,
+    shard: tuple[int, int] | None = None,
+) -> Stream:
+    """The lines of plain, gzip or zstd files as bytes, without their endings, less the blank ones.
+
+    `Stream.parse_json` parses JSON lines. An error's `record` is the number of the line, from 0.
+    The arguments from `num_epochs` on are those of `read_tfrecords`.
+
+    Args:
+        skip_header_lines: Applies to each file, and counts blank lines too.
+    """
+    reader = LineReader(skip_header_lines)
+    return read_files(files, reader, num_epochs, shuffle, seed, cycle_length, shard)
+
+
+class LineReader(Reader):
+    """A `TextLineReader` that also decompresses, and drops blank lines."""
+
+    def __init__(self, skip_header_lines: int = 0) -> None:
+        skipped = check.integer("skip_header_lines", skip_header_lines)
+        lines = _native.text_line_format(skipped, inflate=True, skip_blank=True)
+        super().__init__(lines, skip_header_lines=skipped)

@@ -1,0 +1,83 @@
+"""Random access to files of token ids."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _native
+from feedline._base import arguments as check
+from feedline._base.text import without_credentials
+from feedline._io.files import Files, Match, match_files
+from feedline._io.indexes import index_each
+from feedline._sources.row_set import RowSet
+from feedline.errors import NotFoundError
+
+
+class TokenArray(RowSet[NDArray[np.integer[Any]]]):
+    """Windows of token files, or the sequences of Megatron's, by number.
+
+    The files of llm.c, Megatron and NumPy are told by their headers. Of a Megatron pair, name the
+    ".bin", the ".idx" or both. Nothing is read but the headers, until a row is.
+
+    Args:
+        length: The tokens in a window. Windows stay within a file, whose shorter tail is left out.
+            Without it, the rows are the sequences that Megatron's ".idx" lists.
+        dtype: The type of the tokens, which a file without a header needs. Rows have it too.
+        overlap: How many tokens a window shares with the next. 1 makes every token a target once.
+    """
+
+    def __init__(
+        self, files: Files, length: int | None = None, *, dtype: Any = None, overlap: int = 0
+    ) -> None:
+        self._length = check.optional_integer("length", length, 1, 2**31)
+        self._overlap = check.integer("overlap", overlap)
+        if self._overlap and self._overlap >= (self._length or 0):
+            raise ValueError(f"overlap needs a length above it, got {overlap} and {length}")
+        self._dtype = None if dtype is None else check.dtype_name(dtype)
+        if self._dtype is not None and not self._dtype.startswith(("int", "uint")):
+            raise ValueError(f"dtype must be a type of integers, got {self._dtype}")
+        self._pairs = _pairs(match_files(files))
+        super().__init__([file for pair in self._pairs for file in pair if file])
+
+    def _open(self) -> _native.RowSet:
+        def describe(pair: _Pair) -> _native.TokenFile:
+            return _native.TokenFile(pair.data.name, pair.idx and pair.idx.name, self._dtype)
+
+        files = index_each(describe, self._pairs)
+        if self._length is None:
+            return _native.token_sequences(files)
+        return _native.token_windows(files, self._length, self._length - self._overlap)
+
+    def _identity(self) -> str:
+        return f"{super()._identity()} of tokens(length={self._length}, overlap={self._overlap})"
+
+
+class _Pair(NamedTuple):
+    data: Match
+    idx: Match | None
+
+
+def _pairs(matches: Sequence[Match]) -> list[_Pair]:
+    """Finds the other half of each Megatron pair. A pair of which both are named counts once."""
+    named = {match.name: match for match in matches}
+
+    def beside(file: Match, suffix: str) -> Match | None:
+        name = file.name[: -len(suffix)] + suffix
+        with contextlib.suppress(NotFoundError):
+            return named.get(name) or match_files(name)[0]
+        return None
+
+    def pair(file: Match) -> _Pair:
+        if not file.name.endswith(".idx"):
+            return _Pair(file, beside(file, ".idx") if file.name.endswith(".bin") else None)
+        if data := beside(file, ".bin"):
+            return _Pair(data, file)
+        raise NotFoundError("the index has no .bin beside it", path=without_credentials(file.name))
+
+    def is_second_half(file: Match) -> bool:
+        return file.name.endswith(".idx") and file.name[:-4] + ".bin" in named
+
+    return index_each(pair, [file for file in matches if not is_second_half(file)])

@@ -1,0 +1,123 @@
+"""WebDataset: tar files whose adjacent members with one key make a sample."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from feedline import _native
+from feedline._base import arguments as check
+from feedline._io.files import Files, Path, match_files, path_name
+from feedline._io.indexes import cached_indexes
+from feedline._plan.builder import Builder
+from feedline._plan.value_nodes import OneToOne
+from feedline._records.readers import Reader
+from feedline._sources.files import read_files
+from feedline._sources.row_set import RowSet
+from feedline._stream import Stream
+
+Select = Mapping[str, str] | Sequence[str] | None
+_Choices = tuple[tuple[str, tuple[str, ...]], ...] | None  # each key, with the fields to try
+KEY = "__key__"
+
+
+def read_webdataset(
+    files: Files,
+    *,
+    select: Select = None,
+    decode: bool = True,
+    num_epochs: int | None = 1,
+    shuffle: bool = False,
+    seed: int | None = None,
+    cycle_length: int | None = None,
+    shard: tuple[int, int] | None = None,
+) -> Stream:
+    """The samples of plain, gzip or zstd tars: dicts of "__key__" and a field for each member.
+
+    The arguments from `num_epochs` on are those of `read_tfrecords`. Nothing is unpickled, and no
+    command is run.
+
+    Args:
+        select: Such as `{"image": "jpg;png", "label": "cls"}`. Each entry keeps and renames the
+            first of its fields that a sample has, and a sample with none is an error. The other
+            members are not read. A list of fields keeps their names.
+        decode: Turns "cls", "cls2", "index", "inx" and "id" into int64 and "npy" into an array, and
+            inflates members that end in ".gz". All else stays bytes.
+    """
+    choices = checked_choices(select)
+    records = read_files(files, TarReader(choices), num_epochs, shuffle, seed, cycle_length, shard)
+    return parse_samples(records, choices, bool(decode))
+
+
+class WebDatasetArray(RowSet[dict[str, Any]]):
+    """The samples of uncompressed tar files, by number, as `read_webdataset` gives them.
+
+    It indexes the files and caches that as `TFRecordArray` does. `from_rows` over it is a global
+    shuffle.
+    """
+
+    _noun = "sample"
+
+    def __init__(
+        self,
+        files: Files,
+        *,
+        select: Select = None,
+        decode: bool = True,
+        cache_dir: Path | None = None,
+    ) -> None:
+        self._choices = checked_choices(select)
+        self._decode = bool(decode)
+        self._cache_dir = None if cache_dir is None else path_name("cache_dir", cache_dir)
+        super().__init__(match_files(files))
+
+    def _open(self) -> _native.RowSet:
+        indexes = cached_indexes(_native.index_tar, self._files, self._cache_dir, ".tar-index")
+        return _native.sample_array(indexes, _native.SampleParser(self._choices, self._decode))
+
+
+class TarReader(Reader):
+    """Gives each sample as one record, which only `parse_samples` can take apart."""
+
+    def __init__(self, choices: _Choices = None) -> None:
+        super().__init__(_native.SampleParser(choices, False).format(), choices=choices)
+
+    def __repr__(self) -> str:
+        return "TarReader"  # saved states hold it, and `select` moves no sample
+
+
+def parse_samples(records: Stream, choices: _Choices = None, decode: bool = True) -> Stream:
+    return Stream(ParseSamples((records._node,), choices, decode))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ParseSamples(OneToOne):
+    kind = "parse_webdataset"
+
+    choices: _Choices
+    decode: bool
+
+    def step(self, builder: Builder) -> _native.Step:
+        return _native.parse_step(_native.SampleParser(self.choices, self.decode), "")
+
+
+def checked_choices(select: Select) -> _Choices:
+    if select is None:
+        return None
+    if not isinstance(select, Mapping):
+        select = {field: field for field in check.key_paths("select", select) if field != KEY}
+    if not select:
+        raise ValueError("select names no field; None selects all")
+    for key, fields in select.items():
+        if not isinstance(key, str) or not isinstance(fields, str):
+            raise TypeError(
+                f"select must map names to fields like 'jpg;png', got {key!r}: {fields!r}"
+            )
+        if key == KEY:
+            raise ValueError(f"select cannot replace {KEY!r}, which every sample keeps")
+    return tuple((key, _fields(fields)) for key, fields in select.items())
+
+
+def _fields(alternatives: str) -> tuple[str, ...]:
+    """Fields are in lower case, as far as ASCII goes, and do not begin with the dot."""
+    names = (name.strip().removeprefix(".") for name in alternatives.split(";"))
+    return tuple("".join(c.lower() if c.isascii() else c for c in name) for name in names)
