@@ -51,6 +51,15 @@ class Stream:
         specs = None if features is None else feature_items("features", features)
         return Stream(value_nodes.Parse((self._node,), specs, _optional_key("key", key)))
 
+    def parse_json(self, features: Features, *, key: str | None = None) -> "Stream":
+        """`parse_example` for JSON objects. Features are keyed by path, and null is missing.
+
+        "a/b" is "b" inside "a", or inside each object of the list "a". Where one of those objects
+        has no value, the list has b"" or NaN; for int64 that is an error.
+        """
+        specs = feature_items("features", features)
+        return Stream(value_nodes.ParseJson((self._node,), specs, _optional_key("key", key)))
+
     def parse_sequence_example(
         self, context_features: Features | None = None, sequence_features: Features | None = None
     ) -> "Stream":

@@ -79,7 +79,8 @@ class ParseStep final : public Step {
       }
     }
     const auto* record = records.get<Bytes>();
-    if (record == nullptr) reject("parse_example needs a serialised record, but got ", records);
+    if (record == nullptr)
+      reject("a parser needs a serialised record or JSON text, but got ", records);
     return parser_ ? parser_->parse(*record) : parse_without_spec(*record);
   }
 

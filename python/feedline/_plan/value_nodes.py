@@ -12,7 +12,7 @@ from feedline._plan.builder import Builder, Role
 from feedline._plan.node import Built, Node
 from feedline._plan.traits import Traits
 from feedline._records.features import SpecItems
-from feedline._records.parsing import example_parser, sequence_parser
+from feedline._records.parsing import example_parser, json_parser, sequence_parser
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +44,17 @@ class Parse(OneToOne):
     def step(self, builder: Builder) -> _native.Step:
         parser = None if self.specs is None else example_parser(self.specs)
         return _native.parse_step(parser, self.key)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ParseJson(OneToOne):
+    kind = "parse_json"
+
+    specs: SpecItems
+    key: str
+
+    def step(self, builder: Builder) -> _native.Step:
+        return _native.parse_step(json_parser(self.specs), self.key)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ import numpy as np
 from feedline._base import arguments as check
 from feedline._io.files import Files, Match, match_files
 from feedline._plan.traits import Traits
-from feedline._records.readers import TFRecordReader
+from feedline._records.readers import Reader, TFRecordReader
 from feedline._sources.rows import Rows, epoch_options
 from feedline._sources.table import Table
 from feedline._stream import Stream
@@ -46,6 +46,19 @@ def read_tfrecords(
         shard: `(index, count)` divides the files, or the records where files are fewer than that.
     """
     reader = TFRecordReader(compression)
+    return read_files(files, reader, num_epochs, shuffle, seed, cycle_length, shard)
+
+
+def read_files(
+    files: Files,
+    reader: Reader,
+    num_epochs: int | None,
+    shuffle: bool,
+    seed: int | None,
+    cycle_length: int | None,
+    shard: tuple[int, int] | None,
+) -> Stream:
+    """`read_tfrecords` with any reader."""
     names = string_input_producer(files, num_epochs=num_epochs, shuffle=shuffle, seed=seed)
     cycle = default_cycle_length(shuffle) if cycle_length is None else cycle_length
     return read_sharded(names, shard, lambda some: some.read(reader, cycle_length=cycle))
