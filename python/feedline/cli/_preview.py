@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from feedline import _native, errors
+from feedline import errors
 from feedline._base.text import printable
-from feedline._sources.survey import Survey, read_matches
+from feedline._sources.survey import Survey
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError
 from feedline.cli._images import image_keys
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _TILE = 192
 _CAPTION = 22
 _GAP = 6
-_LABEL_WORDS = ("label", "class", "instruction", "caption")
+_LABEL_WORDS = ("label", "class", "cls", "txt", "instruction", "caption")
 
 
 def register(commands: console.Commands) -> None:
@@ -52,11 +52,11 @@ def preview(options: argparse.Namespace) -> int:
     label = _label_key(found, images) if options.label is None else options.label
     names = _class_names(inputs, label)
     tiles = []
-    for payload in read_matches(inputs.files).skip_errors().take(options.n):
-        _, _, features, lists = _native.contents_of(payload)
-        values = {**features, **{key: steps[0] for key, steps in lists.items() if steps}}
+    for record in inputs.format.read(inputs.files).skip_errors().take(options.n):
+        values = inputs.format.features(record)
         caption = "" if label is None else _caption(values.get(label, ()), names)
-        tiles.append(_tile(values.get(images[0], ()), caption))
+        frames = next((values[key] for key in images if key in values), ())
+        tiles.append(_tile(frames, caption))
     _contact_sheet(tiles).save(options.output, "PNG")
     labelled = "" if label is None else f", labelled by {label!r}"
     drawn = console.counted(len(tiles), "record")
