@@ -1,6 +1,7 @@
 """`pack`, and its reading back of what `head` wrote."""
 
 import gzip
+import io
 import json
 import os
 
@@ -102,7 +103,7 @@ def test_lines_as_people_save_them(tmp_path):
         (b'{"a": {"$int64": [1.5]}}', "expected an integer"),
         (b'{"b": {"$base64": "!"}}', "key 'b'"),
         (b'{"b": "\\ud800"}', "surrogates"),
-        pytest.param(b"[" * 100_000, "too deeply", id="deep"),
+        pytest.param(b'{"a":' + b"[" * 100_000 + b"]" * 100_000 + b"}", "too deeply", id="deep"),
     ],
 )
 def test_a_bad_line_is_named_and_nothing_is_written(tmp_path, line, message):
@@ -110,6 +111,31 @@ def test_a_bad_line_is_named_and_nothing_is_written(tmp_path, line, message):
     code, _, err = feedline("pack", tmp_path / "in", tmp_path / "out")
     assert (code, "in, line 3" in err, message in err) == (1, True, True), err
     assert os.listdir(tmp_path) == ["in"]
+
+
+def test_chat_records_with_gaps(tmp_path):
+    turns = [
+        {"role": "user", "content": "hi", "name": None},
+        {"content": None, "tool": "sum", "w": 1},
+    ]
+    text = json.dumps({"messages": turns}) + "\r" + json.dumps({"messages": [{"w": 0.5}]})
+    first, second = run(packed(tmp_path, text).parse_example())
+    np.testing.assert_array_equal(first.pop("messages/w"), [np.nan, 1])
+    assert first == {
+        "messages/content": [b"hi", b""],
+        "messages/name": [b"", b""],
+        "messages/role": [b"user", b""],
+        "messages/tool": [b"", b"sum"],
+    }
+    assert second == {"messages/w": [0.5]}
+
+
+def test_standard_input_is_read_once_though_a_kind_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b'{"a": 1}\n{"a": NaN}')))
+    assert feedline("pack", "-", tmp_path / "out", "--compression=zstd").code == 0
+    assert [one["a"].dtype for one in fl.read_tfrecords(tmp_path / "out-*").parse_example()] == [
+        "f4"
+    ] * 2
 
 
 def test_large_numbers_that_float32_changes_are_named(tmp_path):

@@ -40,7 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = Parser(prog="feedline", description="Look into, check and make TFRecord files.")
+    parser = Parser(
+        prog="feedline", description="Look into and check training data, and make TFRecord files."
+    )
     parser.add_argument("--version", action="version", version=f"feedline {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (_inspect, _head, _scan, _pack, _preview, _bench):

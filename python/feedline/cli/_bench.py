@@ -5,12 +5,9 @@ import dataclasses
 import time
 
 from feedline import ops
-from feedline._records.features import FeatureSpec, FixedLenFeature, VarLenFeature
 from feedline._run.feed import Feed
-from feedline._sources.survey import Survey, read_matches
 from feedline._stream import Stream
 from feedline.cli import _console as console
-from feedline.cli._images import image_keys
 from feedline.cli._inputs import Inputs, add_inputs, rereadable_inputs
 from feedline.cli._inspect import look_into
 from feedline.errors import DataLossError, InvalidArgumentError
@@ -59,27 +56,11 @@ def _batches(inputs: Inputs, options: argparse.Namespace) -> tuple[Stream, int]:
         raise DataLossError("the files are damaged; `feedline verify` names every place")
     if not found.record_bytes.seen:
         raise InvalidArgumentError("the files hold no records")
-    stream = read_matches(inputs.files, num_epochs=None)
-    if not found.payloads["other"]:
-        specs = found.feature_specs()
-        images = [
-            key for key in image_keys(found) if specs.get(key) == FixedLenFeature([], "string")
-        ]
-        specs = _lenient(specs, found) | dict.fromkeys(images, FixedLenFeature([], "string", b""))
-        if found.lists:
-            stream = stream.parse_sequence_example(specs, _lenient(found.list_specs(), found))
-        else:
-            stream = stream.parse_example(specs)
-        if images and not options.no_decode:
-            decode = ops.DecodeImage(empty=(1, 1))
-            stream = stream.map(decode, ops.RandomResizedCrop(_CROP), key=images)
+    stream, images, dynamic_pad = inputs.format.workload(inputs.files, found)
+    if images and not options.no_decode:
+        stream = stream.map(ops.DecodeImage(empty=(1, 1)), ops.RandomResizedCrop(_CROP), key=images)
     size = options.batch_size or min(_BATCH_BYTES // (found.record_bytes.most + 1) + 1, 256)
-    return stream.batch(size, dynamic_pad=bool(found.lists)), size
-
-
-def _lenient(specs: dict[str, FeatureSpec], found: Survey) -> dict[str, FeatureSpec]:
-    """The records that were not looked at may lack any feature."""
-    return {key: VarLenFeature(one.dtype) if found.partial else one for key, one in specs.items()}
+    return stream.batch(size, dynamic_pad=dynamic_pad), size
 
 
 def _batches_per_second(feed: Feed, duration: float) -> float:

@@ -2,10 +2,8 @@
 
 import argparse
 
-from feedline._sources.survey import read_matches
 from feedline.cli import _console as console
 from feedline.cli._inputs import add_inputs, present_inputs
-from feedline.cli._json_records import Formatter
 
 
 def register(commands: console.Commands) -> None:
@@ -18,9 +16,9 @@ def register(commands: console.Commands) -> None:
 
 def head(options: argparse.Namespace) -> int:
     """Print the first records as JSON lines, without loss."""
-    records = read_matches(present_inputs(options).files, cycle_length=1)
-    formatter = Formatter()
+    inputs = present_inputs(options)
+    records = inputs.format.read(inputs.files, cycle_length=1)
     with (records if options.all else records.take(options.n)).start() as feed:
-        for payload in feed:
-            console.say_json(formatter.record(payload))
+        for line in inputs.format.json_lines(feed):
+            print(line)
     return 0

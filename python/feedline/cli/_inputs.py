@@ -1,14 +1,16 @@
 """From the files, globs and TFDS folders on a command line to the files that they name."""
 
 import argparse
+import functools
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from feedline._base.text import without_credentials
-from feedline._io.files import Match, match_files
+from feedline._io.files import Match, match_files, missing_shards
 from feedline._sources.tfds.folder import Folder, look_up
 from feedline.cli._console import UsageError, counted, note
+from feedline.cli._formats import Format, format_of
 from feedline.errors import DataLossError, NotFoundError
 
 
@@ -16,6 +18,7 @@ from feedline.errors import DataLossError, NotFoundError
 class Inputs:
     patterns: list[str] = field(default_factory=list)  # that name the same files in Python
     files: list[Match] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)  # the shards of -of-N sets that a glob lacks
     # Of TFDS folders:
     splits: list[tuple[Folder, str]] = field(default_factory=list)  # those with a shard present
     promised: dict[str, int] = field(default_factory=dict)  # records, by file
@@ -24,6 +27,10 @@ class Inputs:
     @property
     def size(self) -> int:
         return sum(file.size for file in self.files)
+
+    @functools.cached_property
+    def format(self) -> Format:
+        return format_of(self.files)
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +42,8 @@ def find_inputs(options: argparse.Namespace) -> Inputs:
     inputs = Inputs()
     for pattern in options.files:
         try:
-            inputs.files += match_files(pattern)
+            inputs.files += (matches := match_files(pattern))
+            inputs.gaps += missing_shards(pattern, matches)
             inputs.patterns.append(pattern)
         except NotFoundError as no_match:
             _add_folder(inputs, _open_folder(pattern, no_match), options.split)

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from feedline import _native
-from feedline._sources.survey import Span, Survey, Tally, read_matches, survey
+from feedline._sources.survey import Span, Survey, Tally
 from feedline.cli import _console as console
 from feedline.cli._console import counted, say
 from feedline.cli._images import sample_header
@@ -55,15 +55,15 @@ def inspect(options: argparse.Namespace) -> int:
 
 def look_into(inputs: Inputs, most_records: int = _MOST_RECORDS) -> Survey:
     """Goes on after damage, which is logged."""
-    records = read_matches(inputs.files).skip_errors()
+    records = inputs.format.read(inputs.files).skip_errors()
     with console.progress_bar(None, "B") as bar:
-        return survey(records, most_records, _MOST_BYTES, bar.update)
+        return inputs.format.survey(records, most_records, _MOST_BYTES, bar.update)
 
 
 def _compressions(inputs: Inputs) -> list[str]:
     """A pipe has no size, and cannot be read twice."""
     probed = [file for file in inputs.files[:_FILES_PROBED] if file.size]
-    return sorted({_native.compression_of(file.name) for file in probed})
+    return sorted({_native.identify(file.name)[1] for file in probed})
 
 
 def _range(span: Span) -> list[int]:

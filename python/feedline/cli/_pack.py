@@ -3,32 +3,31 @@
 import argparse
 import contextlib
 import glob
-import gzip
 import math
 import os
-import sys
 import tempfile
-import zlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from feedline import errors
+from feedline._base.arguments import COMPRESSIONS
 from feedline._base.text import without_credentials
 from feedline._io.files import match_filenames_once
-from feedline._records.writer import MOST_SHARDS, ShardedWriter, TFRecordWriter
+from feedline._records.writer import MOST_SHARDS, ShardedWriter
 from feedline._sources.record_array import TFRecordArray
 from feedline._sources.rows import slice_input_producer
 from feedline._stream import Stream
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
 from feedline.cli._image_folder import list_images
-from feedline.cli._json_records import Reader
+from feedline.cli._pack_lines import write_examples
 from feedline.ops import ReadFile
 
 _SHARD_BYTES = 256 << 20
 _IMAGES_AT_ONCE = 32
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_LINES_AT_ONCE = 1024
 
 
 def register(commands: console.Commands) -> None:
@@ -44,7 +43,7 @@ def register(commands: console.Commands) -> None:
     parser.add_argument(
         "--shards", type=console.integer(1, MOST_SHARDS), help="default: one for each 256 MiB"
     )
-    parser.add_argument("--compression", type=str.lower, choices=("gzip", "zlib"))
+    parser.add_argument("--compression", type=str.lower, choices=COMPRESSIONS)
     parser.add_argument("--seed", type=console.integer(0), default=0, help="default: 0")
     parser.add_argument("--no-shuffle", action="store_true", help="keep the order")
     console.add_json_flag(parser)
@@ -106,19 +105,8 @@ def _pack_images(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _pack_lines(options: argparse.Namespace) -> dict[str, Any]:
-    """Checks every line, and sets it aside in a file of records, which can be read in any order."""
-    reader = Reader()
     with tempfile.TemporaryDirectory(prefix="feedline-") as scratch:
-        spool = Path(scratch, "lines")
-        with TFRecordWriter(spool, atomic=False) as lines, console.progress_bar(None, "B") as bar:
-            for place, line in _lines(options.sources):
-                try:
-                    reader.record(line)
-                except errors.InvalidArgumentError as error:
-                    error.path = place
-                    raise
-                lines.write(line)
-                bar.update(len(line))
+        spool = write_examples(options.sources, Path(scratch))
         records = TFRecordArray(spool, cache_dir=scratch)
         if not len(records):
             raise errors.InvalidArgumentError("there are no JSON lines to pack")
@@ -126,39 +114,10 @@ def _pack_lines(options: argparse.Namespace) -> dict[str, Any]:
             _writer(options, spool.stat().st_size) as writer,
             console.progress_bar(len(records), " lines") as bar,
         ):
-            for line in _rows(records, options):
-                writer.write(reader.record(line))
-                bar.update()
-        for key in sorted(reader.rounded):
-            console.note(
-                f"key {key!r}: numbers were rounded to float32, which holds 7 digits; "
-                "to keep an ID or a time, write it as an integer on every line, or as a string"
-            )
+            for numbers in _rows(np.arange(len(records)), options).batch(_LINES_AT_ONCE):
+                writer._writer.write_records(records._row_set(), numbers.tolist())
+                bar.update(len(numbers))
         return _result(len(records), writer)
-
-
-def _lines(sources: list[str]) -> Iterator[tuple[str, bytes]]:
-    """The lines that are not blank, each with its place."""
-    for source in sources:
-        for name in [source] if source == "-" else match_filenames_once(source):
-            shown = "standard input" if name == "-" else name
-            for number, line in enumerate(_lines_of(name), 1):
-                if line.removeprefix(_BYTE_ORDER_MARK).strip():
-                    yield f"{shown}, line {number}", line
-
-
-def _lines_of(name: str) -> Iterator[bytes]:
-    if "://" in name:
-        raise UsageError("pack reads local files; pipe a remote one to its standard input")
-    opener: Any = gzip.open if name.lower().endswith(".gz") else open
-    try:
-        with (
-            contextlib.nullcontext(sys.stdin.buffer) if name == "-" else opener(name, "rb") as file
-        ):
-            for chunk in file:
-                yield from chunk.splitlines()
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise errors.DataLossError(f"the file is damaged: {error}", path=name) from None
 
 
 def _rows(data: Any, options: argparse.Namespace) -> Stream:

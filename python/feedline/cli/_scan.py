@@ -3,7 +3,6 @@
 import argparse
 import os
 from collections.abc import Callable, Sequence
-from concurrent import futures
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -14,7 +13,9 @@ from feedline._records.writer import TFRecordWriter
 from feedline._run.resources import usable_cpus
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
+from feedline.cli._formats import TFRecords, format_of
 from feedline.cli._inputs import Inputs, add_inputs, find_inputs
+from feedline.cli._watching import watched
 
 _Scanner = Callable[[str, _native.ScanProgress], tuple[int, list[Any]]]
 
@@ -54,7 +55,8 @@ def register(commands: console.Commands) -> None:
 
 def count(options: argparse.Namespace) -> int:
     """Count the records."""
-    reports = _scan_inputs(find_inputs(options), _native.count_records, options.threads)
+    inputs = find_inputs(options)
+    reports = _scan_inputs(inputs, inputs.format.count, options.threads)
     if options.json:
         console.say_json(_summary(reports))
     elif len(reports) == 1:
@@ -70,12 +72,10 @@ def count(options: argparse.Namespace) -> int:
 
 
 def verify(options: argparse.Namespace) -> int:
-    """Test every checksum, and name each damaged file and place."""
-    reports = _scan_inputs(
-        find_inputs(options),
-        lambda path, progress: _native.check_records(path, progress, None),
-        options.threads,
-    )
+    """Test every checksum and record, and name each damaged file and place."""
+    inputs = find_inputs(options)
+    reports = _scan_inputs(inputs, inputs.format.verify, options.threads)
+    reports += _absent(inputs.gaps, "the names of the other shards promise this one")
     if options.json:
         console.say_json(_summary(reports))
         return _exit_code(reports)
@@ -96,10 +96,12 @@ def repair(options: argparse.Namespace) -> int:
         raise UsageError(f"repair takes one file, but {len(files)} match")
     if _exists(options.output):
         raise UsageError(f"{output} exists; repair writes only a new file")
-    compression = _native.compression_of(files[0].name) if files[0].size else "none"
+    if not isinstance(format_of(files), TFRecords):
+        raise UsageError("repair takes TFRecord files; skip_errors reads past damage in others")
+    compression = _native.identify(files[0].name)[1] if files[0].size else "none"
     with TFRecordWriter(options.output, None if compression == "none" else compression) as writer:
         (report,) = _scan_files(
-            files, lambda path, progress: _native.check_records(path, progress, writer._writer), 1
+            files, lambda path, progress: TFRecords().verify(path, progress, writer._writer), 1
         )
         if report.damage and not report.records:
             reason = f"no record is sound, so nothing was written: {report.damage[0].reason}"
@@ -137,28 +139,20 @@ def _scan_inputs(inputs: Inputs, scan: _Scanner, threads: int | None) -> list[Re
             return records, [(None, None, None, reason)]
         return records, damage
 
-    absent = Damage(None, None, None, "dataset_info.json lists this shard, but it is absent")
-    return _scan_files(inputs.files, tolerant, threads or usable_cpus()) + [
-        Report(without_credentials(path), 0, [absent]) for path in inputs.missing
-    ]
+    reports = _scan_files(inputs.files, tolerant, threads or usable_cpus())
+    return reports + _absent(inputs.missing, "dataset_info.json lists this shard")
+
+
+def _absent(paths: Sequence[str], promise: str) -> list[Report]:
+    damage = Damage(None, None, None, f"{promise}, but it is absent")
+    return [Report(without_credentials(path), 0, [damage]) for path in paths]
 
 
 def _scan_files(files: Sequence[Match], scan: _Scanner, threads: int) -> list[Report]:
-    progress = _native.ScanProgress()
-    with (
-        futures.ThreadPoolExecutor(threads) as pool,
-        console.progress_bar(sum(file.size for file in files), "B") as bar,
-    ):
-        try:
-            scans = [pool.submit(scan, file.name, progress) for file in files]
-            while futures.wait(scans, timeout=0.1).not_done:
-                bar.update(progress.bytes_read() - bar.n)
-        finally:
-            progress.cancel()
-            pool.shutdown(cancel_futures=True)
+    scans = watched(scan, [file.name for file in files], sum(file.size for file in files), threads)
     return [
         Report(without_credentials(file.name), records, [Damage(*one) for one in damage])
-        for file, (records, damage) in zip(files, (one.result() for one in scans), strict=True)
+        for file, (records, damage) in zip(files, scans, strict=True)
     ]
 
 
