@@ -82,7 +82,8 @@ bool is_hadoop_snappy(std::string_view start) {
     plain |= static_cast<uint64_t>(start[8 + i] & 0x7f) << 7 * i;
     if ((start[8 + i] & 0x80) == 0) break;
   }
-  const bool fills_chunk = plain == block || (plain < block && plain >= 1024);
+  // Only a long record is cut into several chunks. A longer one still is more likely damage.
+  const bool fills_chunk = plain == block || (plain >= 1024 && plain < block && block < 1 << 24);
   // Snappy can neither shrink data nor let it grow by more than this.
   return plain > 0 && fills_chunk && packed > plain / 32 && packed <= 32 + plain + plain / 6;
 }
