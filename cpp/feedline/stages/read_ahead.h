@@ -17,8 +17,8 @@ class ReadPolicy {
   // `cycle_length` files are read in turn, and at most `most_open` are open at once.
   ReadPolicy(Runtime& runtime, size_t cycle_length, size_t most_open);
 
-  // What one file may hold for its window and its store's blocks, and as much again for its chunks.
-  uint64_t file_bytes() const;
+  // What one file may hold for its window, and for the blocks of its store.
+  uint64_t buffer_bytes(bool is_remote) const;
 
   // How many bytes of records to read in one task.
   uint64_t chunk_bytes() const;
@@ -30,6 +30,8 @@ class ReadPolicy {
   void note_chunk(uint64_t bytes) { latest_chunk_ = bytes; }
 
  private:
+  // What the budget allows one file for its buffers, and again for its chunks.
+  uint64_t file_bytes() const;
   uint64_t plain_bytes() const;
 
   Runtime& runtime_;
@@ -51,11 +53,14 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   // from, and lasts until the next call.
   ReadRecord* next(Driver& driver) {
     if (taken_ == chunk_.records.size() && !refill(driver)) return nullptr;
-    __builtin_prefetch(&chunk_.records[std::min(taken_ + 8, chunk_.records.size() - 1)], 1);
+    __builtin_prefetch(&chunk_.records[std::min(taken_ + kRecordsAhead, chunk_.records.size() - 1)],
+                       1);
     return &chunk_.records[taken_++];
   }
 
  private:
+  static constexpr size_t kRecordsAhead = 8;  // that are asked into the cache
+
   struct Chunk {
     std::vector<ReadRecord> records = {};
     uint64_t bytes = 0;
