@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feedline/codecs/image/canvas.h"
+#include "feedline/ops/draws.h"
 #include "feedline/ops/op.h"
 
 namespace feedline {
@@ -16,11 +17,6 @@ class GeometryOp : public Op {
 
 // The pixels of `input`, which must be an array of numbers.
 const Array& as_pixels(const Value& input);
-
-struct Interval {
-  double low;
-  double high;
-};
 
 // Sizes and the ends of intervals are positive.
 OpPtr make_resize(Size size, Interpolation interpolation);
