@@ -6,6 +6,7 @@ option(FEEDLINE_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
 option(FEEDLINE_BENCHMARKS "Build the microbenchmarks (needs Google Benchmark)" OFF)
 option(FEEDLINE_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(FEEDLINE_WERROR "Treat compiler warnings as errors" OFF)
+option(FEEDLINE_JPEG_INTERNALS "Decode JPEG scans faster, through libjpeg's private jpegint.h" ON)
 set(FEEDLINE_SANITIZE "" CACHE STRING "Sanitizers, such as 'thread' or 'address,undefined'")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -55,6 +56,13 @@ require_library(JPEG libjpeg62-turbo-dev libjpeg-turbo-devel)
 require_library(PNG libpng-dev libpng-devel)
 require_library(simdjson libsimdjson-dev simdjson-devel CONFIG)
 find_package(Threads REQUIRED)
+if(FEEDLINE_JPEG_INTERNALS)
+  find_file(JPEGINT_HEADER jpegint.h HINTS ${JPEG_INCLUDE_DIRS})
+  if(NOT JPEGINT_HEADER)
+    message(FATAL_ERROR "This libjpeg comes without jpegint.h. Configure with "
+                        "-DFEEDLINE_JPEG_INTERNALS=OFF, which gives the same pixels more slowly.")
+  endif()
+endif()
 
 # Not every system ships zstd's own CMake files.
 find_path(ZSTD_INCLUDE_DIR zstd.h)
@@ -75,6 +83,8 @@ foreach(source IN LISTS core_sources)
 endforeach()
 # Lets GCC vectorise loops that choose between floats. It changes no result.
 set_source_files_properties(cpp/feedline/codecs/image/color.cc PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+set_source_files_properties(cpp/feedline/codecs/image/jpeg_plugin.cc PROPERTIES COMPILE_DEFINITIONS
+                            FEEDLINE_JPEG_INTERNALS=$<BOOL:${FEEDLINE_JPEG_INTERNALS}>)
 target_include_directories(feedline_core PUBLIC cpp)
 target_link_libraries(feedline_core PUBLIC ZLIB::ZLIB JPEG::JPEG PNG::PNG Threads::Threads)
 target_include_directories(feedline_core SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})

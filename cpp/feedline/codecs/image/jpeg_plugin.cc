@@ -1,8 +1,12 @@
 #include "feedline/codecs/image/jpeg_plugin.h"
 
-// Debian and Fedora install the header that declares libjpeg's modules. Where it is missing,
-// libjpeg does the entropy decoding itself.
-#if __has_include(<jpegint.h>)
+#ifndef FEEDLINE_JPEG_INTERNALS
+#error "Define FEEDLINE_JPEG_INTERNALS as 1 or 0."
+#endif
+
+// The plug-in needs the private header that declares libjpeg's modules, which Debian and Fedora
+// install. Without it, libjpeg does the entropy decoding itself.
+#if FEEDLINE_JPEG_INTERNALS
 #include <jpegint.h>
 
 #include <algorithm>
