@@ -4,9 +4,11 @@
 #include "../../tests/cpp/sample_images.h"
 #include "feedline/base/cpu.h"
 #include "feedline/ops/chain.h"
-#include "feedline/ops/images/color_jitter.h"
+#include "feedline/ops/images/color_ops.h"
 #include "feedline/ops/images/decode_image.h"
+#include "feedline/ops/images/geometry_ops.h"
 #include "feedline/ops/images/normalize.h"
+#include "feedline/ops/images/policies.h"
 #include "feedline/value/cast.h"
 
 namespace feedline {
@@ -83,6 +85,16 @@ void color_jitter(benchmark::State& state) {
   measure(state, op, {sample_image(kCrop, 3, 12, Random())});
 }
 
+void on_a_crop(benchmark::State& state, const OpPtr& op, CpuLevel level) {
+  limit_cpu_level(level);
+  measure(state, op, {sample_image(kCrop, 3, 12, Random())});
+  limit_cpu_level(CpuLevel::kWide);
+}
+
+OpPtr rotation() {
+  return make_random_affine({-30, 30}, 0, 0, {1, 1}, {0, 0}, {0, 0}, Interpolation::kBicubic, {});
+}
+
 BENCHMARK(jpeg_whole_libjpeg);
 BENCHMARK(jpeg_whole);
 BENCHMARK(jpeg_random_resized_crop);
@@ -93,6 +105,12 @@ BENCHMARK_CAPTURE(resize_to_224, bilinear_portable, Interpolation::kBilinear, Cp
 BENCHMARK_CAPTURE(resize_to_224, bicubic, Interpolation::kBicubic, CpuLevel::kWide);
 BENCHMARK(normalize_channels_first);
 BENCHMARK(color_jitter);
+BENCHMARK_CAPTURE(on_a_crop, rotate, rotation(), CpuLevel::kWide);
+BENCHMARK_CAPTURE(on_a_crop, rotate_portable, rotation(), CpuLevel::kPortable);
+BENCHMARK_CAPTURE(on_a_crop, blur, make_gaussian_blur({0.1, 2}), CpuLevel::kWide);
+BENCHMARK_CAPTURE(on_a_crop, blur_portable, make_gaussian_blur({0.1, 2}), CpuLevel::kPortable);
+BENCHMARK_CAPTURE(on_a_crop, rand_augment, make_rand_augment(2, 9, Interpolation::kNearest, {}),
+                  CpuLevel::kWide);
 
 }  // namespace
 }  // namespace feedline

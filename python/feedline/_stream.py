@@ -1,7 +1,7 @@
 """The recipe that users build."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from feedline._base import arguments as check
@@ -12,6 +12,7 @@ from feedline._records.parsing import sequence_specs
 from feedline._records.readers import Reader
 from feedline._run.feed import Feed
 from feedline._run.state import RULES
+from feedline.ops._followers import Follower, checked_followers
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -70,12 +71,18 @@ class Stream:
         return Stream(value_nodes.ParseSequence((self._node,), context, lists))
 
     def map(
-        self, *fns: Callable[[Any], Any], key: _Keys | None = None, masks: _Keys = ()
+        self,
+        *fns: Callable[[Any], Any],
+        key: _Keys | None = None,
+        masks: _Keys = (),
+        follow: Mapping[str, Follower] | None = None,
     ) -> "Stream":
         """Applies ops or Python callables in turn to the element, or to the value at each `key`.
 
         All keys get the same random draws. `masks` are further keys that get the same geometry,
-        sampled nearest, decoded as stored and spared the colour ops.
+        sampled nearest, decoded as stored and spared the colour ops. `follow` gives an `ops.Mask`,
+        `ops.Boxes` or `ops.Keypoints` for each key that is to go through the geometry of the image
+        at the first `key`. Callables never see those.
         """
         if not fns:
             raise TypeError("map needs at least one op or callable")
@@ -86,7 +93,9 @@ class Stream:
         mask_keys = check.key_paths("masks", masks)
         if mask_keys and key is None:
             raise ValueError("masks needs a key, for the image that they belong to")
-        return Stream(map_nodes.Map((self._node,), fns, _targets(key, mask_keys), mask_keys))
+        keys = _targets(key, mask_keys)
+        followers = checked_followers(follow, keys + mask_keys)
+        return Stream(map_nodes.Map((self._node,), fns, keys, mask_keys, followers))
 
     def random_map(
         self, fn: Callable[[Any, "Generator"], Any], key: _Keys | None = None

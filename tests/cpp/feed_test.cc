@@ -85,7 +85,7 @@ TEST(SharedBatchTest, RowsLandInTheirPlaces) {
     *number.data<int64_t>() = next++;
     return std::optional<Value>(number);
   });
-  Stage& rows = map_stage(setup(), numbers, map_step(std::make_shared<Fill>(), {{""}}));
+  Stage& rows = map_stage(setup(), numbers, map_step(std::make_shared<Fill>(), {.keys = {""}}));
   Feed feed(runtime, batch_stage(setup(), rows, {.size = 32}));
   for (int64_t first = 0; first < 320; first += 32) {
     const Array batch = feed.get().value_or(Value()).as_array();

@@ -1,11 +1,18 @@
 // Seeded properties of the image code. Agreement with Pillow and torchvision is tested in Python.
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "feedline/base/cpu.h"
+#include "feedline/ops/arrays/transpose.h"
 #include "feedline/ops/chain.h"
-#include "feedline/ops/images/color_jitter.h"
+#include "feedline/ops/images/color_ops.h"
+#include "feedline/ops/images/combinators.h"
 #include "feedline/ops/images/decode_image.h"
+#include "feedline/ops/images/geometry_ops.h"
+#include "feedline/ops/images/mix_up.h"
 #include "feedline/ops/images/normalize.h"
+#include "feedline/ops/images/policies.h"
 #include "feedline/value/cast.h"
 #include "sample_images.h"
 
@@ -33,7 +40,8 @@ Rect any_part(Size size, Random& random) {
 }
 
 Interpolation any_interpolation(Random& random) {
-  return one_of({Interpolation::kNearest, Interpolation::kBilinear, Interpolation::kBicubic},
+  return one_of({Interpolation::kNearest, Interpolation::kBilinear, Interpolation::kBicubic,
+                 Interpolation::kLanczos},
                 random);
 }
 
@@ -50,12 +58,14 @@ std::string any_jpeg(int64_t channels, Random& random) {
 
 OpPtr any_geometry(Random& random) {
   const Size size = any_size(80, random);
-  return one_of({make_resize(size, any_interpolation(random)),
-                 make_resize_shorter_side(between(1, 20, random), any_interpolation(random)),
-                 make_center_crop(size), make_random_crop(any_size(5, random), {2, 3}),
-                 make_random_resized_crop(size, {0.08, 1}, {0.75, 1.33}, any_interpolation(random)),
-                 make_random_flip(0.7)},
-                random);
+  return one_of(
+      {make_resize(size, any_interpolation(random)),
+       make_resize_shorter_side(between(1, 20, random), any_interpolation(random)),
+       make_center_crop(size), make_random_crop(any_size(5, random), {2, 3}),
+       make_random_resized_crop(size, {0.08, 1}, {0.75, 1.33}, any_interpolation(random)),
+       make_random_flip(0.7), make_random_flip(0.7, true), make_letterbox(size, {9}, true),
+       make_random_apply(make_resize(size, any_interpolation(random)), 0.5)},
+      random);
 }
 
 testing::AssertionResult same(const Array& a, const Array& b) {
@@ -165,12 +175,62 @@ TEST_P(ImageTest, TheLastOpWritesIntoTheDestination) {
   const OpPtr jitter = make_color_jitter({{ColorChange::kHue, {-0.1, 0.1}}});
   for (const OpPtr& op : {decode, chain({decode, crop}), chain({decode, crop, jitter})}) {
     std::vector<Array> rows;
-    const Allocate destination = [&](DType dtype, const Shape& shape) {
+    const Destination destination = [&](std::string_view /*key*/, DType dtype, const Shape& shape) {
       return rows.emplace_back(dtype, shape);
     };
     const Array result = run_in_turn({op}, file, {Random(), false, &destination});
     ASSERT_EQ(rows.size(), 1);
     EXPECT_EQ(result.data(), rows.front().data());
+  }
+}
+
+TEST(ImageOps, AugmentationsGiveTheSameBytesAtEveryCpuLevel) {
+  const Interval angles = {-40, 40};
+  const std::vector<OpPtr> ops = {
+      make_rand_augment(3, 20, Interpolation::kBicubic, {7}),
+      make_trivial_augment_wide(Interpolation::kBilinear, {}),
+      make_random_affine(angles, 0.2, 0.2, {0.3, 3}, angles, angles, Interpolation::kBicubic, {}),
+      make_gaussian_blur({0.1, 5}),
+      make_color_jitter({{ColorChange::kContrast, {0.5, 1.5}}, {ColorChange::kHue, {-0.5, 0.5}}}),
+      std::make_shared<Normalize>(std::vector<Normalize::Channel>{{0.4, 0.2}}, DType::kFloat32)};
+  Random random;
+  for (int round = 0; round < 200; ++round) {
+    const Array image =
+        sample_image(any_size(70, random), between(1, 4, random), 400, random.split());
+    const OpCall call = {.random = random.split()};
+    limit_cpu_level(CpuLevel::kPortable);
+    const Array portable = run_in_turn(ops, image, call);
+    for (const CpuLevel level : {CpuLevel::kVector, CpuLevel::kWide}) {
+      limit_cpu_level(level);
+      ASSERT_TRUE(same(run_in_turn({chain(ops)}, image, call), portable)) << round;
+    }
+  }
+}
+
+TEST(MixUp, LabelsSayHowMuchOfEachImageIsLeft) {
+  constexpr int kRounds = 4000;
+  for (const bool cuts : {false, true}) {
+    const MixUpOptions options = {3, cuts ? 0 : 0.8, cuts ? 1.0 : 0, 0, true};
+    double squares = 0;
+    for (int round = 0; round < kRounds; ++round) {
+      const Array a = Array::zeros(DType::kFloat32, {3, 7, 9});
+      const Array b = a.copy();
+      std::ranges::fill(a.items<float>(), 1);
+      std::array<float, 3> soft_a = {};
+      std::array<float, 3> soft_b = {};
+      mix_pair(options, a, b, 0, 2, soft_a.data(), soft_b.data(), Random(round));
+      const auto mean = [](const Array& image) {
+        const std::span<float> samples = image.items<float>();
+        return std::accumulate(samples.begin(), samples.end(), 0.0) / image.size();
+      };
+      ASSERT_NEAR(mean(a), soft_a[0], 1e-6);
+      ASSERT_NEAR(mean(b), soft_b[0], 1e-6);
+      ASSERT_NEAR(soft_a[0] + soft_a[2], 1, 1e-6);
+      squares += (soft_a[0] - 0.5) * (soft_a[0] - 0.5);
+    }
+    if (!cuts) {
+      EXPECT_NEAR(squares / kRounds, 1 / (4 * (2 * 0.8 + 1)), 0.005);  // Beta's variance
+    }
   }
 }
 

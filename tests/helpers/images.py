@@ -1,4 +1,4 @@
-"""Makes images and image files for the tests."""
+"""Makes and compares images and image files for the tests."""
 
 import io
 import struct
@@ -63,3 +63,62 @@ def write_png(samples, color_type, depth, *, interlaced=False, chunks=b"", size=
         + png_chunk(b"IDAT", zlib.compress(rows))
         + png_chunk(b"IEND", b"")
     )
+
+
+def through_torch(transform, image):
+    import torch
+
+    return transform(torch.from_numpy(image).permute(2, 0, 1)).permute(1, 2, 0).numpy()
+
+
+def coordinates(height, width):
+    """An image whose pixels say where they are."""
+    return np.dstack(np.mgrid[:height, :width]).astype(np.int32)
+
+
+def assert_same_distribution(ours, theirs):
+    """A two-sample Kolmogorov-Smirnov test of each column, at a significance of 0.001."""
+    for a, b in zip(np.sort(ours, axis=0).T, np.sort(theirs, axis=0).T, strict=True):
+        points = np.concatenate([a, b])
+        gap = np.abs(a.searchsorted(points, "right") - b.searchsorted(points, "right")).max()
+        assert gap / len(a) < 1.95 * np.sqrt(2 / len(a))
+
+
+def assert_close(ours, theirs, levels=1):
+    """No sample is further off than that many levels of 255."""
+    ours, theirs = np.atleast_3d(ours), np.atleast_3d(theirs)
+    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+    unit = 1 if ours.dtype == np.uint8 else 1 / 255
+    assert np.abs(ours.astype(float) - theirs).max() <= levels * unit
+
+
+def write_tiff(pixels, planar=False, extra_bands=None):
+    """Uncompressed RGB and more. Pillow cannot write the depths and layouts that it misreads."""
+    height, width, bands = pixels.shape
+    strips = [pixels[..., band] for band in range(bands)] if planar else [pixels]
+    data = b"".join(strip.tobytes() for strip in strips)
+    fields = {
+        256: [width],
+        257: [height],
+        258: [8 * pixels.itemsize] * bands,
+        262: [2],
+        273: [8 + i * strips[0].nbytes for i in range(len(strips))],
+        277: [bands],
+        279: [strips[0].nbytes] * len(strips),
+        284: [2 if planar else 1],
+        **({} if extra_bands is None else {338: extra_bands}),
+    }
+    entries = b""
+    for tag, values in fields.items():
+        entries += struct.pack(
+            "<HHII", tag, 4, len(values), 8 + len(data) if values[1:] else values[0]
+        )
+        data += struct.pack(f"<{len(values)}I", *values)
+    directory = struct.pack("<H", len(fields)) + entries + bytes(4)
+    return b"II*\0" + struct.pack("<I", 8 + len(data)) + data + directory
+
+
+def with_orientation(orientation):
+    exif = Image.Exif()
+    exif[0x112] = orientation
+    return exif

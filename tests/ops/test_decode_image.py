@@ -236,7 +236,7 @@ BAD_FILES = {
     "cut JPEG": (JPEG[:-20], "cut short"),
     "cut JPEG header": (JPEG[:100], "cut short"),
     "cut progressive JPEG": (encode(picture(), progressive=True)[:-20], "cut short"),
-    "JPEG with a hole": (JPEG[:700] + JPEG[-30:], "Corrupt JPEG data"),
+    "JPEG with a stray marker": (JPEG[:700] + b"\xff\xd3" + JPEG[700:], "Corrupt JPEG data"),
     "JPEG with endless scans": (with_scans_repeated(501), "more than 500 scans"),
     "cut PNG": (PNG[:-20], "cut short"),
     "damaged PNG": (PNG[:200] + bytes([PNG[200] ^ 1]) + PNG[201:], "cannot decode the PNG"),

@@ -12,24 +12,24 @@ from feedline import ops
 from feedline.errors import InvalidArgumentError
 
 Image = pytest.importorskip("PIL.Image")
-from images import encode, picture  # noqa: E402
+from images import assert_same_distribution, coordinates, encode, picture, through_torch  # noqa: E402
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+SIZES = [(20, 33), (100, 70), (10, 60), (1, 1)]
+FILTERS = ["bilinear", "bicubic", "lanczos"]
 
 needs_pillow_13 = pytest.mark.skipif(
     int(Image.__version__.split(".")[0]) < 13, reason="this Pillow orders the two passes otherwise"
 )
+ROUNDED_AS_IN_PILLOW_13 = [
+    "nearest",
+    *(pytest.param(name, marks=needs_pillow_13) for name in FILTERS),
+]
 
 
 @pytest.fixture(scope="module")
 def transforms():
     return pytest.importorskip("torchvision.transforms")
-
-
-def through_torch(transform, image):
-    import torch
-
-    return transform(torch.from_numpy(image).permute(2, 0, 1)).permute(1, 2, 0).numpy()
 
 
 def pillow_resize(image, size, interpolation):
@@ -38,21 +38,7 @@ def pillow_resize(image, size, interpolation):
     return np.dstack([Image.fromarray(plane).resize(size[::-1], resample) for plane in planes])
 
 
-def coordinates(height, width):
-    """An image whose pixels say where they are."""
-    return np.dstack(np.mgrid[:height, :width]).astype(np.int32)
-
-
-def assert_same_distribution(ours, theirs):
-    """A two-sample Kolmogorov-Smirnov test of each column, at a significance of 0.001."""
-    for a, b in zip(np.sort(ours, axis=0).T, np.sort(theirs, axis=0).T, strict=True):
-        points = np.concatenate([a, b])
-        gap = np.abs(a.searchsorted(points, "right") - b.searchsorted(points, "right")).max()
-        assert gap / len(a) < 1.95 * np.sqrt(2 / len(a))
-
-
-@needs_pillow_13
-@pytest.mark.parametrize("interpolation", ["nearest", "bilinear", "bicubic"])
+@pytest.mark.parametrize("interpolation", ROUNDED_AS_IN_PILLOW_13)
 def test_resize_equals_pillow(interpolation):
     rng = np.random.default_rng(0)
     for _ in range(150):
@@ -62,15 +48,20 @@ def test_resize_equals_pillow(interpolation):
         assert_array_equal(ops.Resize(size, interpolation)(image), expected, strict=True)
 
 
-@needs_pillow_13
-@pytest.mark.parametrize("size", [(20, 33), (100, 70), (10, 60), (1, 1)])
-@pytest.mark.parametrize("interpolation", ["nearest", "bilinear", "bicubic"])
-def test_resize_of_floats_and_16_bits_equals_pillow(size, interpolation):
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("interpolation", ["nearest", *FILTERS])
+def test_resize_of_floats_equals_pillow(size, interpolation):
     floats = picture().astype(np.float32) / 100 - 1
-    resize = ops.Resize(size, interpolation)
-    assert_allclose(resize(floats), pillow_resize(floats, size, interpolation), atol=1e-6)
+    resized = ops.Resize(size, interpolation)(floats)
+    assert_allclose(resized, pillow_resize(floats, size, interpolation), atol=1e-6)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("interpolation", ROUNDED_AS_IN_PILLOW_13)
+def test_resize_of_16_bits_equals_pillow(size, interpolation):
     wide = picture() * np.uint16(100) + 10_000
-    assert_array_equal(resize(wide), pillow_resize(wide, size, interpolation), strict=True)
+    resized = ops.Resize(size, interpolation)(wide)
+    assert_array_equal(resized, pillow_resize(wide, size, interpolation), strict=True)
 
 
 def test_resize_keeps_a_nan_within_the_filter():
@@ -308,7 +299,7 @@ def test_unfit_values_are_refused(op, value, reason):
         (lambda: ops.Resize(22.5), "size"),
         (lambda: ops.Resize((1, 2, 3)), "size"),
         (lambda: ops.CenterCrop(20_000), "size"),
-        (lambda: ops.Resize(8, "lanczos"), "interpolation"),
+        (lambda: ops.Resize(8, "box"), "interpolation"),
         (lambda: ops.RandomCrop(8, padding=-1), "padding"),
         (lambda: ops.RandomFlip(1.5), "probability"),
         (lambda: ops.RandomResizedCrop(8, scale=(1, 0.5)), "scale"),

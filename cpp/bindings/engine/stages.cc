@@ -59,12 +59,6 @@ void bind_steps(py::module_& module) {
   });
   module.def("parse_step", parse_step);
   module.def("parse_sequence_step", parse_sequence_step);
-  module.def("map_step", [](OpPtr op, const std::vector<std::pair<std::string, bool>>& keys) {
-    std::vector<MapTarget> targets;
-    targets.reserve(keys.size());
-    for (const auto& [key, is_mask] : keys) targets.push_back({key, is_mask});
-    return map_step(std::move(op), std::move(targets));
-  });
   module.def("share_step", share_step);
   module.def(
       "map_stage",

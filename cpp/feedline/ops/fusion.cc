@@ -1,10 +1,15 @@
 #include "feedline/ops/fusion.h"
 
+#include <algorithm>
+#include <span>
+#include <utility>
+
 #include "feedline/ops/arrays/transpose.h"
 #include "feedline/ops/bytes/bytes.h"
 #include "feedline/ops/images/decode_image.h"
-#include "feedline/ops/images/geometry_ops.h"
+#include "feedline/ops/images/image_op.h"
 #include "feedline/ops/images/normalize.h"
+#include "feedline/ops/images/random_erasing.h"
 
 namespace feedline {
 namespace {
@@ -12,21 +17,18 @@ namespace {
 template <class Kind>
 using Ptr = std::shared_ptr<const Kind>;
 
-class SharedCanvas final : public Op {
+class SharedPicture final : public ImageOp {
  public:
-  // `decode` is null if the input is pixels already.
-  SharedCanvas(Ptr<DecodeImage> decode, std::vector<Ptr<GeometryOp>> edits)
-      : decode_(std::move(decode)), edits_(std::move(edits)) {}
+  explicit SharedPicture(std::vector<Ptr<ImageOp>> ops) : ops_(std::move(ops)) {}
 
-  Value apply(const Value& input, OpCall& call) const override {
-    Canvas canvas = decode_ ? decode_->open(input, call.is_mask) : Canvas(as_pixels(input));
-    for (const auto& op : edits_) op->edit(canvas, call);
-    return canvas.render(std::bind_front(&OpCall::allocate_result, &call));
+  void edit(Picture& picture) const override {
+    for (const auto& op : ops_) op->edit(picture);
   }
 
+  bool is_random() const override { return std::ranges::any_of(ops_, &Op::is_random); }
+
  private:
-  Ptr<DecodeImage> decode_;
-  std::vector<Ptr<GeometryOp>> edits_;
+  std::vector<Ptr<ImageOp>> ops_;
 };
 
 // No faster than the two ops apart, but it can name the file that holds a bad image.
@@ -44,26 +46,51 @@ class DecodeFile final : public Op {
     }
   }
 
+  bool is_random() const override { return decode_->is_random(); }
+
  private:
   OpPtr read_;
   OpPtr decode_;
 };
 
-class NormalizeChannelsFirst final : public Op {
+// Writes the result once, and erases in it where it lies. `erasing` or `transpose` may be null.
+class NormalizeAndFinish final : public Op {
  public:
-  NormalizeChannelsFirst(Ptr<Normalize> normalize, Ptr<Transpose> transpose)
-      : normalize_(std::move(normalize)), transpose_(std::move(transpose)) {}
+  NormalizeAndFinish(Ptr<Normalize> normalize, Ptr<RandomErasing> erasing, Ptr<Transpose> transpose)
+      : normalize_(std::move(normalize)),
+        erasing_(std::move(erasing)),
+        transpose_(std::move(transpose)) {}
 
   Value apply(const Value& input, OpCall& call) const override {
-    // A mask is only transposed, and an array with too few axes is for `Transpose` to refuse.
-    if (call.is_mask || as_pixels(input).rank() < transpose_->axes().rank()) {
+    const Random random = erasing_ ? call.random.split() : Random();
+    if (call.is_mask) return transpose_ ? transpose_->apply(input, call) : input;
+    const Array& image = as_pixels(input);
+    // An array with too few axes is for `Transpose` to refuse.
+    if (transpose_ && image.rank() < transpose_->axes().rank())
       return transpose_->apply(input, call);
+    Array result = transpose_ ? normalize_->apply_channels_first(image, call)
+                              : normalize_->apply(input, call).as_array();
+    if (erasing_) erasing_->erase(result, image.shape(), transpose_ != nullptr, random);
+    if (transpose_ && call.trail != nullptr) {
+      call.trail->events.emplace_back(Trail::Permute{transpose_.get()});
     }
-    return normalize_->apply_channels_first(as_pixels(input), call);
+    return result;
+  }
+
+  bool is_random() const override { return erasing_ != nullptr; }
+
+  // A column of images is a stack of frames.
+  bool takes_columns() const override { return !erasing_; }
+  std::optional<Value> apply_to_column(const Value& column) const override {
+    const auto* images = column.get<Array>();
+    if (images == nullptr || images->rank() <= transpose_->axes().rank()) return std::nullopt;
+    OpCall call;
+    return apply(column, call);
   }
 
  private:
   Ptr<Normalize> normalize_;
+  Ptr<RandomErasing> erasing_;
   Ptr<Transpose> transpose_;
 };
 
@@ -77,35 +104,37 @@ Ptr<Kind> take(std::span<const OpPtr>& ops) {
 
 // Each of these takes a run from the front of `ops` and gives its fused op; or takes none.
 
-OpPtr take_shared_canvas(std::span<const OpPtr>& ops) {
-  std::span<const OpPtr> rest = ops;
-  auto decode = take<DecodeImage>(rest);
-  std::vector<Ptr<GeometryOp>> edits;
-  while (auto edit = take<GeometryOp>(rest)) edits.push_back(std::move(edit));
-  if (edits.empty()) return nullptr;
-  ops = rest;
-  return std::make_shared<SharedCanvas>(std::move(decode), std::move(edits));
+OpPtr take_shared_picture(std::span<const OpPtr>& ops) {
+  std::vector<Ptr<ImageOp>> run;
+  while (auto op = take<ImageOp>(ops)) run.push_back(std::move(op));
+  if (run.size() <= 1) return run.empty() ? nullptr : run.front();
+  return std::make_shared<SharedPicture>(std::move(run));
 }
 
 OpPtr take_decode_file(std::span<const OpPtr>& ops) {
-  std::span<const OpPtr> rest = ops;
-  OpPtr read = take<Op>(rest);
-  if (!is_read_file(*read)) return nullptr;
-  OpPtr decode = take_shared_canvas(rest);
-  if (!decode) decode = take<DecodeImage>(rest);
-  if (!decode) return nullptr;
-  ops = rest;
-  return std::make_shared<DecodeFile>(std::move(read), std::move(decode));
+  std::span<const OpPtr> rest = ops.subspan(1);
+  if (!is_read_file(*ops.front()) || !take<DecodeImage>(rest)) return nullptr;
+  OpPtr read = take<Op>(ops);
+  return std::make_shared<DecodeFile>(std::move(read), take_shared_picture(ops));
 }
 
-OpPtr take_normalize_channels_first(std::span<const OpPtr>& ops) {
+Ptr<Transpose> take_channels_first(std::span<const OpPtr>& ops) {
   std::span<const OpPtr> rest = ops;
-  auto normalize = take<Normalize>(rest);
   auto transpose = take<Transpose>(rest);
-  if (!normalize || !transpose) return nullptr;
+  if (!transpose) return nullptr;
   if (transpose->axes() != Shape{2, 0, 1} && transpose->axes() != Shape{0, 3, 1, 2}) return nullptr;
   ops = rest;
-  return std::make_shared<NormalizeChannelsFirst>(std::move(normalize), std::move(transpose));
+  return transpose;
+}
+
+OpPtr take_normalize_and_finish(std::span<const OpPtr>& ops) {
+  auto normalize = take<Normalize>(ops);
+  if (!normalize) return nullptr;
+  auto erasing = take<RandomErasing>(ops);
+  auto transpose = take_channels_first(ops);
+  if (!erasing && !transpose) return normalize;
+  return std::make_shared<NormalizeAndFinish>(std::move(normalize), std::move(erasing),
+                                              std::move(transpose));
 }
 
 }  // namespace
@@ -114,9 +143,9 @@ std::vector<FusedOp> fuse(const std::vector<OpPtr>& ops) {
   std::vector<FusedOp> fused;
   for (std::span<const OpPtr> rest = ops; !rest.empty();) {
     const size_t before = rest.size();
-    OpPtr op = take_shared_canvas(rest);
+    OpPtr op = take_shared_picture(rest);
     if (!op) op = take_decode_file(rest);
-    if (!op) op = take_normalize_channels_first(rest);
+    if (!op) op = take_normalize_and_finish(rest);
     if (!op) op = take<Op>(rest);
     fused.push_back({std::move(op), before - rest.size()});
   }

@@ -11,8 +11,8 @@ struct FusedOp {
   size_t count;
 };
 
-// Crops, resizes and flips share one canvas with each other and with a `DecodeImage` ahead of them.
-// A `Normalize` writes channels first if a `Transpose` would put them there next.
+// A run of image ops, `DecodeImage` among them, shares one `Picture`. A `Normalize` also does the
+// `RandomErasing` after it, and writes channels first if a `Transpose` would put them there next.
 std::vector<FusedOp> fuse(const std::vector<OpPtr>& ops);
 
 }  // namespace feedline

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "feedline/base/random.h"
@@ -13,22 +14,31 @@
 
 namespace feedline {
 
+struct Trail;
+
+// Gives the uninitialised array for the result that will lie at a key path of the element.
+using Destination = std::function<Array(std::string_view key, DType, const Shape&)>;
+
 // What an op is told about one application.
 struct OpCall {
   // An uninitialised array for the op's result (never for a temporary). For the last op ahead of a
   // batch this is a row of that batch, which saves a copy.
   Array allocate_result(DType dtype, const Shape& shape) const {
-    return destination != nullptr ? (*destination)(dtype, shape) : Array(dtype, shape);
+    return destination != nullptr ? (*destination)(key, dtype, shape) : Array(dtype, shape);
   }
 
   // The element's generator. A random op calls `random.split()` exactly once in each application,
   // even when it spares a mask, and other ops never; so the draws do not depend on how ops are
   // fused or spread over maps.
-  Random random;
+  Random random = {};
   // The value is a mask: decode it as stored, sample it nearest, and leave its "colours" alone.
   bool is_mask = false;
-  const std::function<Array(DType, const Shape&)>* destination = nullptr;
-  // Set by the first crop. Crops of an image and its mask agree only if this does.
+  const Destination* destination = nullptr;
+  // Where the value lies in its element.
+  std::string_view key = {};
+  // If other fields follow the value, ops note here what they do to its geometry.
+  Trail* trail = nullptr;
+  // Set by the first crop or warp. Those of an image and its mask agree only if this does.
   std::optional<Size> cropped_from = std::nullopt;
 };
 

@@ -3,7 +3,7 @@
 
 #include "feedline/codecs/example/sequence_parser.h"
 #include "feedline/engine/step.h"
-#include "feedline/ops/op.h"
+#include "feedline/ops/fields.h"
 
 namespace feedline {
 
@@ -14,12 +14,8 @@ StepPtr parse_step(ParserPtr parser, std::string key);
 // Gives one dict of the context and the feature lists.
 StepPtr parse_sequence_step(std::shared_ptr<const SequenceParser> parser);
 
-struct MapTarget {
-  std::string key;  // "" for the whole element
-  bool is_mask = false;
-};
-// Applies `op` at each target. All get the same random draws. Masks come after their images.
-StepPtr map_step(OpPtr op, std::vector<MapTarget> targets);
+// Applies `op` to the fields of each element.
+StepPtr map_step(OpPtr op, Fields fields);
 
 // Keeps the `index`-th of `count` equal shares of an assembled batch. With `draws_apart`, each
 // share goes on with random numbers of its own.

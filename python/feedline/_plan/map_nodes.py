@@ -14,6 +14,7 @@ from feedline._plan.node import Built, Node
 from feedline._plan.traits import Traits
 from feedline._plan.value_nodes import name_of
 from feedline.ops._base import Op
+from feedline.ops._followers import Follower
 
 _Function = Callable[..., Any]
 
@@ -28,6 +29,7 @@ class Map(Node):
     functions: tuple[_Function, ...]
     keys: tuple[str, ...]
     masks: tuple[str, ...] = ()
+    follow: tuple[tuple[str, Follower], ...] = ()
 
     def _traits(self, *upstream: Traits) -> Traits:
         draws = any(isinstance(one, Op) and one._is_random for one in self.functions)
@@ -76,10 +78,11 @@ class Map(Node):
         meters: list[_native.Meter],
         work: Any,
     ) -> _native.Stage:
-        targets = [(key, key in self.masks) for key in self.keys + self.masks]
+        followers = [kind._to_native(key) for key, kind in self.follow]
         setup = builder.set_up(meters[0], self.inputs[0].traits)
-        step = _native.map_step(op, targets)
-        return _native.map_stage(setup, stage, step, meters, builder.work_id((work, targets)))
+        step = _native.map_step(op, self.keys, self.masks, followers)
+        work_id = builder.work_id((work, self.keys, self.masks, self.follow))
+        return _native.map_stage(setup, stage, step, meters, work_id)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +106,7 @@ class RandomMap(Node):
         stage, seed = self.inputs[0].build(builder)
         setup = self.set_up(builder)
         op = _native.python_op([(builder.keep(apply), setup.meter)], True)
-        step = _native.map_step(op, [(key, False) for key in self.keys])
+        step = _native.map_step(op, self.keys, (), ())
         return Built(
             _native.map_stage(setup, stage, step, [setup.meter], builder.work_id(None)), seed
         )

@@ -10,8 +10,6 @@ from feedline._base import arguments as check
 class Op(abc.ABC):
     """Each op is a frozen dataclass of its arguments, which makes it comparable and picklable."""
 
-    _is_random = False
-
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if isinstance(value, list):
@@ -21,6 +19,10 @@ class Op(abc.ABC):
     @abc.abstractmethod
     def _to_native(self) -> _native.Op:
         """Checks the arguments, and makes the core's op."""
+
+    @property
+    def _is_random(self) -> bool:
+        return self._to_native().is_random
 
     def __call__(self, value: Any, seed: int | None = None) -> Any:
         """Applies the op to one value. `seed` fixes the draws of a random op."""

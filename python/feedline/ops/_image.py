@@ -1,20 +1,19 @@
-"""Ops on images of shape [..., height, width, channels]."""
+"""Decoding, resizing, cropping and normalising images of shape [..., height, width, channels]."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, get_args
+from typing import Any
 
 from feedline import _native
 from feedline._base import arguments
 from feedline.ops import _image_arguments as check
 from feedline.ops._base import Op
+from feedline.ops._image_arguments import Fill, Interpolation
 
-Interpolation = Literal["bilinear", "bicubic", "nearest"]
 
-
-def _interpolation(name: Interpolation) -> str:
-    return arguments.choice("interpolation", name, get_args(Interpolation))
+def _max_size(value: int | None) -> int | None:
+    return arguments.optional_integer("max_size", value, 1, _native.MAX_PIXELS)
 
 
 def _dtype(dtype: Any, *allowed: str) -> str:
@@ -26,7 +25,7 @@ class DecodeImage(Op):
     """Decodes an image file's bytes to [height, width, channels], with Pillow's pixels.
 
     The format is told by content. JPEG and PNG are decoded natively, and others through Pillow.
-    An array of files keeps its axes. EXIF orientation is not applied.
+    An array of files keeps its axes.
 
     Args:
         channels: 1 for gray, 2 for gray and alpha, 3 for RGB, 4 for RGBA; or 0 for as stored,
@@ -35,6 +34,8 @@ class DecodeImage(Op):
         draft: Lets the decoder shrink a JPEG when a resize follows. That is much faster for large
             photographs, and changes the pixels slightly.
         empty: The (height, width) of the zeros that `b""` decodes to; by default it is an error.
+        orient: Turns the image upright by its EXIF orientation. Without it no format is turned.
+        truncated: Gives what there is of a JPEG that is cut short, and gray for the rest.
     """
 
     channels: int = 3
@@ -42,12 +43,16 @@ class DecodeImage(Op):
     dtype: Any = "uint8"
     draft: bool = False
     empty: Sequence[int] | None = None
+    orient: bool = False
+    truncated: bool = False
 
     def _to_native(self) -> _native.Op:
         return _native.decode_image(
             arguments.integer("channels", self.channels, most=4),
             _dtype(self.dtype, "uint8", "uint16"),
             bool(self.draft),
+            bool(self.orient),
+            bool(self.truncated),
             None if self.empty is None else check.sides("empty", self.empty),
         )
 
@@ -56,45 +61,93 @@ class DecodeImage(Op):
 class Resize(Op):
     """Resizes with antialiasing as Pillow does, each channel on its own.
 
-    `size` is (height, width), or an int for the shorter side, keeping the aspect ratio. "nearest"
-    takes any dtype; the other interpolations take uint8, uint16 and float32.
+    `size` is (height, width), or an int for the shorter side, keeping the aspect ratio; the longer
+    side is then held to `max_size`. "nearest" takes any dtype; the other interpolations take uint8,
+    uint16 and float32.
     """
 
     size: int | Sequence[int]
     interpolation: Interpolation = "bilinear"
+    max_size: int | None = None
 
     def _to_native(self) -> _native.Op:
-        sides = check.sides("size", self.size)
+        sides, max_size = check.sides("size", self.size), _max_size(self.max_size)
+        interpolation = check.interpolation(self.interpolation)
         if len(check.as_items(self.size)) == 1:
-            return _native.resize_shorter_side(sides[0], _interpolation(self.interpolation))
-        return _native.resize(sides, _interpolation(self.interpolation))
+            return _native.resize_shorter_side(sides[0], interpolation, max_size)
+        if max_size is not None:
+            raise ValueError(f"max_size needs a size that is the shorter side, got {self.size!r}")
+        return _native.resize(sides, interpolation)
+
+
+@dataclass(frozen=True)
+class RandomShortestSize(Op):
+    """Resizes the shorter side to one of `sizes`, or less if the longer would pass `max_size`."""
+
+    sizes: int | Sequence[int]
+    max_size: int | None = None
+    interpolation: Interpolation = "bilinear"
+
+    def _to_native(self) -> _native.Op:
+        sizes = self.sizes if isinstance(self.sizes, range) else check.as_items(self.sizes)
+        if not sizes:
+            raise ValueError("sizes must hold at least one length")
+        return _native.random_shortest_size(
+            [check.sides("sizes", arguments.integer("sizes", size, 1))[0] for size in sizes],
+            check.interpolation(self.interpolation),
+            _max_size(self.max_size),
+        )
+
+
+@dataclass(frozen=True)
+class Letterbox(Op):
+    """Resizes to fit (height, width) or a square, keeping the aspect ratio, and pads with `fill`.
+
+    The image goes in the middle, or unless `centered` in the top left corner.
+    """
+
+    size: int | Sequence[int]
+    fill: Fill = 0
+    centered: bool = True
+
+    def _to_native(self) -> _native.Op:
+        return _native.letterbox(
+            check.sides("size", self.size), check.numbers("fill", self.fill), bool(self.centered)
+        )
 
 
 @dataclass(frozen=True)
 class CenterCrop(Op):
-    """Crops the middle to (height, width), or to a square. A smaller image is padded with zeros."""
+    """Crops the middle to (height, width), or to a square. What is missing is `fill`."""
 
     size: int | Sequence[int]
+    fill: Fill = 0
 
     def _to_native(self) -> _native.Op:
-        return _native.center_crop(check.sides("size", self.size))
+        return _native.center_crop(check.sides("size", self.size), check.numbers("fill", self.fill))
 
 
 @dataclass(frozen=True)
 class RandomCrop(Op):
     """Crops to (height, width), or to a square, at a random place.
 
-    `padding` zeros are first added on each side. As in torchvision, a pair is (left and right, top
-    and bottom). An image that is still too small is an error.
+    `padding` pixels of `fill` are first added on each side. As in torchvision, a pair is (left and
+    right, top and bottom). An image that is still too small is an error, unless `pad_if_needed`.
     """
 
     size: int | Sequence[int]
     padding: int | Sequence[int] = 0
-    _is_random = True
+    pad_if_needed: bool = False
+    fill: Fill = 0
 
     def _to_native(self) -> _native.Op:
         columns, rows = check.sides("padding", self.padding, least=0)
-        return _native.random_crop(check.sides("size", self.size), (rows, columns))
+        return _native.random_crop(
+            check.sides("size", self.size),
+            (rows, columns),
+            bool(self.pad_if_needed),
+            check.numbers("fill", self.fill),
+        )
 
 
 @dataclass(frozen=True)
@@ -110,29 +163,27 @@ class RandomResizedCrop(Op):
     scale: Sequence[float] = (0.08, 1)
     ratio: Sequence[float] = (3 / 4, 4 / 3)
     interpolation: Interpolation = "bilinear"
-    _is_random = True
 
     def _to_native(self) -> _native.Op:
-        ratio = check.interval("ratio", self.ratio, 0)
-        if ratio[0] == 0:
-            raise ValueError(f"ratio must be above 0, got {self.ratio!r}")
         return _native.random_resized_crop(
             check.sides("size", self.size),
             check.interval("scale", self.scale, 0),
-            ratio,
-            _interpolation(self.interpolation),
+            check.positive_interval("ratio", self.ratio),
+            check.interpolation(self.interpolation),
         )
 
 
 @dataclass(frozen=True)
 class RandomFlip(Op):
-    """Mirrors left to right, with the given probability."""
+    """Mirrors left to right, or top to bottom if `vertical`, with the given probability."""
 
     probability: float = 0.5
-    _is_random = True
+    vertical: bool = False
 
     def _to_native(self) -> _native.Op:
-        return _native.random_flip(check.number("probability", self.probability, 0, 1))
+        return _native.random_flip(
+            check.number("probability", self.probability, 0, 1), bool(self.vertical)
+        )
 
 
 @dataclass(frozen=True)
@@ -147,17 +198,14 @@ class ColorJitter(Op):
     contrast: float | Sequence[float] = 0
     saturation: float | Sequence[float] = 0
     hue: float | Sequence[float] = 0
-    _is_random = True
 
     def _to_native(self) -> _native.Op:
-        return _native.color_jitter(
-            [
-                check.jitter("brightness", self.brightness, 1, 0, math.inf),
-                check.jitter("contrast", self.contrast, 1, 0, math.inf),
-                check.jitter("saturation", self.saturation, 1, 0, math.inf),
-                check.jitter("hue", self.hue, 0, -0.5, 0.5),
-            ]
-        )
+        ranges = {
+            _native.ColorChange[name]: check.jitter(name, getattr(self, name), 1, 0, math.inf)
+            for name in ("brightness", "contrast", "saturation")
+        }
+        ranges[_native.ColorChange.hue] = check.jitter("hue", self.hue, 0, -0.5, 0.5)
+        return _native.color_jitter([(kind, ends) for kind, ends in ranges.items() if ends])
 
 
 @dataclass(frozen=True)
@@ -180,4 +228,6 @@ class Normalize(Op):
         if 0 in stds:
             raise ValueError(f"std must not be 0, got {self.std!r}")
         statistics = [(means[c % len(means)], stds[c % len(stds)]) for c in range(channels)]
-        return _native.normalize(statistics, _dtype(self.dtype, "float16", "float32", "float64"))
+        return _native.normalize(
+            statistics, _dtype(self.dtype, "float16", "bfloat16", "float32", "float64")
+        )

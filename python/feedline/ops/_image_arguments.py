@@ -1,13 +1,18 @@
 """Checks the arguments of the image ops, and puts them in the form that the core takes."""
 
 import math
-import numbers
-from typing import Any
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from feedline import _native
 from feedline._base import arguments as check
+
+WarpInterpolation = Literal["bilinear", "bicubic", "nearest"]
+Interpolation = Literal["bilinear", "bicubic", "nearest", "lanczos"]
+Fill = float | Sequence[float]
 
 
 def as_items(value: object) -> list[Any]:
@@ -18,7 +23,7 @@ def as_items(value: object) -> list[Any]:
 
 
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, Real):
         raise TypeError(f"{name} must hold numbers, got {value!r}")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, got {value!r}")
@@ -27,11 +32,39 @@ def number(name: str, value: object, low: float = -math.inf, high: float = math.
     return float(value)
 
 
+def numbers(
+    name: str, value: object, low: float = -math.inf, high: float = math.inf
+) -> list[float]:
+    """One number or several."""
+    if not (items := as_items(value)):
+        raise ValueError(f"{name} must hold at least one number")
+    return [number(name, item, low, high) for item in items]
+
+
 def interval(name: str, value: object, low: float, high: float = math.inf) -> tuple[float, float]:
     ends = [number(name, end, low, high) for end in as_items(value)]
     if len(ends) != 2 or ends[0] > ends[1]:
         raise ValueError(f"{name} must be a pair (least, most), got {value!r}")
     return ends[0], ends[1]
+
+
+def positive_interval(name: str, value: object, high: float = math.inf) -> tuple[float, float]:
+    ends = interval(name, value, 0, high)
+    if ends[0] == 0:
+        raise ValueError(f"{name} must be above 0, got {value!r}")
+    return ends
+
+
+def angles(name: str, value: object) -> tuple[float, float]:
+    """A range of degrees, where a single number x stands for -x to x."""
+    if len(items := as_items(value)) != 1:
+        return interval(name, value, -math.inf)
+    most = number(name, items[0], 0)
+    return -most, most
+
+
+def interpolation(name: str, allowed: Any = Interpolation) -> _native.Interpolation:
+    return _native.Interpolation[check.choice("interpolation", name, get_args(allowed))]
 
 
 def sides(name: str, value: object, least: int = 1) -> tuple[int, int]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,16 +12,37 @@ from numpy.typing import NDArray
 
 from feedline import _native
 from feedline.errors import InvalidArgumentError
+from feedline.ops._pillow_losses import refuse_losses
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+_ORIENTATION = 0x112
+# Pillow's image, its conversion, and two copies on the way to NumPy, at 4 bytes each.
+_WORKING_BYTES_PER_PIXEL = 16
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
-def decode(data: bytes, as_stored: bool, wide: bool) -> NDArray[Any]:
+
+def working_bytes(data: bytes) -> int:
+    """About how much memory `decode` takes, going by the header alone."""
+    with _opened(data) as image:
+        return len(data) + image.height * image.width * _WORKING_BYTES_PER_PIXEL
+
+
+def decode(data: bytes, channels: int, dtype: str, orient: bool) -> NDArray[Any]:
     """The first frame as [height, width, channels] of uint8 or uint16, for the core to convert.
 
-    `wide` says that uint16 is wanted, in which palette indices must keep their values.
+    `channels` and `dtype` are what it will convert them to; 0 and "stored" mean as they are.
     """
+    with _opened(data) as image:
+        refuse_losses(image, data, channels, wide=dtype != "uint8")
+        turned = _upright(image) if orient else _as_stored(image)
+        return np.atleast_3d(_samples(turned, channels == 0, dtype == "uint16"))
+
+
+@contextlib.contextmanager
+def _opened(data: bytes) -> Iterator[Image]:
+    """Whatever goes wrong with the image, here or in the block, is an `InvalidArgumentError`."""
     start = f"the bytes start with {data[:16]!r}"
     try:
         import PIL.Image
@@ -27,16 +50,23 @@ def decode(data: bytes, as_stored: bool, wide: bool) -> NDArray[Any]:
         raise InvalidArgumentError(
             f"not a JPEG or PNG image ({start}); other formats need `pip install pillow`"
         ) from None
+    name = "TIFF" if data.startswith(_TIFF_STARTS) else None
     try:
         with PIL.Image.open(io.BytesIO(data)) as image:
+            name = image.format
             _check_header(image)
-            return np.atleast_3d(_samples(image, as_stored, wide))
+            yield image
     except PIL.UnidentifiedImageError:
-        raise InvalidArgumentError(f"not an image in any known format ({start})") from None
+        if name is None:
+            raise InvalidArgumentError(f"not an image in any known format ({start})") from None
+        raise InvalidArgumentError(
+            f"cannot decode the {name}: it is damaged, or Pillow does not read its kind of "
+            "samples or its number of bands"
+        ) from None
     except MemoryError:
         raise
     except Exception as error:  # Pillow's plug-ins report bad files with many classes.
-        raise InvalidArgumentError(f"cannot decode the image: {error}") from None
+        raise InvalidArgumentError(f"cannot decode the {name or 'image'}: {error}") from None
 
 
 def _check_header(image: Image) -> None:
@@ -47,6 +77,31 @@ def _check_header(image: Image) -> None:
         )
     if image.format == "EPS":
         raise ValueError("it is PostScript, which Pillow would run in Ghostscript")
+
+
+def _upright(image: Image) -> Image:
+    from PIL import ImageOps
+
+    image.load()
+    return ImageOps.exif_transpose(image) or image
+
+
+def _as_stored(image: Image) -> Image:
+    """Pillow turns a TIFF upright as it loads, so it is turned back."""
+    from PIL.Image import Transpose
+
+    if image.format != "TIFF":
+        return image
+    back = {
+        2: Transpose.FLIP_LEFT_RIGHT,
+        3: Transpose.ROTATE_180,
+        4: Transpose.FLIP_TOP_BOTTOM,
+        5: Transpose.TRANSPOSE,
+        6: Transpose.ROTATE_90,
+        7: Transpose.TRANSVERSE,
+        8: Transpose.ROTATE_270,
+    }.get(image.getexif().get(_ORIENTATION, 1))
+    return image if back is None else image.transpose(back)
 
 
 def _samples(image: Image, as_stored: bool, wide: bool) -> NDArray[Any]:

@@ -1,46 +1,12 @@
 #include "feedline/codecs/image/canvas.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "feedline/codecs/image/scratch.h"
 
 namespace feedline {
 namespace {
-
-size_t height_axis(const Shape& shape) { return shape.rank() == 2 ? 0 : shape.rank() - 3; }
-
-Size size_of(const Array& image) {
-  const Shape& shape = image.shape();
-  if (image.dtype() == DType::kString) reject("expected pixels, got strings: decode them first");
-  if (shape.rank() < 2 || shape.without_first(height_axis(shape)).count() == 0) {
-    reject("expected an image of shape (height, width) or (..., height, width, channels) with at ",
-           "least one pixel, got the shape ", shape);
-  }
-  return {shape[height_axis(shape)], shape[height_axis(shape) + 1]};
-}
-
-Shape with_size(Shape shape, Size size) {
-  shape[height_axis(shape)] = size.height;
-  shape[height_axis(shape) + 1] = size.width;
-  return shape;
-}
-
-// As [frames, height, width, channels].
-Array as_frames(const Array& image) {
-  const Shape& shape = image.shape();
-  if (shape.rank() == 2) return image.reshaped({1, shape[0], shape[1], 1});
-  const auto frames = static_cast<int64_t>(shape.first(height_axis(shape)).count());
-  return image.reshaped(Shape{frames} + shape.without_first(height_axis(shape)));
-}
-
-template <class Visit>
-void for_each_frame(const Array& from, const Array& to, Visit visit) {
-  const Array sources = as_frames(from);
-  const Array results = as_frames(to);
-  for (int64_t frame = 0; frame < sources.shape()[0]; ++frame) {
-    visit(Pixels::all_of(sources.row(frame)), Pixels::all_of(results.row(frame)));
-  }
-}
 
 Rect overlap(const Rect& rect, Size size) {
   const int64_t top = std::max<int64_t>(rect.top, 0);
@@ -52,7 +18,9 @@ Rect overlap(const Rect& rect, Size size) {
 }  // namespace
 
 Canvas::Canvas(Array image)
-    : region_(Rect::all_of(size_of(image))), resized_(region_.size()), window_(region_) {
+    : region_(Rect::all_of(ImageLayout::of(image.shape()).size)),
+      resized_(region_.size()),
+      window_(region_) {
   source_ = std::move(image);
 }
 
@@ -61,16 +29,25 @@ Canvas::Canvas(Jpeg jpeg, bool draft)
   source_ = std::move(jpeg);
 }
 
-void Canvas::crop(const Rect& rect) {
+DType Canvas::dtype() const {
+  return std::visit([](const auto& source) { return source.dtype(); }, source_);
+}
+
+Shape Canvas::shape() const {
+  return std::visit([&](const auto& source) { return with_size(source.shape(), size()); }, source_);
+}
+
+void Canvas::crop(const Rect& rect, Fill fill) {
   if (overlap(rect, size()) == rect) {
     crop_inside(rect);
   } else {
-    crop_with_padding(rect);
+    crop_with_padding(rect, fill);
   }
 }
 
 void Canvas::crop_inside(Rect rect) {
   if (mirror_) rect.left = window_.width - rect.right();
+  if (flip_) rect.top = window_.height - rect.bottom();
   if (resized_ != region_.size()) {
     window_ = window_.place(rect);
     return;
@@ -80,14 +57,14 @@ void Canvas::crop_inside(Rect rect) {
   window_ = Rect::all_of(resized_);
 }
 
-void Canvas::crop_with_padding(const Rect& rect) {
+void Canvas::crop_with_padding(const Rect& rect, Fill fill) {
   check_pixel_limit(rect.size());
   const Rect inside = overlap(rect, size());
   const bool overlaps = inside.height > 0 && inside.width > 0;
   crop_inside(overlaps ? inside : Rect{0, 0, 1, 1});
-  const Array part = render(scratch_array);
+  const Array part = pixels();
   const Array padded = scratch_array(part.dtype(), with_size(part.shape(), rect.size()));
-  std::memset(padded.data(), 0, padded.nbytes());
+  fill_pixels(padded, pixel_of(fill, part.dtype(), ImageLayout::of(part.shape()).channels));
   if (overlaps) {
     const Rect place = {inside.top - rect.top, inside.left - rect.left, inside.height,
                         inside.width};
@@ -119,18 +96,26 @@ void Canvas::shrink_in_decoder(Jpeg& jpeg) {
   region_ = {top, left, shrunk(region_.bottom()) - top, shrunk(region_.right()) - left};
 }
 
+Array Canvas::pixels() {
+  const auto* image = std::get_if<Array>(&source_);
+  if (image != nullptr && only_crops() && shape() == image->shape()) return *image;
+  return render(scratch_array);
+}
+
 Array Canvas::render(const Allocate& allocate) {
   auto* jpeg = std::get_if<Jpeg>(&source_);
   if (jpeg != nullptr && draft_) shrink_in_decoder(*jpeg);
 
   std::optional<Resizer> resizer;
-  if (!only_crops()) resizer.emplace(region_.size(), resized_, window_, interpolation_, mirror_);
+  if (!only_crops())
+    resizer.emplace(region_.size(), resized_, window_, interpolation_, mirror_, flip_);
   const Rect needed = region_.place(resizer ? resizer->source() : window_);
   const auto draw = [&](const Pixels& from, const Pixels& to) {
     resizer ? resizer->run(from, to) : copy_pixels(from, to);
   };
 
   if (jpeg != nullptr) {
+    if (!resizer && needed.size() == jpeg->size()) return jpeg->read_all(allocate);
     const Pixels decoded = jpeg->read(needed);
     Array result = allocate(decoded.dtype, with_size(decoded.shape(), size()));
     draw(decoded, Pixels::all_of(result));

@@ -1,9 +1,10 @@
-// An image whose crops, resize and flip are noted first and carried out together.
+// An image whose crops, resize and flips are noted first and carried out together.
 #pragma once
 
 #include <optional>
 #include <variant>
 
+#include "feedline/codecs/image/frames.h"
 #include "feedline/codecs/image/jpeg.h"
 #include "feedline/codecs/image/resize.h"
 
@@ -20,29 +21,36 @@ class Canvas {
   Canvas(Jpeg jpeg, bool draft);
 
   Size size() const { return window_.size(); }
+  // Those of the result.
+  DType dtype() const;
+  Shape shape() const;
 
-  // What lies outside the image comes out as zeros.
-  void crop(const Rect& rect);
+  // What lies outside the image comes out as `fill`.
+  void crop(const Rect& rect, Fill fill);
   void resize(Size size, Interpolation interpolation);
   // Left to right.
-  void flip() { mirror_ = !mirror_; }
+  void mirror() { mirror_ = !mirror_; }
+  // Top to bottom.
+  void flip() { flip_ = !flip_; }
 
-  // Call it once.
+  // Call one of these, once. `pixels` gives scratch memory, or the source if no edit changed it.
   Array render(const Allocate& allocate);
+  Array pixels();
 
  private:
   void crop_inside(Rect rect);
-  void crop_with_padding(const Rect& rect);
+  void crop_with_padding(const Rect& rect, Fill fill);
   void shrink_in_decoder(Jpeg& jpeg);
-  bool only_crops() const { return !mirror_ && resized_ == region_.size(); }
+  bool only_crops() const { return !mirror_ && !flip_ && resized_ == region_.size(); }
 
-  // The result is `region_` of the source, resized to `resized_`, cut to `window_`, then mirrored.
+  // The result is `region_` of the source, resized to `resized_`, cut to `window_`, then flipped.
   std::variant<Array, Jpeg> source_;
   Rect region_;
   Size resized_;
   Rect window_;
   Interpolation interpolation_ = Interpolation::kNearest;
   bool mirror_ = false;
+  bool flip_ = false;
   bool draft_ = false;
 };
 

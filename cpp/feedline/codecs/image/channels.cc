@@ -12,11 +12,6 @@ To to_depth(From sample) {
   return sample;
 }
 
-// ITU-R 601 weights in 16 bits.
-uint32_t luma(uint32_t red, uint32_t green, uint32_t blue) {
-  return (red * 19595 + green * 38470 + blue * 7471 + 0x8000) >> 16;
-}
-
 constexpr bool has_color(int64_t channels) { return channels >= 3; }
 constexpr bool has_alpha(int64_t channels) { return channels % 2 == 0; }
 

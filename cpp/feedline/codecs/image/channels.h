@@ -18,6 +18,11 @@ struct PixelFormat {
   std::optional<DType> dtype = {};  // uint8, uint16, or none for as stored
 };
 
+// Pillow's gray: the weights of ITU-R 601 in 16 bits.
+constexpr uint32_t luma(uint32_t red, uint32_t green, uint32_t blue) {
+  return (red * 19595 + green * 38470 + blue * 7471 + 0x8000) >> 16;
+}
+
 // Both have the same size, 1 to 4 channels, and uint8 or uint16 samples. Alpha is dropped, or added
 // as opaque. 16 bits become their high byte, and 8 bits are stretched over the range of 16.
 void convert_pixels(const Pixels& from, const Pixels& to);

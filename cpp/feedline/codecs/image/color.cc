@@ -1,13 +1,13 @@
 // Plain loops over planes of floats, without branches, which the compiler turns into vector code.
 #include "feedline/codecs/image/color.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <numeric>
 #include <type_traits>
 
-#include "feedline/base/cpu.h"
-#include "feedline/codecs/image/scratch.h"
+#include "feedline/codecs/image/vectorized.h"
 
 namespace feedline {
 namespace {
@@ -51,56 +51,60 @@ std::array<float, 3> shift_hue(float red, float green, float blue, float shift) 
   return {channel(4), channel(0), channel(2)};
 }
 
-// An image as floats. If `T` is uint8, each step truncates them to whole levels.
+// Several sums side by side, so that vectors of any width add in the same order.
+using GraySums = std::array<double, 32>;
+
+// A run of pixels as planes of floats, short enough to stay in the nearest cache through all the
+// changes. If `T` is uint8, each step truncates them to whole levels.
 template <class T, int kChannels>
-class Painter {
+class Tile {
  public:
-  explicit Painter(const Pixels& image)
-      : count_(image.size.height * image.size.width),
-        memory_(scratch_array(DType::kFloat32, {kColors, count_})) {
-    const T* const samples = image.row<T>(0);
-    update([samples](int64_t i, Color& color) {
-      for (int c = 0; c < kColors; ++c) color[c] = samples[i * kChannels + c];
-    });
+  static constexpr int64_t kPixels = 1024;
+
+  Tile(const T* samples, int64_t count) : count_(count) {
+    for (int64_t i = 0; i < count; ++i) {
+      for (int c = 0; c < kColors; ++c) planes_[c][i] = samples[i * kChannels + c];
+    }
   }
 
-  void apply(const ColorChange& change) {
-    if (change.kind == ColorChange::kBrightness) {
-      blend(change.amount, [](const Color&) { return 0.0F; });
-    } else if (change.kind == ColorChange::kContrast) {
-      blend(change.amount, [mean = mean_gray()](const Color&) { return mean; });
+  // `mean` is the whole image's gray, which only a change of contrast uses.
+  void apply(const ColorChange& change, float mean) {
+    if (change.kind == ColorChange::kBrightness || change.kind == ColorChange::kContrast) {
+      const float base = change.kind == ColorChange::kContrast ? mean : 0;
+      blend(change.amount, [base](const Color&) { return base; });
     } else if constexpr (kColors == 3) {
       if (change.kind == ColorChange::kHue) return turn_hue(static_cast<float>(change.amount));
       blend(change.amount, [](const Color& color) { return gray(color); });
     }
   }
 
-  void write(const Pixels& image) const {
-    T* __restrict const samples = image.row<T>(0);
-    const Planes from = planes();
-    for (int64_t i = 0; i < from.count; ++i) {
-      for (int c = 0; c < kColors; ++c) samples[i * kChannels + c] = static_cast<T>(from[i][c]);
+  void add_grays(GraySums& sums) const {
+    constexpr auto kSums = static_cast<int64_t>(std::tuple_size_v<GraySums>);
+    static_assert(kPixels % kSums == 0);
+    const int64_t whole = count_ - count_ % kSums;
+    for (int64_t begin = 0; begin < whole; begin += kSums) {
+      for (int64_t i = 0; i < kSums; ++i) sums[i] += gray(at(begin + i));
+    }
+    for (int64_t i = whole; i < count_; ++i) sums[i - whole] += gray(at(i));
+  }
+
+  void write(T* __restrict samples) const {
+    for (int64_t i = 0, count = count_; i < count; ++i) {
+      for (int c = 0; c < kColors; ++c) samples[i * kChannels + c] = static_cast<T>(planes_[c][i]);
     }
   }
 
  private:
-  static constexpr int kColors = kChannels >= 3 ? 3 : 1;
+  static constexpr int kColors = color_channels(kChannels);
   static constexpr bool kLevels = std::is_integral_v<T>;
   static constexpr float kWhite = kLevels ? 255 : 1;
   using Color = std::array<float, kColors>;
 
-  struct Planes {
-    Color operator[](int64_t i) const {
-      Color color;
-      for (int c = 0; c < kColors; ++c) color[c] = data[c * count + i];
-      return color;
-    }
-
-    float* data;
-    int64_t count;
-  };
-
-  Planes planes() const { return {memory_.data<float>(), count_}; }
+  Color at(int64_t i) const {
+    Color color;
+    for (int c = 0; c < kColors; ++c) color[c] = planes_[c][i];
+    return color;
+  }
 
   static float as_sample(float x) { return kLevels ? truncate(x) : x; }
 
@@ -113,11 +117,10 @@ class Painter {
 
   template <class Change>
   void update(Change change) {
-    const Planes all = planes();
-    for (int64_t i = 0; i < all.count; ++i) {
-      Color color = all[i];
-      change(i, color);
-      for (int c = 0; c < kColors; ++c) all.data[c * all.count + i] = color[c];
+    for (int64_t i = 0; i < count_; ++i) {
+      Color color = at(i);
+      change(color);
+      for (int c = 0; c < kColors; ++c) planes_[c][i] = color[c];
     }
   }
 
@@ -125,69 +128,70 @@ class Painter {
   void blend(double ratio, Other other) {
     const auto own_share = static_cast<float>(ratio);
     const float other_share = 1 - own_share;
-    update([=](int64_t, Color& color) {
+    update([=](Color& color) {
       const float added = other_share * other(color);
       for (float& sample : color) sample = as_sample(clamp(own_share * sample + added, kWhite));
     });
   }
 
   void turn_hue(float shift) {
-    update([shift](int64_t, Color& color) {
+    update([shift](Color& color) {
       const Color turned =
           shift_hue(color[0] / kWhite, color[1] / kWhite, color[2] / kWhite, shift);
       for (int c = 0; c < kColors; ++c) color[c] = as_sample(turned[c] * (kLevels ? 255.999F : 1));
     });
   }
 
-  // Several sums side by side, so that vectors of any width add in the same order.
-  float mean_gray() const {
-    constexpr int64_t kSums = 32;
-    const Planes all = planes();
-    std::array<double, kSums> sums = {};
-    for (int64_t begin = 0; begin < all.count; begin += kSums) {
-      const int64_t count = std::min(kSums, all.count - begin);
-      for (int64_t i = 0; i < count; ++i) sums[i] += gray(all[begin + i]);
-    }
-    return static_cast<float>(std::accumulate(sums.begin(), sums.end(), 0.0) / all.count);
-  }
-
   int64_t count_;
-  Array memory_;
+  alignas(64) std::array<std::array<float, kPixels>, kColors> planes_;
 };
 
 using Changes = std::span<const ColorChange>;
 
+// One pass over an image. `from` may be `to`.
+struct ColorPass {
+  Changes changes;
+  float mean_gray;  // of `from`
+  bool measures;    // whether to give the mean gray of `to`
+};
+
 template <class T, int kChannels>
-[[gnu::flatten]] void paint(const Pixels& from, Changes changes, const Pixels& to) {
-  Painter<T, kChannels> painter(from);
-  for (const ColorChange& change : changes) painter.apply(change);
-  if (kChannels % 2 == 0) copy_pixels(from, to);  // for the alpha
-  painter.write(to);
-}
-
-#ifdef FEEDLINE_X86
-template <class T>
-[[gnu::flatten]] FEEDLINE_AVX2 void paint_rgb_avx2(const Pixels& from, Changes changes,
-                                                   const Pixels& to) {
-  paint<T, 3>(from, changes, to);
-}
-#endif
-
-template <class T>
-void paint_any(const Pixels& from, Changes changes, const Pixels& to) {
-#ifdef FEEDLINE_X86
-  if (from.channels == 3 && cpu_level() >= CpuLevel::kVector) {
-    return paint_rgb_avx2<T>(from, changes, to);
+float run_pass(const ColorPass& pass, const T* from, T* to, int64_t pixels) {
+  constexpr int64_t kStep = Tile<T, kChannels>::kPixels;
+  GraySums sums = {};
+  for (int64_t begin = 0; begin < pixels; begin += kStep) {
+    Tile<T, kChannels> tile(from + begin * kChannels, std::min(kStep, pixels - begin));
+    for (const ColorChange& change : pass.changes) tile.apply(change, pass.mean_gray);
+    if (pass.measures) tile.add_grays(sums);
+    tile.write(to + begin * kChannels);
   }
-#endif
-  constexpr std::array kByChannels = {paint<T, 1>, paint<T, 2>, paint<T, 3>, paint<T, 4>};
-  kByChannels[from.channels - 1](from, changes, to);
+  return static_cast<float>(std::accumulate(sums.begin(), sums.end(), 0.0) / pixels);
+}
+
+// A change of contrast needs the mean of all that came before it, so it starts a second pass.
+template <class T, int kChannels>
+void change_in_passes(const Pixels& from, Changes changes, const Pixels& to) {
+  T* const result = to.row<T>(0);
+  const int64_t pixels = from.size.height * from.size.width;
+  const auto run = [=](const ColorPass& pass, const T* source) {
+    const auto loop = [=] { return run_pass<T, kChannels>(pass, source, result, pixels); };
+    if constexpr (kChannels == 3) return vectorized(loop);
+    return loop();
+  };
+  if (color_channels(kChannels) < kChannels) copy_pixels(from, to);  // for the alpha
+  const auto contrast = std::ranges::find(changes, ColorChange::kContrast, &ColorChange::kind);
+  const bool has_contrast = contrast != changes.end();
+  const float mean = run({{changes.begin(), contrast}, 0, has_contrast}, from.row<T>(0));
+  if (has_contrast) run({{contrast, changes.end()}, mean, false}, result);
 }
 
 }  // namespace
 
 void change_colors(const Pixels& from, Changes changes, const Pixels& to) {
-  (from.dtype == DType::kUint8 ? paint_any<uint8_t> : paint_any<float>)(from, changes, to);
+  with_channels(from.channels, [&]<int kChannels>() {
+    if (from.dtype == DType::kUint8) return change_in_passes<uint8_t, kChannels>(from, changes, to);
+    change_in_passes<float, kChannels>(from, changes, to);
+  });
 }
 
 }  // namespace feedline

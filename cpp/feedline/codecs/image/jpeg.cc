@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <csetjmp>
+#include <optional>
+#include <span>
 
 #include "feedline/codecs/image/jpeg_plugin.h"
+#include "feedline/codecs/image/jpeg_segments.h"
 #include "feedline/codecs/image/scratch.h"
+#include "feedline/memory/task_memory.h"
 
 namespace feedline {
 namespace {
@@ -14,7 +18,9 @@ namespace {
 constexpr int kMaxScans = 500;
 
 // Of libjpeg's warnings, those after which it makes pixels up.
-bool means_damage(int code) {
+bool means_damage(int code, int unread_marker) {
+  // Some cameras end the scan a few bytes early, and Pillow and TensorFlow both let that pass.
+  if (code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC) return unread_marker != JPEG_EOI;
   return code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR && code != JWRN_ADOBE_XFORM &&
          code != JWRN_NOT_SEQUENTIAL && code != JWRN_BOGUS_PROGRESSION;
 }
@@ -79,6 +85,7 @@ class Jpeg::Decoder {
 
   // Returns the rectangle around `region` that `read_rows` will give.
   Rect start(const Rect& region) {
+    if (jpeg_has_multiple_scans(&info_)) coefficients_.emplace(coefficient_bytes());
     guarded([&] { jpeg_start_decompress(&info_); });
     if (smooths_blocks()) return {0, 0, region.bottom(), size().width};
     // Chroma is interpolated between neighbours, but not at the edge of a crop nor in a narrow one.
@@ -87,7 +94,12 @@ class Jpeg::Decoder {
     const int64_t right = std::min(std::max(region.right() + spare, kNarrowest), size().width);
     JDIMENSION left = std::max<int64_t>(std::min(region.left - spare, right - kNarrowest), 0);
     JDIMENSION width = right - left;
-    guarded([&] { jpeg_crop_scanline(&info_, &left, &width); });
+    if (can_crop_columns()) {
+      guarded([&] { jpeg_crop_scanline(&info_, &left, &width); });
+    } else {
+      left = 0;
+      width = size().width;
+    }
     info_.plug_in_scan(left, width);
     if (region.top > 0) guarded([&] { jpeg_skip_scanlines(&info_, region.top); });
     return {region.top, left, region.height, width};
@@ -132,11 +144,27 @@ class Jpeg::Decoder {
   [[noreturn]] static void on_error(j_common_ptr info) { std::longjmp(of(info).escape_, 1); }
 
   static void on_message(j_common_ptr info, int level) {
-    if (level < 0 && means_damage(info->err->msg_code)) on_error(info);
+    if (level < 0 && means_damage(info->err->msg_code, of(info).info_.unread_marker))
+      on_error(info);
   }
 
   static void on_progress(j_common_ptr info) {
     if (of(info).info_.input_scan_number > kMaxScans) on_error(info);
+  }
+
+  // A file of several scans is held whole, as coefficients, until its last scan is read.
+  size_t coefficient_bytes() const {
+    size_t blocks = 0;
+    for (const auto& component : std::span(info_.comp_info, info_.num_components)) {
+      blocks += size_t{component.width_in_blocks} * component.height_in_blocks;
+    }
+    return blocks * sizeof(JBLOCK);
+  }
+
+  // When it also shrinks, libjpeg-turbo before 3.0 gives a crop too few columns of chroma that is
+  // subsampled 4 x 2 or 2 x 4, and fills the rest from uninitialised memory.
+  bool can_crop_columns() const {
+    return info_.scale_denom == 1 || info_.max_h_samp_factor * info_.max_v_samp_factor < 8;
   }
 
   // A progressive file that lacks its last scans is smoothed across blocks, and so across a crop.
@@ -157,29 +185,39 @@ class Jpeg::Decoder {
     }
   }
 
+  std::optional<LibraryMemory> coefficients_;
   JpegState info_ = {};
   jpeg_error_mgr errors_ = {};
   jpeg_progress_mgr progress_ = {};
   std::jmp_buf escape_ = {};
 };
 
-Jpeg::Jpeg(std::string_view file, const PixelFormat& format)
-    : decoder_(std::make_unique<Decoder>()), format_(format) {
-  decoder_->open(file, format.channels >= 3);
+Jpeg::Jpeg(std::string_view file, const PixelFormat& format, Options options)
+    : mended_(options.truncated ? mend_cut_jpeg(file) : Buffer()),
+      decoder_(std::make_unique<Decoder>()),
+      format_(format),
+      orientation_(options.orient ? Orientation::of_exif(jpeg_exif(file)) : Orientation()) {
+  decoder_->open(mended_ ? mended_.view() : file, format.channels >= 3);
 }
 
 Jpeg::Jpeg(Jpeg&&) noexcept = default;
 Jpeg& Jpeg::operator=(Jpeg&&) noexcept = default;
 Jpeg::~Jpeg() = default;
 
-Size Jpeg::size() const { return decoder_->size(); }
+Size Jpeg::size() const { return orientation_.upright_size(decoder_->size()); }
+
+Shape Jpeg::shape() const {
+  const int64_t channels = format_.channels != 0 ? format_.channels : decoder_->channels();
+  return {size().height, size().width, channels};
+}
 
 void Jpeg::shrink(int factor) { decoder_->shrink(factor); }
 
 Array Jpeg::read_all(const Allocate& allocate) {
-  const Rect all = Rect::all_of(size());
+  const Rect all = Rect::all_of(decoder_->size());
+  if (!orientation_.is_upright()) return turn_upright(read_stored(all), orientation_, allocate);
   if (decoder_->is_cmyk() || !format_.accepts(DType::kUint8, decoder_->channels())) {
-    return convert_pixels(read(all), {}, allocate);
+    return convert_pixels(read_stored(all), {}, allocate);
   }
   decoder_->start(all);
   Array image = allocate(DType::kUint8, {all.height, all.width, decoder_->channels()});
@@ -188,6 +226,12 @@ Array Jpeg::read_all(const Allocate& allocate) {
 }
 
 Pixels Jpeg::read(const Rect& region) {
+  Pixels stored = read_stored(orientation_.stored_rect(region, size()));
+  if (orientation_.is_upright()) return stored;
+  return Pixels::all_of(turn_upright(stored, orientation_, scratch_array));
+}
+
+Pixels Jpeg::read_stored(const Rect& region) {
   const Rect decoded = decoder_->start(region);
   const Pixels rows = Pixels::all_of(
       scratch_array(DType::kUint8, {decoded.height, decoded.width, decoder_->channels()}));

@@ -64,13 +64,14 @@ void JpegScan::add_block(int component, const HuffmanSpec& dc, const HuffmanSpec
 // the escapes out first leaves the bit reader without a branch.
 JpegScan::Status JpegScan::start_interval() {
   constexpr int kFirstRestartMarker = 0xd0;
-  if (intervals_ > 0) {
+  char* out = unstuffed_.data();
+  const bool has_data = intervals_ == 0 || !at_end_of_image();
+  if (intervals_ > 0 && has_data) {
     const int marker = static_cast<uint8_t>(unread_.front());
     if (marker != kFirstRestartMarker + (intervals_ - 1) % 8) return Status::kEndsEarly;
     unread_.remove_prefix(1);
   }
-  char* out = unstuffed_.data();
-  while (true) {
+  while (has_data) {
     const size_t plain = unread_.find('\xff');
     const size_t escaped = unread_.find_first_not_of('\xff', plain);
     if (escaped == std::string_view::npos) return Status::kCutShort;
@@ -140,6 +141,20 @@ template <bool kKeep>
   return true;
 }
 
+// Zeros in place of the rest of a block may run past its end, and libjpeg then sets the last
+// coefficient. `read_ac` takes that for damage.
+[[gnu::cold]] void JpegScan::reread_ac(BitReader reader, const AcCode& code, int16_t* block) {
+  std::fill_n(block, kLast + 1, 0);
+  for (unsigned position = 0; position < kLast;) {
+    reader.refill();
+    const Codeword word = code.decode(reader.bits());
+    if (word.length == 0 || word.ends_block()) return;
+    position = std::min(position + word.run() + 1, kLast);
+    block[kZigzag[position]] = static_cast<int16_t>(word.value(reader.bits()));
+    reader.drop(word.total_bits());
+  }
+}
+
 [[gnu::always_inline]] inline JpegScan::Status JpegScan::read_unit(Block* const* blocks) {
   BitReader reader = reader_;
   for (const BlockCoding& coding : blocks_) {
@@ -151,11 +166,18 @@ template <bool kKeep>
     reader.drop(word.total_bits());
 
     int16_t* const block = blocks != nullptr ? **blocks++ : nullptr;
+    const BitReader ac_start = reader;
     const bool sound = block != nullptr && coding.needs_ac
                            ? read_ac<true>(reader, *coding.ac, block)
                            : read_ac<false>(reader, *coding.ac, nullptr);
-    if (reader.is_past(end_)) return Status::kEndsEarly;
-    if (!sound) return Status::kBadCode;
+    if (reader.is_past(end_)) [[unlikely]] {
+      if (!at_end_of_image()) return Status::kEndsEarly;
+      if (block != nullptr && !sound) reread_ac(ac_start, *coding.ac, block);
+      ran_out_ = true;
+      reader = BitReader(end_);
+    } else if (!sound) {
+      return Status::kBadCode;
+    }
     if (block != nullptr) block[0] = static_cast<int16_t>(dc);
   }
   reader_ = reader;
@@ -169,6 +191,7 @@ FEEDLINE_AVX2
 JpegScan::Status JpegScan::read_unit_with_bmi(Block* const* blocks) { return read_unit(blocks); }
 
 JpegScan::Status JpegScan::next_unit(Block* const* blocks) noexcept {
+  if (ran_out_) return Status::kOk;
   if (units_left_ == 0) {
     if (const Status status = start_interval(); status != Status::kOk) return status;
   }

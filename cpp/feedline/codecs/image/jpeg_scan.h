@@ -28,7 +28,9 @@ class JpegScan {
   // Describes the next block of a minimum coded unit. `component` is less than 4.
   void add_block(int component, const HuffmanSpec& dc, const HuffmanSpec& ac, bool needs_ac);
 
-  // Decodes the next unit into `blocks`, or passes over it if that is null.
+  // Decodes the next unit into `blocks`, or passes over it if that is null. If the image's end
+  // marker comes early, the unit that it cuts is read on from zeros and later ones are left blank,
+  // as libjpeg does.
   Status next_unit(Block* const* blocks) noexcept;
 
  private:
@@ -69,9 +71,11 @@ class JpegScan {
 
   template <bool kKeep>
   static bool read_ac(BitReader& reader, const AcCode& code, int16_t* block);
+  static void reread_ac(BitReader reader, const AcCode& code, int16_t* block);
   Status read_unit(Block* const* blocks);
   Status read_unit_with_bmi(Block* const* blocks);
   Status start_interval();
+  bool at_end_of_image() const { return unread_.front() == '\xd9'; }
 
   std::string_view unread_;  // from the marker that ends this interval
   Array unstuffed_;          // this interval's bytes without their escapes, then padding
@@ -82,6 +86,7 @@ class JpegScan {
   int64_t restart_interval_;
   int64_t units_left_ = 0;  // in this interval
   int64_t intervals_ = 0;   // started so far
+  bool ran_out_ = false;
   bool has_bmi_;
 };
 

@@ -1,6 +1,7 @@
 // Sizes, rectangles and views of images.
 #pragma once
 
+#include <cstring>
 #include <functional>
 
 #include "feedline/value/array.h"
@@ -75,6 +76,31 @@ struct Pixels {
 inline void copy_pixels(const Pixels& from, const Pixels& to) {
   const int64_t row_bytes = from.size.width * from.pixel_bytes();
   for (int64_t y = 0; y < from.size.height; ++y) std::memcpy(to.row(y), from.row(y), row_bytes);
+}
+
+// Of 1 to 4 channels, those that are gray or RGB. Another one after them is alpha.
+constexpr int color_channels(int64_t channels) { return channels >= 3 ? 3 : 1; }
+
+// Calls `visit<kChannels>()` for 1 to 4 channels, so that loops over them unroll.
+template <class Visit>
+void with_channels(int64_t channels, Visit visit) {
+  if (channels == 1) return visit.template operator()<1>();
+  if (channels == 2) return visit.template operator()<2>();
+  if (channels == 3) return visit.template operator()<3>();
+  visit.template operator()<4>();
+}
+
+// Calls `visit<kBytes>()` with the size of a pixel, so that its copy is inlined; or with 0 if it
+// has more than 4 bytes.
+template <class Visit>
+void with_pixel_bytes(const Pixels& pixels, Visit visit) {
+  if (pixels.pixel_bytes() > 4) return visit.template operator()<0>();
+  with_channels(pixels.pixel_bytes(), visit);
+}
+
+[[noreturn]] inline void refuse_to_interpolate(DType dtype) {
+  reject("cannot interpolate ", dtype, " pixels: cast them to uint8, uint16 or float32, ",
+         "or use interpolation='nearest'");
 }
 
 // Gives the uninitialised array that a result is written to.

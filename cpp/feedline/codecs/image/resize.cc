@@ -58,20 +58,20 @@ void pick(const Taps& down, const Taps& across, const Pixels& from, const Pixels
 
 }  // namespace
 
-Resizer::Resizer(Size from, Size to, const Rect& window, Interpolation interpolation, bool mirror)
+Resizer::Resizer(Size from, Size to, const Rect& window, Interpolation interpolation, bool mirror,
+                 bool flip)
     : down_(from.height, to.height, window.top, window.height, interpolation),
       across_(from.width, to.width, window.left, window.width, interpolation),
       picks_pixels_(interpolation == Interpolation::kNearest || from == to),
       // Samples are rounded between the passes, so their order shows. This is Pillow's rule.
       down_first_(from.height - to.height > std::max<int64_t>(2 * (from.width - to.width), 0)) {
   if (mirror) across_.reverse();
+  if (flip) down_.reverse();
 }
 
 void Resizer::run(const Pixels& from, const Pixels& to) const {
   if (picks_pixels_) {
-    constexpr std::array kInlined = {pick<0>, pick<1>, pick<2>, pick<3>, pick<4>};
-    const auto bytes = static_cast<size_t>(from.pixel_bytes());
-    kInlined[bytes < kInlined.size() ? bytes : 0](down_, across_, from, to);
+    with_pixel_bytes(from, [&]<size_t kBytes>() { pick<kBytes>(down_, across_, from, to); });
   } else if (from.dtype == DType::kUint8) {
     interpolate<uint8_t>(from, to);
   } else if (from.dtype == DType::kUint16) {
@@ -79,8 +79,7 @@ void Resizer::run(const Pixels& from, const Pixels& to) const {
   } else if (from.dtype == DType::kFloat32) {
     interpolate<float>(from, to);
   } else {
-    reject("cannot interpolate ", from.dtype, " pixels: cast them to uint8, uint16 or float32, ",
-           "or use interpolation='nearest'");
+    refuse_to_interpolate(from.dtype);
   }
 }
 

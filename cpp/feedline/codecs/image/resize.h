@@ -6,11 +6,13 @@
 
 namespace feedline {
 
-// Makes one window of a resized image, optionally mirrored, from the source pixels under it alone.
+// Makes one window of a resized image, optionally flipped, from the source pixels under it alone.
 class Resizer {
  public:
-  // `window` lies inside `to`, and nothing is empty.
-  Resizer(Size from, Size to, const Rect& window, Interpolation interpolation, bool mirror);
+  // `window` lies inside `to`, and nothing is empty. `mirror` is left to right, `flip` top to
+  // bottom.
+  Resizer(Size from, Size to, const Rect& window, Interpolation interpolation, bool mirror,
+          bool flip);
 
   // The part of the source that the window depends on.
   Rect source() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 namespace feedline {
@@ -15,6 +16,12 @@ double cubic(double x) {
   if (x < 1.0) return ((kA + 2.0) * x - (kA + 3.0)) * x * x + 1;
   return x < 2.0 ? (((x - 5) * x + 8) * x - 4) * kA : 0.0;
 }
+
+double sinc(double x) {
+  return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi);
+}
+
+double lanczos(double x) { return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0; }
 
 // Steps along by addition, as Pillow does: multiplying would pick other samples at exact ties.
 void pick_nearest(Taps& taps, int64_t from, double scale, int64_t begin) {
@@ -60,8 +67,10 @@ Taps::Taps(int64_t from, int64_t to, int64_t begin, int64_t length, Interpolatio
     pick_nearest(*this, from, scale, begin);
   } else if (interpolation == Interpolation::kBilinear) {
     weigh<triangle>(*this, from, scale, begin, 1.0);
-  } else {
+  } else if (interpolation == Interpolation::kBicubic) {
     weigh<cubic>(*this, from, scale, begin, 2.0);
+  } else {
+    weigh<lanczos>(*this, from, scale, begin, 3.0);
   }
   source_begin = first.front();
   source_length = first.back() + count - source_begin;

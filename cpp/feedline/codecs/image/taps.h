@@ -6,7 +6,7 @@
 
 namespace feedline {
 
-enum class Interpolation : uint8_t { kNearest, kBilinear, kBicubic };
+enum class Interpolation : uint8_t { kNearest, kBilinear, kBicubic, kLanczos };
 
 // Pillow's filters, evaluated in its order so that they round as its do.
 struct Taps {

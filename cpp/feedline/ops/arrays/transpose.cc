@@ -1,9 +1,24 @@
 #include "feedline/ops/arrays/transpose.h"
 
+#include <algorithm>
+#include <array>
+
+#include "feedline/ops/trail.h"
+
 namespace feedline {
 
+bool Transpose::swaps_height_and_width() const {
+  const auto rank = static_cast<int64_t>(axes_.rank());
+  const std::array width_then_height = {rank - 2, rank - 3};
+  return axes_ == Shape{1, 0} || !std::ranges::search(axes_, width_then_height).empty();
+}
+
 Value Transpose::apply(const Value& input, OpCall& call) const {
+  if (call.trail != nullptr) call.trail->events.emplace_back(Trail::Permute{this});
   const Array array = input.as_array();
+  if (call.is_mask && array.rank() == 2 && axes_.rank() > 2 && !swaps_height_and_width()) {
+    return input;
+  }
   if (array.rank() < axes_.rank()) reject("cannot transpose ", input, " by the axes ", axes_);
   const size_t kept = array.rank() - axes_.rank();
   const Shape old_strides = contiguous_strides(array.dtype(), array.shape());

@@ -12,6 +12,10 @@ class Transpose final : public Op {
   explicit Transpose(const Shape& axes) : axes_(axes) {}
 
   const Shape& axes() const { return axes_; }
+  // Whether, on images with their channels last, it makes the rows columns.
+  bool swaps_height_and_width() const;
+
+  // A mask of two axes has no channels to move, and passes.
   Value apply(const Value& input, OpCall& call) const override;
   bool takes_columns() const override { return true; }
   std::optional<Value> apply_to_column(const Value& column) const override;

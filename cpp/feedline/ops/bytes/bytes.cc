@@ -2,6 +2,7 @@
 
 #include "feedline/codecs/example/tensor_proto.h"
 #include "feedline/formats/plain_formats.h"
+#include "feedline/ops/trail.h"
 #include "feedline/value/stack.h"
 
 namespace feedline {
@@ -88,7 +89,8 @@ class DecodeTensor final : public Op {
 
 class ReadFile final : public Op {
  public:
-  Value apply(const Value& input, OpCall& /*call*/) const override {
+  Value apply(const Value& input, OpCall& call) const override {
+    if (call.trail != nullptr) call.trail->events.emplace_back(Trail::Load{this});
     return decode_each(input, DType::kString, [](const Bytes& name) {
       return Bytes(read_whole_file(std::string(name.view())));
     });

@@ -16,15 +16,34 @@ Array blank(const Shape& axes, Size size, const PixelFormat& format, const Alloc
 }  // namespace
 
 Value DecodeImage::apply(const Value& input, OpCall& call) const {
-  return decode(input, format_for(call.is_mask), std::bind_front(&OpCall::allocate_result, &call));
+  Array image =
+      decode(input, format_for(call.is_mask), std::bind_front(&OpCall::allocate_result, &call));
+  leave_trail(image.shape(), call);
+  return image;
 }
 
-Canvas DecodeImage::open(const Value& input, bool is_mask) const {
+void DecodeImage::edit(Picture& picture) const {
+  const bool is_mask = picture.call().is_mask;
+  const Value& input = picture.value();
   const auto* file = input.get<Bytes>();
   if (file != nullptr && is_jpeg(file->view())) {
-    return {Jpeg(file->view(), format_for(is_mask)), options_.draft && !is_mask};
+    picture.replace(
+        Canvas(open_jpeg(file->view(), format_for(is_mask)), options_.draft && !is_mask));
+  } else {
+    picture.replace(decode(input, format_for(is_mask), scratch_array));
   }
-  return Canvas(decode(input, format_for(is_mask), scratch_array));
+  leave_trail(picture.shape(), picture.call());
+}
+
+Jpeg DecodeImage::open_jpeg(std::string_view file, const PixelFormat& format) const {
+  return {file, format, {.orient = options_.orient, .truncated = options_.truncated}};
+}
+
+// Turning a photograph upright is no move: labels are made on the image as people see it.
+void DecodeImage::leave_trail(const Shape& shape, const OpCall& call) const {
+  if (call.trail == nullptr) return;
+  call.trail->events.emplace_back(Trail::Load{this});
+  if (shape.count() != 0) call.trail->events.emplace_back(Trail::Move{ImageLayout::of(shape), {}});
 }
 
 Array DecodeImage::decode(const Value& input, const PixelFormat& format,
@@ -39,14 +58,18 @@ Array DecodeImage::decode(const Value& input, const PixelFormat& format,
 
 Array DecodeImage::decode_one(std::string_view file, const PixelFormat& format,
                               const Allocate& allocate) const {
-  if (is_jpeg(file)) return Jpeg(file, format).read_all(allocate);
-  if (is_png(file)) return decode_png(file, format, allocate);
+  if (is_jpeg(file)) return open_jpeg(file, format).read_all(allocate);
+  if (is_png(file)) {
+    const Orientation turn = options_.orient ? Orientation::of_exif(png_exif(file)) : Orientation();
+    if (turn.is_upright()) return decode_png(file, format, allocate);
+    return turn_upright(Pixels::all_of(decode_png(file, format, scratch_array)), turn, allocate);
+  }
   if (file.empty()) {
     if (options_.empty) return blank({}, *options_.empty, format, allocate);
     reject("the image has no bytes; DecodeImage(empty=(height, width)) would give zeros for it");
   }
   if (!options_.other_formats) reject("the bytes are neither a JPEG nor a PNG");
-  const Array image = options_.other_formats->decode(file, format);
+  const Array image = options_.other_formats->decode(file, format, options_.orient);
   return convert_pixels(Pixels::all_of(image), format, allocate);
 }
 

@@ -54,8 +54,10 @@ T weighted(T own, T other, float share) {
     return static_cast<T>(static_cast<int32_t>(own * share + other * (1 - share) + 0.5F));
   } else if constexpr (std::is_floating_point_v<T>) {
     return own * share + other * (1 - share);
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return Half::from(weighted(own.to_float(), other.to_float(), share));
   } else {
-    return T::from(weighted(own.to_float(), other.to_float(), share));
+    return T::from(weighted<float>(own, other, share));
   }
 }
 

@@ -1,8 +1,11 @@
 #include "feedline/ops/images/normalize.h"
 
+#include <array>
 #include <limits>
+#include <type_traits>
 
-#include "feedline/ops/images/geometry_ops.h"
+#include "feedline/codecs/image/vectorized.h"
+#include "feedline/ops/images/picture.h"
 
 namespace feedline {
 namespace {
@@ -12,6 +15,7 @@ constexpr int64_t kLevels = 256;
 template <class Visit>
 void visit_float(DType dtype, Visit visit) {
   if (dtype == DType::kFloat16) return visit(std::type_identity<Half>());
+  if (dtype == DType::kBFloat16) return visit(std::type_identity<BFloat16>());
   if (dtype == DType::kFloat32) return visit(std::type_identity<float>());
   visit(std::type_identity<double>());
 }
@@ -29,8 +33,8 @@ To normalized(From sample, const Normalize::Channel& channel) {
     x = static_cast<Real>(sample);
   }
   x = (x - static_cast<Real>(channel.mean)) / static_cast<Real>(channel.deviation);
-  if constexpr (std::is_same_v<To, Half>) {
-    return Half::from(x);
+  if constexpr (std::is_class_v<To>) {
+    return To::from(x);
   } else {
     return x;
   }
@@ -48,6 +52,17 @@ void convert_samples(const Array& from, const Array& to, bool planar, Convert co
     To* pixel = to.data<To>() + frame * pixels * channels;
     for (int64_t i = 0; i < pixels; ++i, pixel += pixel_step) {
       for (int64_t c = 0; c < channels; ++c) pixel[c * channel_step] = convert(*sample++, c);
+    }
+  }
+}
+
+// The common case, where vectors compute faster than a table can be read.
+template <bool kPlanar>
+void normalize_rgb(const uint8_t* __restrict from, std::array<Normalize::Channel, 3> channels,
+                   int64_t pixels, float* __restrict to) {
+  for (int64_t i = 0; i < pixels; ++i) {
+    for (int c = 0; c < 3; ++c) {
+      to[kPlanar ? c * pixels + i : i * 3 + c] = normalized<float>(from[i * 3 + c], channels[c]);
     }
   }
 }
@@ -79,6 +94,13 @@ Value Normalize::apply(const Value& input, OpCall& call) const {
   return result;
 }
 
+std::optional<Value> Normalize::apply_to_column(const Value& column) const {
+  const auto* images = column.get<Array>();
+  if (images == nullptr || images->rank() < 2) return std::nullopt;
+  OpCall call;
+  return apply(column, call);
+}
+
 Array Normalize::apply_channels_first(const Array& image, OpCall& call) const {
   check_input(image);
   const Shape leading = image.shape().first(image.rank() - 3);
@@ -104,6 +126,18 @@ void Normalize::check_input(const Array& image) const {
 
 void Normalize::write(const Array& from, const Array& to, bool planar) const {
   const int64_t step = channels_.size() == 1 ? 0 : 1;
+  if (from.dtype() == DType::kUint8 && dtype_ == DType::kFloat32 && from.shape()[2] == 3 &&
+      cpu_level() >= CpuLevel::kWide) {
+    const std::array rgb = {channels_[0], channels_[step], channels_[2 * step]};
+    const int64_t pixels = from.shape()[1];
+    for (int64_t begin = 0; begin < std::ssize(from); begin += 3 * pixels) {
+      vectorized([=, source = from.data<uint8_t>() + begin, result = to.data<float>() + begin] {
+        (planar ? normalize_rgb<true>(source, rgb, pixels, result)
+                : normalize_rgb<false>(source, rgb, pixels, result));
+      });
+    }
+    return;
+  }
   visit_float(dtype_, [&]<class To>(std::type_identity<To>) {
     if (from.dtype() == DType::kUint8) {
       const auto look_up = [table = table_.data<To>(), step](uint8_t level, int64_t channel) {

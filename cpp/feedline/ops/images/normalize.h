@@ -17,6 +17,8 @@ class Normalize final : public Op {
   Normalize(std::vector<Channel> channels, DType dtype);
 
   Value apply(const Value& input, OpCall& call) const override;
+  bool takes_columns() const override { return true; }
+  std::optional<Value> apply_to_column(const Value& column) const override;
 
   // The same, with [..., height, width, channels] written as [..., channels, height, width].
   Array apply_channels_first(const Array& image, OpCall& call) const;

@@ -1,0 +1,26 @@
+// Ops that change an image's colours and leave its pixels in their places.
+#pragma once
+
+#include <vector>
+
+#include "feedline/codecs/image/color.h"
+#include "feedline/ops/draws.h"
+#include "feedline/ops/op.h"
+
+namespace feedline {
+
+struct ColorRange {
+  ColorChange::Kind kind;
+  Interval amounts;
+};
+
+// Draws an amount from each range, and applies the changes in a random order. No kind comes twice.
+OpPtr make_color_jitter(std::vector<ColorRange> ranges);
+
+// `sigma` is positive.
+OpPtr make_gaussian_blur(Interval sigma);
+OpPtr make_grayscale();
+// `threshold` is a level from 0 to 255. For float32 pixels, one up to 1 is on their own scale.
+OpPtr make_solarize(double threshold);
+
+}  // namespace feedline
