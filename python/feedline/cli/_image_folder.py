@@ -1,5 +1,6 @@
 """The images in a folder that has a subfolder for each class."""
 
+import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from feedline.cli._console import note, progress_bar
-from feedline.cli._images import SUFFIXES, read_header
+from feedline.cli._images import SUFFIXES, Header, read_header
 
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 
@@ -17,6 +18,7 @@ class ImageFolder:
     classes: list[str] = field(default_factory=list)  # in the order of their labels
     images: list[tuple[Path, int]] = field(default_factory=list)  # each with its label
     passed_over: Counter[str] = field(default_factory=Counter)  # by reason
+    rotated: int = 0  # of the images
 
 
 def list_images(root: Path) -> ImageFolder:
@@ -30,8 +32,9 @@ def list_images(root: Path) -> ImageFolder:
             for path in _files_under(entry, {root.resolve()}, folder):
                 if (suffix := path.suffix.lower()) not in SUFFIXES:
                     folder.passed_over[f"named *{suffix}" if suffix else "with no extension"] += 1
-                elif _is_readable(path):
+                elif header := _header_of(path):
                     folder.images.append((path, len(folder.classes)))
+                    folder.rotated += header.rotated
                 else:
                     folder.passed_over["unreadable"] += 1
                 bar.update()
@@ -41,6 +44,18 @@ def list_images(root: Path) -> ImageFolder:
             f"the subfolders of {root} become the classes; if they are splits, pack each by itself"
         )
     return folder
+
+
+def sample_images(root: Path, count: int) -> list[Path]:
+    """Up to `count` files that are named like images, from each subfolder in turn."""
+    unused = ImageFolder()
+    groups = [
+        _files_under(entry, {root.resolve()}, unused) if entry.is_dir() else [entry]
+        for entry in _visible(root, unused)
+    ]
+    images = [(path for path in group if path.suffix.lower() in SUFFIXES) for group in groups]
+    in_turn = itertools.chain.from_iterable(itertools.zip_longest(*images))
+    return list(itertools.islice(filter(None, in_turn), count))
 
 
 def _visible(directory: Path, folder: ImageFolder) -> Iterator[Path]:
@@ -59,13 +74,12 @@ def _files_under(directory: Path, above: set[Path], folder: ImageFolder) -> Iter
         yield from _files_under(entry, above | {actual}, folder) if entry.is_dir() else [entry]
 
 
-def _is_readable(path: Path) -> bool:
+def _header_of(path: Path) -> Header | None:
     try:
         if not path.is_file():
             raise ValueError("it is a broken link, or no regular file")
         with path.open("rb") as file:
-            read_header(file)
+            return read_header(file)
     except ValueError as error:
         note(f"passed over {path}: {error}")
-        return False
-    return True
+        return None

@@ -6,11 +6,13 @@ import warnings
 from typing import IO, NamedTuple
 
 from feedline._sources.survey import Survey, Tally
+from feedline.cli._console import counted
 
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM")
+_ORIENTATION = 0x112
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF")
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif"),
-    *(".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"),
+    *(".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"),
 )
 
 
@@ -19,6 +21,7 @@ class Header(NamedTuple):
     width: int
     height: int
     mode: str
+    rotated: bool  # it has an EXIF orientation other than upright
 
 
 def read_header(file: IO[bytes]) -> Header:
@@ -28,11 +31,16 @@ def read_header(file: IO[bytes]) -> Header:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            with Image.open(file, formats=_FORMATS) as image:
-                return Header(str(image.format), image.width, image.height, image.mode)
+            Image.init()
+            known = [name for name in _FORMATS if name in Image.OPEN]  # AVIF needs Pillow 11.2
+            with Image.open(file, formats=known) as image:
+                # Asking a PNG for EXIF data that its header lacks would decode all of it.
+                has_exif = "exif" in image.info or image.format == "TIFF"
+                rotated = has_exif and image.getexif().get(_ORIENTATION) in range(2, 9)
+                return Header(str(image.format), image.width, image.height, image.mode, rotated)
     except UnidentifiedImageError:
         raise ValueError("it is named like an image, but is none") from None
-    except (OSError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError(str(error)) from None
 
 
@@ -41,6 +49,19 @@ def sample_header(tally: Tally) -> Header | None:
         with contextlib.suppress(ValueError):
             return read_header(io.BytesIO(tally.sample[0]))
     return None
+
+
+def is_rotated(data: bytes) -> bool:
+    with contextlib.suppress(ValueError):
+        return read_header(io.BytesIO(data)).rotated
+    return False
+
+
+def rotation_advice(rotated: int, images: int) -> str:
+    return (
+        f"{rotated:,} of {counted(images, 'image')} {'has' if rotated == 1 else 'have'} an EXIF "
+        "rotation, which only DecodeImage(orient=True) applies"
+    )
 
 
 def image_keys(found: Survey) -> list[str]:

@@ -7,14 +7,21 @@ from feedline import _native
 from feedline._sources.survey import Span, Survey, Tally
 from feedline.cli import _console as console
 from feedline.cli._console import counted, say
-from feedline.cli._images import sample_header
+from feedline.cli._images import (
+    image_keys,
+    is_rotated,
+    rotation_advice,
+    sample_header,
+)
 from feedline.cli._inputs import Inputs, add_inputs, present_inputs
 from feedline.cli._reading_code import reading_code
 
 _MOST_RECORDS = 100_000
 _MOST_BYTES = 256 << 20
 _FILES_PROBED = 16
+_RECORDS_PROBED_FOR_ROTATION = 1000
 _SAMPLE_WIDTH = 48
+_HEADER_FIELDS = ("format", "width", "height", "mode")
 
 
 def register(commands: console.Commands) -> None:
@@ -45,6 +52,7 @@ def inspect(options: argparse.Namespace) -> int:
         "record_bytes": _range(found.record_bytes),
         "payloads": {kind: count for kind, count in found.payloads.items() if count},
         "damaged": found.skipped,
+        "rotated": _rotations(inputs, found),
         "features": {key: _describe(one, found, False) for key, one in found.features.items()},
         "feature_lists": {key: _describe(one, found, True) for key, one in found.lists.items()},
         "code": reading_code(inputs, found),
@@ -66,6 +74,21 @@ def _compressions(inputs: Inputs) -> list[str]:
     return sorted({_native.identify(file.name)[1] for file in probed})
 
 
+def _rotations(inputs: Inputs, found: Survey) -> dict[str, list[int]]:
+    """For each key with images: how many of the first records' are rotated, and out of how many."""
+    counts = {key: [0, 0] for key in image_keys(found)}
+    if not counts or not any(file.size for file in inputs.files):
+        return {}
+    records = inputs.format.read([file for file in inputs.files if file.size]).skip_errors()
+    for record in records.take(min(found.record_bytes.seen, _RECORDS_PROBED_FOR_ROTATION)):
+        values = inputs.format.features(record)
+        for key, count in counts.items():
+            for image in values.get(key, ())[:1]:
+                count[0] += isinstance(image, bytes) and is_rotated(image)
+                count[1] += 1
+    return counts
+
+
 def _range(span: Span) -> list[int]:
     return [span.least, span.most]
 
@@ -80,7 +103,7 @@ def _describe(tally: Tally, found: Survey, is_list: bool) -> dict[str, Any]:
         "no_key": found.examples - present - (0 if is_list else tally.no_kind + tally.empty),
         "no_kind": tally.no_kind,
         "empty": tally.empty,
-        "image": header and header._asdict(),
+        "image": header and {name: getattr(header, name) for name in _HEADER_FIELDS},
         "sample": _sample_text(tally),
     }
     return {**description, "steps": _range(tally.steps)} if is_list else description
@@ -115,6 +138,10 @@ def _print(result: dict[str, Any]) -> None:
         if payloads
         else "0",
         "damaged": result["damaged"] and f"{result['damaged']:,}; run `feedline verify`",
+        **{
+            f"rotated in {key}": rotated and rotation_advice(rotated, images)
+            for key, (rotated, images) in result["rotated"].items()
+        },
     }
     console.say_table([(f"{name}:", text) for name, text in facts.items() if text])
     for title, features in (("feature", "features"), ("feature list", "feature_lists")):

@@ -23,6 +23,7 @@ from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
 from feedline.cli._image_folder import list_images
 from feedline.cli._pack_lines import write_examples
+from feedline.cli._images import rotation_advice
 from feedline.ops import ReadFile
 
 _SHARD_BYTES = 256 << 20
@@ -101,7 +102,10 @@ def _pack_images(options: argparse.Namespace) -> dict[str, Any]:
             writer.write_batch(batch)
             bar.update(len(batch["label"]))
     result = _result(len(folder.images), writer)
-    return {**result, "classes": folder.classes, "passed_over": folder.passed_over}
+    if folder.rotated:
+        console.note(rotation_advice(folder.rotated, len(folder.images)))
+    counts = {"passed_over": folder.passed_over, "rotated": folder.rotated}
+    return {**result, "classes": folder.classes, **counts}
 
 
 def _pack_lines(options: argparse.Namespace) -> dict[str, Any]:

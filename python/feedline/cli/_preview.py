@@ -3,14 +3,20 @@
 import argparse
 import contextlib
 import math
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from feedline import errors
 from feedline._base.text import printable
 from feedline._sources.survey import Survey
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError
+from feedline.cli._image_folder import sample_images
 from feedline.cli._images import image_keys
 from feedline.cli._inputs import Inputs, add_inputs, rereadable_inputs
 from feedline.cli._inspect import look_into
@@ -23,6 +29,10 @@ _TILE = 192
 _CAPTION = 22
 _GAP = 6
 _LABEL_WORDS = ("label", "class", "cls", "txt", "instruction", "caption")
+_BOX_SIDES = ("xmin", "ymin", "xmax", "ymax")
+_BOX_COLOR = "lime"
+
+_Box = NDArray[Any]  # the four sides, as shares of the image
 
 
 def register(commands: console.Commands) -> None:
@@ -37,10 +47,32 @@ def register(commands: console.Commands) -> None:
 
 
 def preview(options: argparse.Namespace) -> int:
-    """Draw the images of the first records, with their labels, into a PNG."""
+    """Draw the images of the first records, or of a folder, with labels and boxes into a PNG."""
     if not options.output.lower().endswith(".png"):
         raise UsageError("the name of the output must end in .png")
-    inputs = rereadable_inputs(options)
+    root = Path(options.files[0])
+    if len(options.files) == 1 and root.is_dir() and (paths := sample_images(root, options.n)):
+        return _preview_folder(root, paths, options)
+    return _preview_records(rereadable_inputs(options), options)
+
+
+def _preview_folder(root: Path, paths: Sequence[Path], options: argparse.Namespace) -> int:
+    if any(option is not None for option in (options.key, options.label, options.split)):
+        raise UsageError("--key, --label and --split are for records, not for a folder of images")
+    tiles = []
+    for path in paths:
+        pixels = None
+        try:
+            pixels = DecodeImage()(path.read_bytes())
+        except (errors.Error, OSError) as error:
+            console.note(f"{path} cannot be decoded: {error}")
+        tiles.append(_tile(pixels, _caption([os.fsencode(path.relative_to(root))], ()), ()))
+    _contact_sheet(tiles).save(options.output, "PNG")
+    console.say(f"drew {console.counted(len(tiles), 'image')} to {options.output}")
+    return 0
+
+
+def _preview_records(inputs: Inputs, options: argparse.Namespace) -> int:
     found = look_into(inputs, options.n)
     keys = [*found.features, *found.lists]
     for key in (options.key, options.label):
@@ -51,12 +83,19 @@ def preview(options: argparse.Namespace) -> int:
         raise errors.InvalidArgumentError("the records hold no encoded images", key=options.key)
     label = _label_key(found, images) if options.label is None else options.label
     names = _class_names(inputs, label)
-    tiles = []
-    for record in inputs.format.read(inputs.files).skip_errors().take(options.n):
-        values = inputs.format.features(record)
+    features = inputs.format.features
+    records = inputs.format.read(inputs.files).skip_errors().take(options.n)
+    tiles, undecodable = [], False
+    for values in map(features, records):
+        pixels = None
+        try:
+            pixels = _first_frame(values, images)
+        except errors.Error:
+            undecodable = True
         caption = "" if label is None else _caption(values.get(label, ()), names)
-        frames = next((values[key] for key in images if key in values), ())
-        tiles.append(_tile(frames, caption))
+        tiles.append(_tile(pixels, caption, _boxes(values)))
+    if undecodable:  # A stream knows each record's file and number, and logs those that it skips.
+        list(records.map(lambda one: _first_frame(features(one), images) is None).skip_errors())
     _contact_sheet(tiles).save(options.output, "PNG")
     labelled = "" if label is None else f", labelled by {label!r}"
     drawn = console.counted(len(tiles), "record")
@@ -97,19 +136,40 @@ def _caption(values: Any, names: Sequence[str]) -> str:
     return text.encode("ascii", "backslashreplace").decode()  # Pillow's own font has little else
 
 
-def _tile(frames: Any, caption: str) -> "Image":
-    """The first frame, above the caption. What cannot be decoded leaves a gray square."""
+def _first_frame(values: dict[str, Any], keys: Sequence[str]) -> NDArray[Any] | None:
+    """Of the first of the keys that the record has."""
+    key = next((key for key in keys if key in values), "")
+    frames = values.get(key, ())
+    if not len(frames) or not isinstance(frames[0], bytes) or not frames[0]:
+        return None
+    try:
+        return np.asarray(DecodeImage()(frames[0]))
+    except errors.Error as error:
+        raise errors.InvalidArgumentError(f"an image cannot be decoded: {error}", key=key) from None
+
+
+def _boxes(values: dict[str, Any]) -> list[_Box]:
+    """Those that the record has under the keys of TensorFlow's Object Detection API."""
+    sides = [np.asarray(values.get(f"image/object/bbox/{side}", ())) for side in _BOX_SIDES]
+    if any(side.dtype.kind != "f" or len(side) != len(sides[0]) for side in sides):
+        return []
+    return [box for box in np.stack(sides, axis=1).clip(0, 1) if np.isfinite(box).all()]
+
+
+def _tile(pixels: NDArray[Any] | None, caption: str, boxes: Sequence[_Box]) -> "Image":
+    """The image and its boxes, above the caption. Without an image there is a gray square."""
     from PIL import Image, ImageDraw, ImageFont
 
     tile = Image.new("RGB", (_TILE, _TILE + _CAPTION), "white")
     tile.paste("lightgray", (0, 0, _TILE, _TILE))
-    try:
-        if len(frames) and isinstance(frames[0], bytes) and frames[0]:
-            image = Image.fromarray(DecodeImage()(frames[0]))
-            width, height = (max(side * _TILE // max(image.size), 1) for side in image.size)
-            tile.paste(image.resize((width, height)), ((_TILE - width) // 2, (_TILE - height) // 2))
-    except errors.Error as error:
-        console.note(f"an image cannot be decoded: {error}")
+    if pixels is not None:
+        image = Image.fromarray(pixels)
+        width, height = (max(side * _TILE // max(image.size), 1) for side in image.size)
+        image = image.resize((width, height))
+        for box in boxes:
+            corners = np.sort(box.reshape(2, 2), axis=0) * (width - 1, height - 1)
+            ImageDraw.Draw(image).rectangle(corners.ravel().tolist(), outline=_BOX_COLOR)
+        tile.paste(image, ((_TILE - width) // 2, (_TILE - height) // 2))
     ImageDraw.Draw(tile).text((0, _TILE + 3), caption, "black", ImageFont.load_default(13))
     return tile
 
