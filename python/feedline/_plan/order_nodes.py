@@ -120,7 +120,7 @@ class Batch(Node):
         full = None if self.remainder == "keep" else self.size
         return (
             upstream[0]
-            .varying()
+            .joined()
             .but(length=length, file_names=None, batched=True, full_batches=full)
         )
 

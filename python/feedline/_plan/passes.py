@@ -9,7 +9,7 @@ from feedline import _native
 from feedline._plan.mix_node import Mix
 from feedline._plan.node import Node
 from feedline._plan.order_nodes import Batch, Select, Shuffle, SplitBatches
-from feedline._plan.source_nodes import Read, Source
+from feedline._plan.source_nodes import Reading, Source
 
 
 def prepare(node: Node) -> Node:
@@ -38,7 +38,7 @@ def join_epochs_of_names(node: Node, are_names: bool = False) -> Node:
     if are_names and isinstance(node, Mix):
         node = dataclasses.replace(node, joins_epochs=True)
     return node.with_inputs(
-        lambda one: join_epochs_of_names(one, are_names or isinstance(node, Read))
+        lambda one: join_epochs_of_names(one, are_names or isinstance(node, Reading))
     )
 
 
