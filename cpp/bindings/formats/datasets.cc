@@ -1,4 +1,5 @@
 // Reading TFDS folders, and writing shards.
+#include <pybind11/native_enum.h>
 #include <pybind11/stl.h>
 
 #include "bindings/convert.h"
@@ -16,12 +17,13 @@ namespace {
 using Sizes = std::vector<int64_t>;
 
 tfds::Leaf make_leaf(py::handle key, std::string_view dtype, const Sizes& sequences,
-                     const Sizes& shape, int encoding, py::handle filler, OpPtr decode_image) {
+                     std::vector<std::string> sequence_keys, const Sizes& shape, tfds::Leaf::Encoding encoding, py::handle filler, OpPtr decode_image) {
   return {text_of(key),
           dtype_named(dtype),
           shape_of(sequences),
+          std::move(sequence_keys),
           shape_of(shape),
-          static_cast<tfds::Leaf::Encoding>(encoding),
+          encoding,
           filler.is_none() ? std::nullopt : std::optional(from_python(filler).as_array()),
           [op = std::move(decode_image)](const Array& files) {
             OpCall call;
@@ -103,6 +105,13 @@ void bind_sharded_writer(py::module_& module) {
 }  // namespace
 
 void bind_datasets(py::module_& module) {
+  using Encoding = tfds::Leaf::Encoding;
+  py::native_enum<Encoding>(module, "TfdsEncoding", "enum.Enum")
+      .value("none", Encoding::kNone)
+      .value("bytes", Encoding::kBytes)
+      .value("zlib", Encoding::kZlib)
+      .value("image", Encoding::kImage)
+      .finalize();
   py::class_<tfds::Leaf>(module, "TfdsLeaf").def(py::init(&make_leaf));
   module.def("tfds_parser", [](py::handle skeleton, std::vector<tfds::Leaf> leaves) {
     return tfds::make_parser(from_python(skeleton), std::move(leaves));

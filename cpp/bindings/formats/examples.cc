@@ -1,4 +1,5 @@
 // Feature specs and parsers.
+#include <pybind11/native_enum.h>
 #include <pybind11/stl.h>
 
 #include "bindings/convert.h"
@@ -9,13 +10,14 @@
 namespace feedline::bindings {
 namespace {
 
-FeatureSpec make_spec(py::handle key, int layout, std::string_view dtype,
-                      const std::vector<int64_t>& shape, py::handle fallback, bool allow_missing) {
+FeatureSpec make_spec(py::handle key, FeatureSpec::Layout layout, std::string_view dtype,
+                      const std::vector<int64_t>& shape, py::handle fallback, bool allow_missing, bool inferred) {
   FeatureSpec spec = {.key = text_of(key),
-                      .layout = static_cast<FeatureSpec::Layout>(layout),
+                      .layout = layout,
                       .dtype = dtype_named(dtype),
                       .shape = shape_of(shape),
-                      .allow_missing = allow_missing};
+                      .allow_missing = allow_missing,
+.inferred = inferred};
   const size_t needed = spec.layout == FeatureSpec::Layout::kFixed ? spec.shape.count() : 1;
   if (fallback.is_none()) return spec;
   under_key("default_value", [&] {
@@ -35,6 +37,11 @@ Dict parse_batch(const ExampleParser& parser, const Value& records) {
 }  // namespace
 
 void bind_examples(py::module_& module) {
+  py::native_enum<FeatureSpec::Layout>(module, "FeatureLayout", "enum.Enum")
+      .value("fixed", FeatureSpec::Layout::kFixed)
+      .value("var_len", FeatureSpec::Layout::kVarLen)
+      .value("sequence", FeatureSpec::Layout::kSequence)
+      .finalize();
   py::class_<FeatureSpec>(module, "FeatureSpec").def(py::init(&make_spec));
   const py::classh<RecordParser> any_parser(module, "RecordParser");
   py::classh<ExampleParser, RecordParser>(module, "ExampleParser")

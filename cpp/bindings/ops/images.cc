@@ -54,9 +54,9 @@ namespace feedline::bindings {
 namespace {
 
 OpPtr decode_image(int64_t channels, std::string_view dtype, bool draft, bool orient,
-                   bool truncated, std::optional<Size> empty) {
+                   bool truncated, std::optional<Size> empty, bool as_tensorflow) {
   return std::make_shared<DecodeImage>(DecodeImage::Options{
-      .format = {channels, dtype_named(dtype)},
+      .format = {channels, dtype_named(dtype), as_tensorflow},
       .draft = draft,
       .orient = orient,
       .truncated = truncated,

@@ -58,11 +58,15 @@ class WholeFileCursor final : public PlainCursor {
 class FixedLengthCursor final : public PlainCursor {
  public:
   FixedLengthCursor(std::unique_ptr<File> file, CursorOptions options, FixedLengthLayout layout)
-      : PlainCursor(std::move(file), std::move(options)), layout_(layout) {}
+      : PlainCursor(std::move(file), std::move(options)), layout_(layout) {
+    if (is_compressed()) input_ = Input(inflated(std::move(input_), layout.compression));
+  }
+
+  bool is_compressed() const override { return layout_.compression != Compression::kNone; }
 
  private:
   bool read(Record& record) override {
-    const auto [size, header, footer, hop] = layout_;
+    const auto [size, header, footer, hop, compression] = layout_;
     position_.offset = header + position_.record * hop;
     const bool reached = input_.seek(position_.offset);
     const std::string_view shown = input_.peek(size + footer);

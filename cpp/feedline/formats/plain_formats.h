@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feedline/formats/record_format.h"
+#include "feedline/io/compression.h"
 
 namespace feedline {
 
@@ -12,6 +13,7 @@ struct FixedLengthLayout {
   uint64_t header_bytes;
   uint64_t footer_bytes;
   uint64_t hop_bytes;  // from the start of one record to the start of the next
+  Compression compression = Compression::kNone;  // of the whole file; sizes are of what it holds
 };
 FormatPtr fixed_length_format(FixedLengthLayout layout);
 

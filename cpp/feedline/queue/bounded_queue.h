@@ -34,12 +34,9 @@ class BoundedQueue {
     Guard guard(*this);
     if (closed_) fail(Code::kCancelled, "the queue is closed");
     WaitList::Ticket ticket(producers_, 0);
-    while (true) {
+    const Offer offer(*this, items, pushed);
+    for (admit(); !offer.is_taken(); admit()) {
       if (cancelled_) fail(Code::kCancelled, "the queue was closed while the enqueue waited");
-      while (pushed < items.size() && ticket.is_first() && has_room()) {
-        storage_.push(std::move(items[pushed++]));
-      }
-      if (pushed == items.size()) return;
       wake_consumer();
       ticket.wait(guard.lock, deadline);
     }
@@ -70,7 +67,7 @@ class BoundedQueue {
   std::optional<Out> pop(Deadline deadline = {}) {
     Guard guard(*this);
     if (!await(guard, 1, 1, deadline)) return std::nullopt;
-    return storage_.pop();
+    return pop_and_admit();
   }
 
   // Takes `most` elements at once; the capacity stretches to fit them while it waits. A closed
@@ -90,6 +87,7 @@ class BoundedQueue {
       for (; !items.empty(); items.pop_back()) storage_.unpop(std::move(items.back()));
       throw;
     }
+    admit();
     return items;
   }
 
@@ -103,7 +101,7 @@ class BoundedQueue {
   std::optional<Out> try_pop(bool overtake = false) {
     const Guard guard(*this);
     if (!(overtake || consumers_.empty()) || available() == 0) return std::nullopt;
-    return storage_.pop();
+    return pop_and_admit();
   }
 
   // Never blocks, and may be repeated. Waiting producers may finish unless `cancel` is set;
@@ -152,6 +150,42 @@ class BoundedQueue {
     std::unique_lock<std::mutex> lock;
   };
 
+  // What a producer has yet to push, on show to all threads for as long as it lives. Made and
+  // destroyed under the lock.
+  struct Offer {
+    Offer(BoundedQueue& queue, std::span<In> items, size_t& pushed)
+        : queue(queue), items(items), pushed(pushed) {
+      queue.offers_.push_back(this);
+    }
+    ~Offer() { std::erase(queue.offers_, this); }
+    Offer(const Offer&) = delete;
+    Offer& operator=(const Offer&) = delete;
+
+    bool is_taken() const { return pushed == items.size(); }
+
+    BoundedQueue& queue;
+    std::span<In> items;
+    size_t& pushed;
+  };
+
+  // Fills the free places from the offers, in order. A consumer does this itself, so that `size` is
+  // right as soon as it returns and not only once a producer has woken.
+  void admit() {
+    if (cancelled_) return;
+    for (const Offer* offer : offers_) {
+      for (; !offer->is_taken(); ++offer->pushed) {
+        if (!has_room()) return;
+        storage_.push(std::move(offer->items[offer->pushed]));
+      }
+    }
+  }
+
+  Out pop_and_admit() {
+    Out item = storage_.pop();
+    admit();
+    return item;
+  }
+
   // No more elements will come.
   bool sealed() const { return cancelled_ || (closed_ && producers_.empty()); }
   // Nor will more become ready.
@@ -171,9 +205,9 @@ class BoundedQueue {
     if (available() >= consumers_.first_need() || is_final()) consumers_.wake_first();
   }
   void wake_producer() {
-    if (!producers_.empty() && storage_.size() + refill_ <= stretched_capacity()) {
-      producers_.wake_first();
-    }
+    if (producers_.empty()) return;
+    const bool is_served = !offers_.empty() && offers_.front()->is_taken();
+    if (is_served || storage_.size() + refill_ <= stretched_capacity()) producers_.wake_first();
   }
 
   // Waits until the caller may pop; false at a clean end.
@@ -194,6 +228,7 @@ class BoundedQueue {
   size_t capacity_;
   size_t refill_ = 1;
   WaitList producers_;
+  std::vector<const Offer*> offers_;  // of the producers in `push_many`, in the same order
   WaitList consumers_;
   bool closed_ = false;
   bool cancelled_ = false;

@@ -14,7 +14,8 @@ _FEATURE_DTYPES = ("int64", "float32", "string")
 class _Spec:
     """Specs are values: immutable, comparable and hashable, whatever their default."""
 
-    _layout: ClassVar[int]  # as the core's `FeatureSpec::Layout`
+    _layout: ClassVar[_native.FeatureLayout]
+    _inferred = False  # It changes only the advice in errors, so it is no part of the value.
     dtype: Any
 
     def __post_init__(self) -> None:
@@ -33,12 +34,17 @@ class _Spec:
             given["shape"],
             given["default_value"],
             bool(given["allow_missing"]),
+            self._inferred,
         )
+
+    def _mark_as_inferred(self) -> None:
+        vars(self)["_inferred"] = True
 
     def _identity(self) -> tuple[Any, ...]:
         return tuple(
             pickle.dumps(value) if name == "default_value" else value
             for name, value in vars(self).items()
+            if name != "_inferred"
         )
 
     def __eq__(self, other: object) -> bool:
@@ -59,7 +65,7 @@ class FixedLenFeature(_Spec):
             error. An empty list is a wrong count, not a missing feature.
     """
 
-    _layout = 0
+    _layout = _native.FeatureLayout.fixed
     shape: Sequence[int]
     dtype: Any
     default_value: Any = None
@@ -69,7 +75,7 @@ class FixedLenFeature(_Spec):
 class VarLenFeature(_Spec):
     """A feature with any number of values: a 1-D array for one record, a `Ragged` for many."""
 
-    _layout = 1
+    _layout = _native.FeatureLayout.var_len
     dtype: Any
 
 
@@ -82,7 +88,7 @@ class FixedLenSequenceFeature(_Spec):
         default_value: The one value that `parse_example` pads the shorter records with.
     """
 
-    _layout = 2
+    _layout = _native.FeatureLayout.sequence
     shape: Sequence[int]
     dtype: Any
     allow_missing: bool = False

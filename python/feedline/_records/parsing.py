@@ -47,8 +47,13 @@ def sequence_specs(
     )
 
 
-@functools.lru_cache(maxsize=64)
 def example_parser(specs: SpecItems) -> _native.ExampleParser:
+    return _example_parser(specs, tuple(spec._inferred for _, spec in specs))
+
+
+@functools.lru_cache(maxsize=64)
+def _example_parser(specs: SpecItems, inferred: tuple[bool, ...]) -> _native.ExampleParser:
+    """`inferred` keeps apart, in the cache, specs that are equal but give different advice."""
     return _native.ExampleParser(_to_native(specs))
 
 

@@ -23,9 +23,11 @@ class Reader:
     def __init__(self, record_format: _native.RecordFormat, **arguments: Any) -> None:
         self._format = record_format
         self._arguments = arguments
-        self._lock = threading.Lock()  # guards `_cursor`
+        self._lock = threading.Lock()  # guards `_cursor` and the counts
         self._cursor: _native.Cursor | None = None
         self._reading_process = 0
+        self._records_read = 0
+        self._files_read = 0
 
     def read(self, filename_queue: Queue | Feed) -> tuple[bytes, bytes]:
         """The next record's key and value. Raises `OutOfRangeError` when the names have ended."""
@@ -57,8 +59,14 @@ class Reader:
                     self._cursor = self._format.open(_next_name(names))
                 keys, values = self._cursor.read(most)
                 if keys:
+                    self._records_read += len(keys)
                     return keys, values
                 self._cursor = None
+                self._files_read += 1
+
+    def _reset(self) -> None:
+        with self._lock:
+            self._cursor, self._records_read, self._files_read = None, 0, 0
 
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self._arguments.items())
@@ -114,6 +122,8 @@ class FixedLengthRecordReader(Reader):
     partial last record is a `DataLossError`.
     """
 
+    _compression = "none"
+
     def __init__(
         self,
         record_bytes: int,
@@ -128,7 +138,9 @@ class FixedLengthRecordReader(Reader):
             "footer_bytes": check.integer("footer_bytes", footer_bytes, 0, most),
             "hop_bytes": check.integer("hop_bytes", hop_bytes or record_bytes, 1, most),
         }
-        super().__init__(_native.fixed_length_format(*layout.values()), **layout)
+        size, header, footer, hop = layout.values()
+        records = _native.fixed_length_format(size, header, footer, hop, self._compression)
+        super().__init__(records, **layout)
 
 
 def _next_name(names: Queue | Feed) -> bytes:

@@ -156,7 +156,10 @@ def infer_features(files: Files, *, max_records: int = 1000) -> dict[str, Featur
         if len(tally.kinds) > 1:
             message = f"the feature holds {' and '.join(tally.kinds)} values, so no spec parses it"
             raise InvalidArgumentError(message, path=path, key=key)
-    return found.feature_specs()
+    specs = found.feature_specs()
+    for spec in specs.values():
+        spec._mark_as_inferred()
+    return specs
 
 
 def _tallies(native: dict[str, Any]) -> dict[str, Tally]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from feedline import _native
 from feedline._base import arguments
@@ -45,6 +45,7 @@ class DecodeImage(Op):
     empty: Sequence[int] | None = None
     orient: bool = False
     truncated: bool = False
+    _as_tensorflow: ClassVar[bool] = False
 
     def _to_native(self) -> _native.Op:
         return _native.decode_image(
@@ -54,7 +55,14 @@ class DecodeImage(Op):
             bool(self.orient),
             bool(self.truncated),
             None if self.empty is None else check.sides("empty", self.empty),
+            self._as_tensorflow,
         )
+
+
+class DecodeAsTensorFlow(DecodeImage):
+    """For `read_tfds` and `compat.v1`: 0 channels give colours, and gray is TensorFlow's."""
+
+    _as_tensorflow = True
 
 
 @dataclass(frozen=True)

@@ -22,4 +22,19 @@ struct Contents {
 // Bytes that do not parse are `kOther`, and so are messages that parse only by accident.
 Contents contents_of(const Bytes& record);
 
+// Runs `parse`. If it rejects a record that is `kOther`, the error first says that the record is
+// not `type`, since what the parser tripped over then tells little.
+template <class Parse>
+auto expecting(std::string_view type, const Bytes& record, const Parse& parse) {
+  try {
+    return parse();
+  } catch (Error& error) {
+    if (error.code == Code::kInvalidArgument && contents_of(record).payload == Payload::kOther) {
+      error.reason = concat("the record is not ", type,
+                            ", but another type of message or a damaged one: ", error.reason);
+    }
+    throw;
+  }
+}
+
 }  // namespace feedline

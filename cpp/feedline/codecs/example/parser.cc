@@ -3,12 +3,15 @@
 #include <map>
 
 #include "feedline/codecs/example/column.h"
+#include "feedline/codecs/example/contents.h"
 #include "feedline/codecs/example/varints.h"
 
 namespace feedline {
 namespace {
 
 using Layout = FeatureSpec::Layout;
+
+constexpr std::string_view kAnExample = "an Example";
 
 bool is_single_number(const FeatureSpec& spec) {
   return spec.layout == Layout::kFixed && spec.shape.count() == 1 && spec.dtype != DType::kString;
@@ -189,14 +192,21 @@ class ExampleParser::Batch {
 
   void decode(uint32_t index, std::string_view entry, const Bytes& record) {
     const FeatureSpec& spec = parser_.specs_[index];
-    under_key(spec.key, [&] {
+    try {
       feature_.read_entry(entry);
       if (!feature_.kind() && spec.layout == Layout::kFixed && !spec.fallback) {
         refuse_missing(entry.empty() ? "feature" : "feature's value", record.view(), kFeaturesField,
                        "has no default_value");
       }
       columns_[index].set(row_, feature_, record.owner());
-    });
+    } catch (Error& error) {
+      error.nest_under(spec.key);
+      if (spec.inferred) {
+        error.reason += "; infer_features made this spec from the first records, so give it a "
+                        "higher max_records";
+      }
+      throw;
+    }
   }
 
   const ExampleParser& parser_;
@@ -222,7 +232,7 @@ ExampleParser::ExampleParser(std::vector<FeatureSpec> specs)
 
 Dict ExampleParser::parse(const Bytes& record) const {
   Batch batch(*this, 1);
-  batch.parse(0, record);
+  expecting(kAnExample, record, [&] { batch.parse(0, record); });
   return batch.finish(&FeatureColumn::finish_single);
 }
 
@@ -232,7 +242,7 @@ Dict ExampleParser::parse_batch(std::span<const Bytes> records, RowFailures& fai
   for (size_t row = 0; row < records.size(); ++row) {
     if (row + kAhead < records.size()) prefetch(records[row + kAhead].view());
     try {
-      batch.parse(row, records[row]);
+      expecting(kAnExample, records[row], [&] { batch.parse(row, records[row]); });
     } catch (const Error& error) {
       failures.push_back({row, error});
       batch.abandon(row);
@@ -249,11 +259,18 @@ RecordParser::Batches ExampleParser::batches() const {
 Dict parse_without_spec(const Bytes& record) {
   std::map<std::string_view, Array> found;
   Feature feature;
-  for_each_entry(record.view(), kFeaturesField, [&](std::string_view key, std::string_view entry) {
-    found[key] = under_key(key, [&] {
-      feature.read_entry(entry);
-      return feature.values(record.owner());
+  bool has_kinds = false;
+  expecting(kAnExample, record, [&] {
+    for_each_entry(record.view(), kFeaturesField, [&](auto key, std::string_view entry) {
+      found[key] = under_key(key, [&] {
+        feature.read_entry(entry);
+        has_kinds |= feature.kind().has_value();
+        return feature.values(record.owner());
+      });
     });
+    if (!has_kinds && !found.empty() && contents_of(record).payload == Payload::kOther) {
+      reject("none of its features holds a list");
+    }
   });
   return dict_of(std::move(found));
 }

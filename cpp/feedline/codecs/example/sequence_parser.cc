@@ -1,6 +1,7 @@
 #include "feedline/codecs/example/sequence_parser.h"
 
 #include "feedline/codecs/example/column.h"
+#include "feedline/codecs/example/contents.h"
 
 namespace feedline {
 namespace {
@@ -72,8 +73,10 @@ SequenceParser::SequenceParser(Specs context, Specs lists)
 }
 
 std::pair<Dict, Dict> SequenceParser::parse(const Bytes& record) const {
-  if (parse_all_) return {parse_without_spec(record), parse_all_lists(record)};
-  return {context_.parse(record), parse_lists(record)};
+  Dict context = parse_all_ ? parse_without_spec(record) : context_.parse(record);
+  return {std::move(context), expecting("a SequenceExample", record, [&] {
+            return parse_all_ ? parse_all_lists(record) : parse_lists(record);
+          })};
 }
 
 Dict SequenceParser::parse_lists(const Bytes& record) const {

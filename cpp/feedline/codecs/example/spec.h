@@ -23,6 +23,7 @@ struct FeatureSpec {
   // Of `dtype`. kFixed: the whole value of a missing feature. kSequence: one item, to pad with.
   std::optional<Array> fallback = {};
   bool allow_missing = false;  // of a feature list
+  bool inferred = false;       // from a sample of the records, which later ones may contradict
 };
 
 inline std::vector<std::string> keys_of(const std::vector<FeatureSpec>& specs) {

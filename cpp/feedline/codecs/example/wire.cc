@@ -61,7 +61,7 @@ void check_utf8(std::string_view text) {
     }
     const uint32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
     if (!valid || point < least || point > 0x10ffff || (point >= 0xd800 && point < 0xe000)) {
-      refuse_message("a key is not UTF-8");
+      refuse_message("binary data stands where a key should");
     }
   }
 }

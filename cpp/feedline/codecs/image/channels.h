@@ -16,6 +16,9 @@ struct PixelFormat {
 
   int64_t channels = 0;  // 1 to 4, or 0 for as stored: palette indices and CMYK stay what they are
   std::optional<DType> dtype = {};  // uint8, uint16, or none for as stored
+  // Follows TensorFlow where it differs from Pillow: 0 channels give the colours of a palette or of
+  // CMYK, and gray is libpng's, or the luma that a JPEG stores.
+  bool as_tensorflow = false;
 };
 
 // Pillow's gray: the weights of ITU-R 601 in 16 bits.

@@ -63,13 +63,16 @@ class Jpeg::Decoder {
   int64_t channels() const { return info_.output_components; }
   bool is_cmyk() const { return info_.out_color_space == JCS_CMYK; }
 
-  void open(std::string_view file, bool wants_color) {
+  void open(std::string_view file, const PixelFormat& format) {
     guarded([&] {
       jpeg_create_decompress(&info_);
       info_.progress = &progress_;
       jpeg_mem_src(&info_, reinterpret_cast<const uint8_t*>(file.data()), file.size());
       jpeg_read_header(&info_, TRUE);
-      if (wants_color && info_.out_color_space == JCS_GRAYSCALE) info_.out_color_space = JCS_RGB;
+      if (format.channels >= 3 && info_.out_color_space == JCS_GRAYSCALE) info_.out_color_space = JCS_RGB;
+      if (format.as_tensorflow && format.channels == 1 && info_.jpeg_color_space == JCS_YCbCr) {
+        info_.out_color_space = JCS_GRAYSCALE;
+      }
       jpeg_calc_output_dimensions(&info_);
     });
     check_pixel_limit(size());
@@ -197,7 +200,8 @@ Jpeg::Jpeg(std::string_view file, const PixelFormat& format, Options options)
       decoder_(std::make_unique<Decoder>()),
       format_(format),
       orientation_(options.orient ? Orientation::of_exif(jpeg_exif(file)) : Orientation()) {
-  decoder_->open(mended_ ? mended_.view() : file, format.channels >= 3);
+  decoder_->open(mended_ ? mended_.view() : file, format);
+  if (format.as_tensorflow && format.channels == 0 && decoder_->is_cmyk()) format_.channels = 3;
 }
 
 Jpeg::Jpeg(Jpeg&&) noexcept = default;

@@ -11,6 +11,10 @@
 namespace feedline {
 namespace {
 
+bool wants_libpng_gray(const PixelFormat& format) {
+  return format.as_tensorflow && (format.channels == 1 || format.channels == 2);
+}
+
 class PngReader {
  public:
   explicit PngReader(std::string_view file)
@@ -26,7 +30,7 @@ class PngReader {
   ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   Array decode(const PixelFormat& format, const Allocate& allocate) {
-    guarded([&] { read_header(); });
+    guarded([&] { read_header(format); });
     const Size size = {png_get_image_height(png_, info_), png_get_image_width(png_, info_)};
     check_pixel_limit(size);
     guarded([&] { choose_transforms(format); });
@@ -70,11 +74,13 @@ class PngReader {
     unread.remove_prefix(unread.copy(reinterpret_cast<char*>(to), count));
   }
 
-  void read_header() {
+  void read_header(const PixelFormat& format) {
     png_set_read_fn(png_, this, on_read);
     png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    // Skips every chunk that does not bear on the pixels.
-    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    // Skips every chunk that does not bear on the pixels. libpng's gray depends on the gamma.
+    if (!wants_libpng_gray(format)) {
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    }
     png_read_info(png_, info_);
   }
 
@@ -82,12 +88,17 @@ class PngReader {
   void choose_transforms(const PixelFormat& format) {
     if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE) {
       png_set_expand_gray_1_2_4_to_8(png_);
-    } else if (format.channels == 0) {
+    } else if (format.channels == 0 && !format.as_tensorflow) {
       png_set_packing(png_);
     } else {
       png_set_palette_to_rgb(png_);
     }
     if (format.channels == 2 || format.channels == 4) png_set_tRNS_to_alpha(png_);
+    if (wants_libpng_gray(format) && (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR)) {
+      constexpr png_fixed_point kRed = 29900;  // ITU-R 601, in parts of 100,000
+      constexpr png_fixed_point kGreen = 58700;
+      png_set_rgb_to_gray_fixed(png_, PNG_ERROR_ACTION_NONE, kRed, kGreen);
+    }
     png_set_swap(png_);
     passes_ = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);

@@ -1,9 +1,12 @@
 #include "feedline/codecs/tfds/parser.h"
 
+#include <map>
+
 #include "feedline/codecs/example/parser.h"
 #include "feedline/codecs/tfds/stored.h"
 #include "feedline/codecs/tfds/tensor_bytes.h"
 #include "feedline/value/cast.h"
+#include "feedline/value/rows.h"
 
 namespace feedline::tfds {
 namespace {
@@ -49,6 +52,7 @@ class LeafReader {
                     leaf_.filler.has_value(), specs);
   }
 
+  const Leaf& leaf() const { return leaf_; }
   bool is_stacked() const { return stored_.is_fixed() && leaf_.encoding == Encoding::kNone; }
 
   Value read(const Dict& parsed) const {
@@ -76,31 +80,93 @@ class LeafReader {
   std::optional<StoredArray> shapes_;
 };
 
+// Two leaves that lie in the same sequence, `depth` sequences down.
+struct Siblings {
+  size_t first;
+  size_t second;
+  size_t depth;
+};
+
+// Pairs each leaf with the first one of each sequence that it lies in.
+std::vector<Siblings> find_siblings(const std::vector<LeafReader>& readers) {
+  std::map<std::pair<std::string_view, size_t>, size_t> firsts;
+  std::vector<Siblings> siblings;
+  for (size_t index = 0; index < readers.size(); ++index) {
+    const Leaf& leaf = readers[index].leaf();
+    if (std::ranges::count(leaf.shape, 0) > 0) continue;  // no values, so no length either
+    for (size_t depth = 0; depth < leaf.sequence_keys.size(); ++depth) {
+      const auto [first, is_new] = firsts.try_emplace({leaf.sequence_keys[depth], depth}, index);
+      if (!is_new) siblings.push_back({first->second, index, depth});
+    }
+  }
+  return siblings;
+}
+
+// The `row_splits` of a sequence that lies inside `depth` others.
+std::span<const int64_t> splits_at(const Value& value, size_t depth) {
+  const Ragged& ragged = *value.get<Ragged>();
+  return depth == 1 ? ragged.row_splits.items<int64_t>() : splits_at(ragged.values(), depth - 1);
+}
+
 class TreeParser final : public RecordParser {
  public:
   TreeParser(Value skeleton, std::vector<LeafReader> readers, std::vector<FeatureSpec> specs)
-      : skeleton_(std::move(skeleton)), readers_(std::move(readers)), parser_(std::move(specs)) {}
+      : skeleton_(std::move(skeleton)),
+        readers_(std::move(readers)),
+        siblings_(find_siblings(readers_)),
+        parser_(std::move(specs)) {}
 
-  Dict parse(const Bytes& record) const override { return element_of(parser_.parse(record)); }
+  Dict parse(const Bytes& record) const override {
+    std::vector<Value> leaves = read_leaves(parser_.parse(record));
+    for (const Siblings& pair : siblings_) check_lengths(leaves, pair);
+    return element_of(std::move(leaves));
+  }
 
+  // Only leaves of fixed shapes are stacked, and those cannot disagree.
   Batches batches() const override {
     const bool stacked = std::ranges::all_of(readers_, &LeafReader::is_stacked);
     return stacked ? Batches::kStacked : Batches::kNone;
   }
   Dict parse_batch(std::span<const Bytes> records, RowFailures& failures) const override {
-    return element_of(parser_.parse_batch(records, failures));
+    return element_of(read_leaves(parser_.parse_batch(records, failures)));
   }
 
  private:
-  Dict element_of(const Dict& parsed) const {
+  std::vector<Value> read_leaves(const Dict& parsed) const {
+    std::vector<Value> leaves;
+    leaves.reserve(readers_.size());
+    for (const LeafReader& reader : readers_) leaves.push_back(reader.read(parsed));
+    return leaves;
+  }
+
+  // A wrong width in features.json shows only here: the values would fill another number of steps.
+  void check_lengths(const std::vector<Value>& leaves, const Siblings& pair) const {
+    const Value& first = leaves[pair.first];
+    const Value& second = leaves[pair.second];
+    const std::string& first_key = readers_[pair.first].leaf().key;
+    under_key(readers_[pair.second].leaf().key, [&] {
+      if (pair.depth == 0 && row_count(first) != row_count(second)) {
+        reject("it has ", row_count(second), " steps, but ", quote(first_key),
+               " of the same sequence has ", row_count(first),
+               "; features.json may give a wrong shape for one of them");
+      }
+      if (pair.depth > 0 &&
+          !std::ranges::equal(splits_at(first, pair.depth), splits_at(second, pair.depth))) {
+        reject("its inner sequences differ in length from those of ", quote(first_key));
+      }
+    });
+  }
+
+  Dict element_of(std::vector<Value> leaves) const {
     Value element = skeleton_;
-    auto reader = readers_.begin();
-    for_each_leaf(element, [&](Value& leaf) { leaf = reader++->read(parsed); });
+    auto next = leaves.begin();
+    for_each_leaf(element, [&](Value& leaf) { leaf = std::move(*next++); });
     return std::move(*element.get<Dict>());
   }
 
   Value skeleton_;
   std::vector<LeafReader> readers_;
+  std::vector<Siblings> siblings_;
   ExampleParser parser_;
 };
 

@@ -69,8 +69,10 @@ Array DecodeImage::decode_one(std::string_view file, const PixelFormat& format,
     reject("the image has no bytes; DecodeImage(empty=(height, width)) would give zeros for it");
   }
   if (!options_.other_formats) reject("the bytes are neither a JPEG nor a PNG");
-  const Array image = options_.other_formats->decode(file, format, options_.orient);
-  return convert_pixels(Pixels::all_of(image), format, allocate);
+  PixelFormat wanted = format;
+  if (format.as_tensorflow && format.channels == 0 && file.starts_with("GIF")) wanted.channels = 3;
+  const Array image = options_.other_formats->decode(file, wanted, options_.orient);
+  return convert_pixels(Pixels::all_of(image), wanted, allocate);
 }
 
 // The first frame's header gives the shape of the whole, and each is decoded into its place.

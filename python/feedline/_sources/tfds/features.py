@@ -3,13 +3,12 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from feedline._base import arguments as check
 from feedline.errors import InvalidArgumentError
 
-ENCODINGS = ("none", "bytes", "zlib", "image")  # as the core's `Leaf::Encoding`
 UNKNOWN = -1
 _MOST_AXES = 8
 _MOST_DEPTH = 64
@@ -27,6 +26,7 @@ class Leaf:
     shape: Dims = ()
     encoding: str = "none"
     optional: bool = False
+    sequence_keys: tuple[str, ...] = ()  # of the sequences that other leaves may lie in too
 
 
 @dataclass(frozen=True)
@@ -94,11 +94,12 @@ def _feature(description: Any, names: tuple[str, ...], sequences: Dims) -> Tree 
             return {k: _feature(one, (*names, k), sequences) for k, one in sorted(children.items())}
         if name in ("Sequence", "Dataset"):
             length = _size(content.get("length", 0))
-            return _feature(content["feature"], names, (*sequences, length))
+            return _in_sequence(key, _feature(content["feature"], names, (*sequences, length)))
         if name == "Translation":
             return _texts(sorted(content["languages"]), names, sequences)
         if name == "TranslationVariableLanguages":
-            return _texts(["language", "translation"], names, (*sequences, UNKNOWN))
+            pairs = _texts(["language", "translation"], names, (*sequences, UNKNOWN))
+            return _in_sequence(key, pairs)
         if (leaf := _leaf(name, content, key, sequences)) is None:
             raise ValueError(f"the feature class {class_path!r} is unknown")
         return _checked(leaf)
@@ -106,6 +107,14 @@ def _feature(description: Any, names: tuple[str, ...], sequences: Dims) -> Tree 
         return Unreadable(key, f"the feature's description lacks {error}")
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
         return Unreadable(key, str(error))
+
+
+def _in_sequence(key: str, inner: Tree | Leaf | Unreadable) -> Tree | Leaf | Unreadable:
+    if isinstance(inner, dict):
+        return {name: _in_sequence(key, child) for name, child in inner.items()}
+    if isinstance(inner, Leaf):
+        return replace(inner, sequence_keys=(key, *inner.sequence_keys))
+    return inner
 
 
 def _unwrap(description: Any) -> tuple[str, dict[str, Any], bool]:
@@ -146,7 +155,7 @@ def _leaf(name: str, content: dict[str, Any], key: str, sequences: Dims) -> Leaf
             sequences,
             check.dtype_name(content["dtype"], "the feature's dtype"),
             _shape(content),
-            check.choice("the feature's encoding", encoding, ENCODINGS[:-1]),
+            check.choice("the feature's encoding", encoding, ("none", "bytes", "zlib")),
             bool(content.get("optional")) and not sequences,
         )
     if name in ("Image", "LabeledImage", "Video"):

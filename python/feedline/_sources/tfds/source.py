@@ -1,7 +1,7 @@
 """The stream of a TFDS folder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from feedline._sources.tfds import containers, features, splits
 from feedline._sources.tfds.folder import Folder, look_up
 from feedline._stream import MAX_CYCLE_LENGTH, Stream
 from feedline.errors import InvalidArgumentError, NotFoundError
-from feedline.ops import DecodeImage
+from feedline.ops._image import DecodeAsTensorFlow
 
 
 def read_tfds(
@@ -157,15 +157,15 @@ def _skeleton(tree: features.Tree) -> dict[str, Any]:
 def _native_leaf(leaf: features.Leaf, decode_images: bool) -> _native.TfdsLeaf:
     decoder = None
     if leaf.encoding == "image" and not decode_images:
-        leaf = features.Leaf(leaf.key, leaf.sequences, "string")
+        leaf = replace(leaf, dtype="string", shape=(), encoding="none")
     elif leaf.encoding == "image" and leaf.dtype == "float32":
-        decoder = DecodeImage(4)._to_native()
+        decoder = DecodeAsTensorFlow(4)._to_native()
     elif leaf.encoding == "image":
-        decoder = DecodeImage(max(leaf.shape[2], 0), dtype=leaf.dtype)._to_native()
+        decoder = DecodeAsTensorFlow(max(leaf.shape[2], 0), dtype=leaf.dtype)._to_native()
     filler = _lowest_value(leaf.dtype) if leaf.optional else None
-    encoding = features.ENCODINGS.index(leaf.encoding)
+    encoding = _native.TfdsEncoding[leaf.encoding]
     return _native.TfdsLeaf(
-        leaf.key, leaf.dtype, leaf.sequences, leaf.shape, encoding, filler, decoder
+        leaf.key, leaf.dtype, leaf.sequences, leaf.sequence_keys, leaf.shape, encoding, filler, decoder
     )
 
 
