@@ -1,13 +1,15 @@
 """`batch` and its relatives: a queue, a runner that fills it, and a `dequeue_many`."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from feedline.compat.v1 import _sparse
+from feedline.compat.v1 import _dtypes, _sparse
+from feedline.compat.v1._ops.branching import cond
+from feedline.compat.v1._ops.control import no_op
+from feedline.compat.v1._ops.selecting import boolean_mask
 from feedline.compat.v1._queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
 from feedline.compat.v1._runners import add_library_runner
-from feedline.compat.v1._shapes import TensorShape
+from feedline.compat.v1._shapes import TensorShape, merged
 from feedline.compat.v1._sparse import SparseTensor
 from feedline.compat.v1._tensor import Tensor, convert_to_tensor
 
@@ -28,8 +30,35 @@ def batch(
     return batch_join([tensors] * num_threads, batch_size, *options)
 
 
-def batch_join(
+def batch_join(tensors_list: Sequence[Any], batch_size: Any,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    options = capacity, enqueue_many, shapes, dynamic_pad, allow_smaller_final_batch
+    return maybe_batch_join(tensors_list, True, batch_size, *options)
+
+
+def maybe_batch(tensors: Any, keep_input: Any, batch_size: Any, num_threads: int = 1,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    options = capacity, enqueue_many, shapes, dynamic_pad, allow_smaller_final_batch
+    return maybe_batch_join([tensors] * num_threads, keep_input, batch_size, *options)
+
+
+def maybe_batch_join(
     tensors_list: Sequence[Any],
+    keep_input: Any,
     batch_size: Any,
     capacity: int = 32,
     enqueue_many: bool = False,
@@ -45,7 +74,7 @@ def batch_join(
         return FIFOQueue(capacity, dtypes, _if_all_known(shapes))
 
     options = enqueue_many, shapes, allow_smaller_final_batch
-    return _batches(new_queue, tensors_list, batch_size, *options)
+    return _batches(new_queue, tensors_list, keep_input, batch_size, *options)
 
 
 def shuffle_batch(
@@ -65,11 +94,31 @@ def shuffle_batch(
     return shuffle_batch_join([tensors] * num_threads, batch_size, *options)
 
 
-def shuffle_batch_join(
-    tensors_list: Sequence[Any],
-    batch_size: Any,
-    capacity: int,
-    min_after_dequeue: int,
+def shuffle_batch_join(tensors_list: Sequence[Any], batch_size: Any, capacity: int, min_after_dequeue: int,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    options = seed, enqueue_many, shapes, allow_smaller_final_batch
+    return maybe_shuffle_batch_join(tensors_list, batch_size, capacity, min_after_dequeue, True, *options)
+
+
+def maybe_shuffle_batch(tensors: Any, batch_size: Any, capacity: int, min_after_dequeue: int, keep_input: Any, num_threads: int = 1,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    options = seed, enqueue_many, shapes, allow_smaller_final_batch
+    return maybe_shuffle_batch_join([tensors] * num_threads, batch_size, capacity, min_after_dequeue, keep_input, *options)
+
+
+def maybe_shuffle_batch_join(tensors_list: Sequence[Any], batch_size: Any, capacity: int, min_after_dequeue: int, keep_input: Any,
     seed: int | None = None,
     enqueue_many: bool = False,
     shapes: Any = None,
@@ -82,12 +131,13 @@ def shuffle_batch_join(
         return RandomShuffleQueue(capacity, min_after_dequeue, dtypes, known, seed=seed)
 
     options = enqueue_many, shapes, allow_smaller_final_batch
-    return _batches(new_queue, tensors_list, batch_size, *options)
+    return _batches(new_queue, tensors_list, keep_input, batch_size, *options)
 
 
 def _batches(
     new_queue: Callable[[Any, list[TensorShape]], QueueBase],
     sources: Sequence[Any],
+    keep_input: Any,
     batch_size: Any,
     enqueue_many: bool,
     shapes: Any,
@@ -102,9 +152,7 @@ def _batches(
     row_shapes = _row_shapes(inputs, enqueue_many, shapes)
     queue = new_queue([tensor.dtype for tensor in inputs[0]], row_shapes)
     queue.shapes = row_shapes
-    add_library_runner(
-        queue, list(map(queue.enqueue_many if enqueue_many else queue.enqueue, inputs))
-    )
+    add_library_runner(queue, [_enqueue(queue, one, keep_input, enqueue_many) for one in inputs])
 
     dequeued = (queue.dequeue_up_to if allow_smaller else queue.dequeue_many)(batch_size)
     columns = [
@@ -114,6 +162,22 @@ def _batches(
     if isinstance(sources[0], dict):
         return dict(zip(keys, columns, strict=True))
     return columns if len(columns) > 1 else columns[0]  # Old programs rely on the bare tensor.
+
+
+def _enqueue(queue: QueueBase, tensors: list[Tensor], keep_input: Any, many: bool) -> Any:
+    """`keep_input` is one bool for all of `tensors`, or with `many` one for each row."""
+    enqueue = queue.enqueue_many if many else queue.enqueue
+    if keep_input is True:
+        return enqueue(tensors)
+    keep = convert_to_tensor(keep_input, _dtypes.bool)
+    if keep.shape.ndims == 0:
+        return cond(keep, lambda: enqueue(tensors), no_op)
+    if many and keep.shape.ndims == 1:
+        return enqueue([boolean_mask(tensor, keep) for tensor in tensors])
+    raise ValueError(
+        "keep_input must be a scalar, or with enqueue_many a vector, "
+        f"but its shape is {keep.shape}"
+    )
 
 
 def _keys_of(tensors: Any) -> list[Any]:
@@ -132,7 +196,7 @@ def _queueable(value: Any, enqueue_many: bool) -> Tensor:
 
 def _restored(column: Tensor, original: Any, enqueue_many: bool) -> Tensor | SparseTensor:
     if isinstance(original, SparseTensor):
-        rank = original._rank if enqueue_many else original._rank + 1
+        rank = original._rank if enqueue_many or original._rank is None else original._rank + 1
         return _sparse.from_strings(column, original.dtype, rank)
     return column
 
@@ -142,7 +206,7 @@ def _row_shapes(inputs: list[list[Tensor]], enqueue_many: bool, given: Any) -> l
         return [TensorShape(shape) for shape in given]
     first_axis = 1 if enqueue_many else 0
     return [
-        functools.reduce(TensorShape.merge_with, (tensor.shape[first_axis:] for tensor in column))
+        merged(tensor.shape[first_axis:] for tensor in column)
         for column in zip(*inputs, strict=True)
     ]
 

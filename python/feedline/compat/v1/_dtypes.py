@@ -19,6 +19,8 @@ class DType:
         self.is_floating = self._numpy.kind == "f"
         self.is_integer = self._numpy.kind in "iu"
         self.is_unsigned = self._numpy.kind == "u"
+        self.is_bool = self._numpy.kind == "b"
+        self.base_dtype = self  # There are no reference types, since there are no variables.
         self.size = self._numpy.itemsize
         _BY_NAME[name] = self
 
@@ -29,6 +31,9 @@ class DType:
     @property
     def max(self) -> Any:
         return np.finfo(self.name).max if self.is_floating else np.iinfo(self.name).max
+
+    def is_compatible_with(self, other: Any) -> builtins.bool:
+        return self is as_dtype(other)
 
     def __eq__(self, other: object) -> builtins.bool:
         try:
@@ -52,6 +57,7 @@ bool, string = DType("bool"), DType("string")
 int8, int16, int32, int64 = (DType(f"int{bits}") for bits in (8, 16, 32, 64))
 uint8, uint16, uint32, uint64 = (DType(f"uint{bits}") for bits in (8, 16, 32, 64))
 float16, float32, float64 = (DType(f"float{bits}") for bits in (16, 32, 64))
+half, double = float16, float64
 _BY_NAME["float"] = float32
 
 

@@ -3,17 +3,25 @@
 import contextlib
 import itertools
 import threading
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from feedline.compat.v1._session import Session
+T = TypeVar("T")
+
+
+class Runner(Protocol):
+    """What tensors and operations need of a `Session`, which is built on top of them."""
+
+    def run(self, fetches: Any, feed_dict: Any = None) -> Any: ...
+
+    def _resource(self, make: Callable[[], T]) -> T: ...
 
 
 class GraphKeys:
     """The names of a graph's standard collections."""
 
     QUEUE_RUNNERS = "queue_runners"
+    SUMMARIES = "summaries"
 
 
 class Graph:
@@ -33,10 +41,22 @@ class Graph:
             defaults.graphs.pop()
 
     def add_to_collection(self, name: str, value: Any) -> None:
-        self._collections.setdefault(name, []).append(value)
+        self.get_collection_ref(name).append(value)
 
     def get_collection(self, name: str) -> list[Any]:
-        return list(self._collections.get(name, ()))
+        return list(self.get_collection_ref(name))
+
+    def get_collection_ref(self, name: str) -> list[Any]:
+        return self._collections.setdefault(name, [])
+
+    def device(self, device_name_or_function: object) -> contextlib.AbstractContextManager[None]:
+        return device(device_name_or_function)
+
+    def name_scope(self, name: str | None) -> contextlib.AbstractContextManager[str]:
+        return name_scope(name)
+
+    def control_dependencies(self, control_inputs: Any) -> contextlib.AbstractContextManager[None]:
+        return control_dependencies(control_inputs)
 
     def finalize(self) -> None:
         """Does nothing: a graph that grows costs nothing here."""
@@ -52,7 +72,8 @@ class Graph:
 class _ThreadDefaults(threading.local):
     def __init__(self) -> None:
         self.graphs: list[Graph] = []
-        self.sessions: list[Session] = []
+        self.sessions: list[Runner] = []
+        self.control_inputs: tuple[Any, ...] = ()  # the operations that new ones wait for
 
 
 defaults = _ThreadDefaults()
@@ -70,11 +91,11 @@ def reset_default_graph() -> None:
     _global_graph = Graph()
 
 
-def get_default_session() -> "Session | None":
+def get_default_session() -> Runner | None:
     return defaults.sessions[-1] if defaults.sessions else None
 
 
-def given_or_default(session: "Session | None") -> "Session":
+def given_or_default(session: Runner | None) -> Runner:
     session = session or get_default_session()
     if session is None:
         raise ValueError("there is no default session: pass one, or use `with tf.Session():`")
@@ -83,6 +104,33 @@ def given_or_default(session: "Session | None") -> "Session":
 
 def get_collection(key: str) -> list[Any]:
     return get_default_graph().get_collection(key)
+
+
+def get_collection_ref(key: str) -> list[Any]:
+    return get_default_graph().get_collection_ref(key)
+
+
+def add_to_collection(name: str, value: Any) -> None:
+    get_default_graph().add_to_collection(name, value)
+
+
+def add_to_collections(names: Iterable[str] | str, value: Any) -> None:
+    for name in {names} if isinstance(names, str) else set(names):
+        add_to_collection(name, value)
+
+
+@contextlib.contextmanager
+def control_dependencies(control_inputs: Iterable[Any] | None) -> Iterator[None]:
+    """Operations made in the block run only after `control_inputs`. None lifts the outer ones."""
+    outer = defaults.control_inputs
+    ops = [getattr(node, "op", node) for node in control_inputs or ()]
+    if not all(hasattr(op, "control_inputs") for op in ops):
+        raise TypeError(f"control_inputs must list tensors and operations, not {ops}")
+    defaults.control_inputs = () if control_inputs is None else (*outer, *ops)
+    try:
+        yield
+    finally:
+        defaults.control_inputs = outer
 
 
 def set_random_seed(seed: int | None) -> None:
@@ -95,6 +143,24 @@ def name_scope(
 ) -> Iterator[str]:
     """Has no effect, since nothing is looked up by name."""
     yield f"{name or default_name}/"
+
+
+def op_scope(
+    values: object, name: str | None, default_name: str | None = None
+) -> contextlib.AbstractContextManager[str]:
+    return name_scope(name, default_name)
+
+
+def variable_scope(
+    name_or_scope: str | None, default_name: str | None = None, values: object = None
+) -> contextlib.AbstractContextManager[str]:
+    """Has no effect. Input code uses it as it does `name_scope`."""
+    return name_scope(name_or_scope, default_name)
+
+
+def device(device_name_or_function: object) -> contextlib.AbstractContextManager[None]:
+    """Has no effect, since everything runs on the CPU."""
+    return contextlib.nullcontext()
 
 
 def disable_v2_behavior() -> None:

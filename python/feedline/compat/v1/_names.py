@@ -1,7 +1,7 @@
-"""The error for a TensorFlow name that is not here."""
+"""TensorFlow's names: those that are not here, and arguments that have two."""
 
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 
 def refuse_other_names(namespace: str) -> Callable[[str], NoReturn]:
@@ -14,3 +14,11 @@ def refuse_other_names(namespace: str) -> Callable[[str], NoReturn]:
         )
 
     return refuse
+
+
+def either(**spellings: Any) -> Any:
+    """The value of an argument that also has an older name, or None if neither is given."""
+    given = [value for value in spellings.values() if value is not None]
+    if len(given) > 1:
+        raise ValueError(f"give only one of {' and '.join(spellings)}")
+    return given[0] if given else None

@@ -49,7 +49,7 @@ def parse_example(
 ) -> Parsed:
     specs = _eager_specs(features)
     records = convert_to_tensor(serialized, _dtypes.string)
-    groups = [(features, [records.shape[0]])]
+    groups = [(features, [records.shape[0].value])]
     return _parse(lambda s: [fl.parse_example(s.tolist(), specs)], records, groups)[0]
 
 
@@ -101,7 +101,7 @@ def _outputs(spec: Spec, batch_axes: list[int | None] | None) -> list[tuple[DTyp
     if isinstance(spec, VarLenFeature):
         return sparse_outputs(dtype, 1 if batch_axes == [] else 2)
     steps = [None] if isinstance(spec, FixedLenSequenceFeature) else []
-    return [(dtype, [*(batch_axes or []), *steps, *TensorShape(spec.shape)])]
+    return [(dtype, [*(batch_axes or []), *steps, *TensorShape(spec.shape).as_list()])]
 
 
 def _sparse_parts(value: Any) -> tuple[Any, Any, Any]:

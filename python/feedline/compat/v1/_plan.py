@@ -1,17 +1,15 @@
 """The steps that lead to some fetches, put in order once and run many times."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from feedline import errors
 from feedline.compat.v1._dtypes import Array
+from feedline.compat.v1._graph import Runner
 from feedline.compat.v1._tensor import Kind, Operation, Tensor
 
-if TYPE_CHECKING:
-    from feedline.compat.v1._session import Session
-
+Node = Tensor | Operation
 Values = dict[Tensor, Array]
 
 
@@ -23,7 +21,7 @@ class Plan:
     """
 
     def __init__(
-        self, targets: Iterable[Tensor | Operation], fed: Collection[Tensor], constants: Values
+        self, targets: Iterable[Node], fed: Collection[Node], constants: Values
     ) -> None:
         self._constants: Values = {}
         self._steps: list[Operation] = []
@@ -33,7 +31,7 @@ class Plan:
             else:
                 self._steps.append(op)
 
-    def run(self, session: "Session", feeds: Mapping[Tensor, Array]) -> Values:
+    def run(self, session: Runner, feeds: Mapping[Tensor, Array]) -> Values:
         values = {**self._constants, **feeds}
         for op in self._steps:
             _evaluate(op, values, session)
@@ -48,10 +46,10 @@ class Plan:
 
 
 def _is_constant(op: Operation, constants: Values) -> bool:
-    return op._kind is Kind.PURE and all(tensor in constants for tensor in op.inputs)
+    return op._kind is not Kind.STATEFUL and not op.control_inputs and all(tensor in constants for tensor in op.inputs)
 
 
-def _evaluate(op: Operation, values: Values, session: "Session | None") -> None:
+def _evaluate(op: Operation, values: Values, session: Runner | None) -> None:
     inputs = [values[tensor] for tensor in op.inputs]
     if op._kind is Kind.STATEFUL:
         results = op._fn(session, *inputs)
@@ -66,10 +64,10 @@ def _evaluate(op: Operation, values: Values, session: "Session | None") -> None:
         values.setdefault(tensor, np.asarray(result, tensor.dtype._numpy))
 
 
-def _in_order(targets: Iterable[Tensor | Operation], fed: Collection[Tensor]) -> list[Operation]:
+def _in_order(targets: Iterable[Node], fed: Collection[Node]) -> list[Operation]:
     """Depth first, without recursion, since a Python loop can build a very long chain."""
 
-    def producers(nodes: Iterable[Tensor | Operation]) -> list[tuple[Operation, bool]]:
+    def producers(nodes: Iterable[Node]) -> list[tuple[Operation, bool]]:
         return [(n.op if isinstance(n, Tensor) else n, False) for n in nodes if n not in fed][::-1]
 
     order: list[Operation] = []
@@ -81,5 +79,5 @@ def _in_order(targets: Iterable[Tensor | Operation], fed: Collection[Tensor]) ->
             order.append(op)
         elif op not in seen:
             seen.add(op)
-            stack += [(op, True), *producers([*op.inputs, *op.control_inputs])]
+            stack += [(op, True), *producers([*op.control_inputs, *op.inputs])]
     return order

@@ -55,16 +55,26 @@ def input_producer(
     if rows.shape.ndims == 0:
         raise ValueError("a producer's input must be a list, and not a single value")
     shape = rows.shape[1:].merge_with(element_shape)
-    epoch = _limit_epochs(rows, num_epochs)
+    epoch = limit_epochs(rows, num_epochs)
+    if num_epochs is None:
+        epoch = apply("input_producer", _require_rows, [epoch], rows.dtype, rows.shape)
     if shuffle:
         permute = np.random.Generator.permutation
         epoch = apply_random("shuffle", permute, [epoch], rows.dtype, rows.shape, seed)
-    queue = FIFOQueue(capacity, [rows.dtype], [shape] if shape.is_fully_defined() else None)
+    queue = FIFOQueue(capacity, [rows.dtype], [shape] if shape.is_fully_defined() else None, name=name or "input_producer")
     add_library_runner(queue, [queue.enqueue_many([epoch])])
     return queue
 
 
-def _limit_epochs(rows: Tensor, num_epochs: int | None) -> Tensor:
+def _require_rows(array: Array) -> Array:
+    if len(array) == 0:
+        raise fl.errors.InvalidArgumentError("a producer with no num_epochs has no input")
+    return array
+
+
+def limit_epochs(tensor: Any, num_epochs: int | None = None, name: str | None = None) -> Tensor:
+    """Gives `tensor` that many times, and then raises `OutOfRangeError`."""
+    rows = convert_to_tensor(tensor)
     if num_epochs is not None and num_epochs <= 0:
         raise ValueError(f"num_epochs must be positive or None, but is {num_epochs}")
 
@@ -74,8 +84,6 @@ def _limit_epochs(rows: Tensor, num_epochs: int | None) -> Tensor:
     def next_epoch(session: Session, array: Array) -> Array:
         if next(session._resource(new_counter)) >= (num_epochs or np.inf):
             raise fl.errors.OutOfRangeError(f"all {num_epochs} epochs are done")
-        if num_epochs is None and len(array) == 0:
-            raise fl.errors.InvalidArgumentError("a producer with no num_epochs has no input")
         return array
 
     return apply("limit_epochs", next_epoch, [rows], rows.dtype, rows.shape, Kind.STATEFUL)
@@ -93,7 +101,7 @@ def string_input_producer(
     names = convert_to_tensor(string_tensor, _dtypes.string)
     if names.shape == [0]:
         raise ValueError("string_tensor is empty")
-    return input_producer(names, [], num_epochs, shuffle, seed, capacity)
+    return input_producer(names, [], num_epochs, shuffle, seed, capacity, name=name)
 
 
 def range_input_producer(
@@ -108,7 +116,7 @@ def range_input_producer(
     numbers = apply(
         "range", lambda n: np.arange(int(n)), [as_indices(limit)], _dtypes.int32, [None]
     )
-    return input_producer(numbers, [], num_epochs, shuffle, seed, capacity)
+    return input_producer(numbers, [], num_epochs, shuffle, seed, capacity, name=name)
 
 
 def slice_input_producer(
@@ -124,7 +132,7 @@ def slice_input_producer(
     if not isinstance(tensor_list, list | tuple) or not tensor_list:
         raise ValueError("tensor_list must be a list of at least one tensor")
     tensors = [convert_to_tensor(value) for value in tensor_list]
-    _require_equal({tensor.shape[0] for tensor in tensors} - {None})
+    _require_equal({tensor.shape[0].value for tensor in tensors} - {None})
     count = apply("count", lambda *a: _require_equal(set(map(len, a))), tensors, _dtypes.int32, [])
     row = _dequeue_in_bulk(range_input_producer(count, num_epochs, shuffle, seed, capacity))
     return [

@@ -11,7 +11,7 @@ from feedline.compat.v1 import _dtypes
 from feedline.compat.v1._dtypes import Array, as_dtype
 from feedline.compat.v1._graph import get_default_graph
 from feedline.compat.v1._session import Session
-from feedline.compat.v1._shapes import TensorShape
+from feedline.compat.v1._shapes import TensorShape, merged
 from feedline.compat.v1._tensor import (
     Kind,
     Operation,
@@ -33,7 +33,8 @@ this_thread = _ThreadRole()
 class QueueBase:
     """What the three queues share. A list or a tuple always lists an element's components."""
 
-    def __init__(self, make: functools.partial[Any], dtypes: Any, shapes: Any, names: Any) -> None:
+    def __init__(self, make: functools.partial[Any], dtypes: Any, shapes: Any, names: Any, name: str) -> None:
+        self.name = name.rpartition("/")[2]
         self._capacity: int = make.args[0]
         self.dtypes = [as_dtype(dtype) for dtype in _as_list(dtypes)]
         self.names = None if names is None else _as_list(names)
@@ -42,7 +43,7 @@ class QueueBase:
         self._make = functools.partial(
             make,
             dtypes=[dtype.name for dtype in self.dtypes],
-            shapes=None if given is None else [tuple(shape) for shape in given],
+            shapes=None if given is None else [shape.as_list() for shape in given],
         )
         self._make(names=self.names)  # A wrong argument fails now, and not in the first run.
         self._runners: list[object] = []
@@ -102,7 +103,7 @@ class QueueBase:
             if not tensor.shape.is_compatible_with(shape):
                 raise ValueError(f"vals[{key!r}] has the shape {tensor.shape}, and not {shape}")
         if method == "enqueue_many":
-            functools.reduce(TensorShape.merge_with, (tensor.shape[:1] for tensor in tensors))
+            merged(tensor.shape[:1] for tensor in tensors)
 
         def enqueue(session: Session, *arrays: Array) -> None:
             getattr(self._in(session), method)([array[()] for array in arrays])
@@ -147,7 +148,7 @@ class FIFOQueue(QueueBase):
         shared_name: str | None = None,
         name: str | None = None,
     ) -> None:
-        super().__init__(functools.partial(fl.FIFOQueue, capacity), dtypes, shapes, names)
+        super().__init__(functools.partial(fl.FIFOQueue, capacity), dtypes, shapes, names, name or "fifo_queue")
 
 
 class PaddingFIFOQueue(QueueBase):
@@ -163,7 +164,7 @@ class PaddingFIFOQueue(QueueBase):
         if shapes is None:
             raise ValueError("a PaddingFIFOQueue needs shapes")
         make = functools.partial(fl.PaddingFIFOQueue, capacity)
-        super().__init__(make, dtypes, shapes, names)
+        super().__init__(make, dtypes, shapes, names, name or "padding_fifo_queue")
 
 
 class RandomShuffleQueue(QueueBase):
@@ -180,7 +181,7 @@ class RandomShuffleQueue(QueueBase):
     ) -> None:
         seed = get_default_graph()._seed_for(seed)
         make = functools.partial(fl.RandomShuffleQueue, capacity, min_after_dequeue, seed=seed)
-        super().__init__(make, dtypes, shapes, names)
+        super().__init__(make, dtypes, shapes, names, name or "random_shuffle_queue")
 
 
 def _as_list(items: Any) -> list[Any]:

@@ -10,7 +10,7 @@ from feedline.compat.v1._dtypes import Array
 from feedline.compat.v1._queues import QueueBase
 from feedline.compat.v1._records import compression_of
 from feedline.compat.v1._session import Session
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, as_indices
+from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, as_indices
 
 
 class _Read(NamedTuple):
@@ -30,6 +30,23 @@ class ReaderBase:
 
     def read_up_to(self, queue: QueueBase, num_records: Any, name: str | None = None) -> _Read:
         return self._read("read_up_to", queue, [as_indices(num_records)], [None])
+
+    def num_records_produced(self, name: str | None = None) -> Tensor:
+        return self._count("_records_read")
+
+    def num_work_units_completed(self, name: str | None = None) -> Tensor:
+        """How many files it has left behind."""
+        return self._count("_files_read")
+
+    def reset(self, name: str | None = None) -> Operation:
+        """Leaves the current file, and sets the counts to 0."""
+        return Operation("reset", lambda s: s._resource(self._make)._reset(), kind=Kind.STATEFUL)
+
+    def _count(self, counter: str) -> Tensor:
+        def count(session: Session) -> Any:
+            return getattr(session._resource(self._make), counter)
+
+        return apply("reader_count", count, [], _dtypes.int64, [], Kind.STATEFUL)
 
     def _read(self, method: str, queue: QueueBase, inputs: list[Tensor], shape: Any) -> _Read:
         if not isinstance(queue, QueueBase) or queue.dtypes != [_dtypes.string]:
@@ -58,6 +75,12 @@ class TextLineReader(ReaderBase):
         super().__init__(functools.partial(fl.TextLineReader, int(skip_header_lines or 0)))
 
 
+class _CompressedRecords(fl.FixedLengthRecordReader):
+    def __init__(self, compression: str, *sizes: Any) -> None:
+        self._compression = compression
+        super().__init__(*sizes)
+
+
 class FixedLengthRecordReader(ReaderBase):
     def __init__(
         self,
@@ -66,6 +89,10 @@ class FixedLengthRecordReader(ReaderBase):
         footer_bytes: int | None = None,
         hop_bytes: int | None = None,
         name: str | None = None,
+        encoding: str | None = None,
     ) -> None:
         sizes = record_bytes, header_bytes or 0, footer_bytes or 0, hop_bytes or None
-        super().__init__(functools.partial(fl.FixedLengthRecordReader, *sizes))
+        if encoding not in (None, "", "GZIP", "ZLIB"):
+            raise ValueError(f'encoding must be "GZIP", "ZLIB" or None, not {encoding!r}')
+        compression = (encoding or "none").lower()
+        super().__init__(functools.partial(_CompressedRecords, compression, *sizes))

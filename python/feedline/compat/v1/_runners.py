@@ -33,6 +33,7 @@ class QueueRunner:
         if not enqueue_ops:
             raise ValueError("enqueue_ops is empty")
         self.queue = queue
+        self.name = queue.name
         self.enqueue_ops = list(enqueue_ops)
         self._end_types = exception_types(queue_closed_exception_types or ())
         self._head_start = _HEAD_START_ELEMENTS

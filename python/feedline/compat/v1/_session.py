@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import types
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
@@ -11,11 +12,23 @@ from feedline.compat.v1._dtypes import Array, to_array
 from feedline.compat.v1._graph import Graph, defaults, get_default_graph
 from feedline.compat.v1._plan import Plan, Values
 from feedline.compat.v1._sparse import SparseTensor, SparseTensorValue
+from feedline.compat.v1._structure import map_leaves
 from feedline.compat.v1._tensor import Operation, Tensor
 
 T = TypeVar("T")
 
 _MOST_PLANS = 256  # A program may build new tensors for every run.
+
+
+class GPUOptions(types.SimpleNamespace):
+    """Takes any settings. None has an effect."""
+
+
+class ConfigProto(types.SimpleNamespace):
+    """Takes any settings. None has an effect."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**{"gpu_options": GPUOptions(), **settings})
 
 
 class Session:
@@ -40,9 +53,9 @@ class Session:
             raise RuntimeError("the session is closed")
         feeds = {tensor: _fed_value(tensor, value) for tensor, value in (feed_dict or {}).items()}
         targets: list[Tensor | Operation] = []
-        _map_fetches(targets.append, fetches)
+        map_fetches(targets.append, fetches)
         values = self._plan(tuple(targets), frozenset(feeds)).run(self, feeds)
-        return _map_fetches(lambda t: for_user(values[t]) if type(t) is Tensor else None, fetches)
+        return map_fetches(lambda t: for_user(values[t]) if type(t) is Tensor else None, fetches)
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator["Session"]:
@@ -105,19 +118,15 @@ def for_user(array: Array) -> Any:
     return array[()] if array.ndim == 0 else np.require(array, requirements=["C", "W"])
 
 
-def _map_fetches(fn: Callable[[Any], Any], fetches: Any) -> Any:
-    if isinstance(fetches, Tensor | Operation):
-        return fn(fetches)
-    if isinstance(fetches, SparseTensor):
-        return SparseTensorValue(*map(fn, fetches._parts))
-    if isinstance(fetches, dict):
-        mapped = fetches.copy()
-        mapped.update({key: _map_fetches(fn, item) for key, item in fetches.items()})
-        return mapped
-    if isinstance(fetches, list | tuple):
-        items = [_map_fetches(fn, item) for item in fetches]
-        return type(fetches)(*items) if hasattr(fetches, "_fields") else type(fetches)(items)
-    raise TypeError(f"a fetch must be a tensor or an operation, not {type(fetches).__name__}")
+def map_fetches(fn: Callable[[Any], Any], fetches: Any) -> Any:
+    def map_one(fetch: Any) -> Any:
+        if isinstance(fetch, Tensor | Operation):
+            return fn(fetch)
+        if isinstance(fetch, SparseTensor):
+            return SparseTensorValue(*map(fn, fetch._parts))
+        raise TypeError(f"a fetch must be a tensor or an operation, not {type(fetch).__name__}")
+
+    return map_leaves(map_one, fetches)
 
 
 def _fed_value(tensor: object, value: Any) -> Array:

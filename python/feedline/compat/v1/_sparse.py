@@ -9,7 +9,8 @@ import numpy as np
 from feedline.compat.v1 import _dtypes
 from feedline.compat.v1._dtypes import Array, DType
 from feedline.compat.v1._graph import given_or_default
-from feedline.compat.v1._tensor import Operation, Tensor, apply, convert_to_tensor
+from feedline.compat.v1._shapes import TensorShape
+from feedline.compat.v1._tensor import Operation, Tensor, apply, convert_to_tensor, known_sizes
 
 
 class SparseTensorValue(NamedTuple):
@@ -27,33 +28,28 @@ class SparseTensor:
         self.dense_shape = convert_to_tensor(dense_shape, _dtypes.int64)
         self.dtype = self.values.dtype
         self._parts = self.indices, self.values, self.dense_shape
-        self._rank: int = self.dense_shape.shape[0]
+        count, rank = self.indices.shape.with_rank(2)
+        count.assert_is_compatible_with(self.values.shape.with_rank(1)[0])
+        self._rank = rank.merge_with(self.dense_shape.shape.with_rank(1)[0]).value
+        self.shape = TensorShape(known_sizes(self.dense_shape))
+        if self._rank is not None:
+            self.shape = self.shape.with_rank(self._rank)
+
+    @classmethod
+    def from_value(cls, sparse_tensor_value: Any) -> "SparseTensor":
+        value = sparse_tensor_value
+        return cls(value.indices, value.values, value.dense_shape)
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
         return given_or_default(session).run(self, feed_dict)
 
 
-def sparse_outputs(dtype: DType, rank: int) -> list[tuple[DType, Any]]:
+def sparse_outputs(dtype: DType, rank: int | None) -> list[tuple[DType, Any]]:
     """The dtypes and shapes of a sparse tensor's three parts."""
     return [(_dtypes.int64, [None, rank]), (dtype, [None]), (_dtypes.int64, [rank])]
-
-
-def sparse_tensor_to_dense(
-    sp_input: SparseTensor,
-    default_value: Any = None,
-    validate_indices: bool = True,
-    name: str | None = None,
-) -> Tensor:
-    if default_value is None:
-        default_value = b"" if sp_input.dtype is _dtypes.string else 0
-
-    def scatter(indices: Array, values: Array, shape: Array, default: Array) -> Array:
-        dense = np.full(shape, default)
-        dense[tuple(indices.T)] = values
-        return dense
-
-    inputs = [*sp_input._parts, convert_to_tensor(default_value, sp_input.dtype)]
-    return apply("sparse_to_dense", scatter, inputs, sp_input.dtype, [None] * sp_input._rank)
 
 
 def to_strings(sparse: SparseTensor, *, by_row: bool) -> Tensor:
@@ -70,11 +66,13 @@ def to_strings(sparse: SparseTensor, *, by_row: bool) -> Tensor:
     return apply("serialize_sparse", fn, sparse._parts, _dtypes.string, shape)
 
 
-def from_strings(strings: Tensor, dtype: DType, rank: int) -> SparseTensor:
+def from_strings(strings: Tensor, dtype: DType, rank: int | None) -> SparseTensor:
     """Joins the rows that `to_strings` made into a sparse tensor of `rank` axes."""
 
     def join(pickled: Array) -> Sequence[Any]:
         indices, values, shapes = zip(*map(pickle.loads, pickled), strict=True)
+        if len(ranks := set(map(len, shapes))) > 1:
+            raise ValueError(f"cannot batch sparse tensors of the ranks {sorted(ranks)}")
         row_of_value = np.repeat(np.arange(len(values)), [len(row) for row in values])
         return (
             np.column_stack([row_of_value, np.concatenate(indices)]),

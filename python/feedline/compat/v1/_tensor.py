@@ -1,23 +1,29 @@
 """Lazy tensors, and the operations that make them."""
 
+import contextlib
 import enum
+import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from feedline.compat.v1 import _dtypes
+from feedline.compat.v1 import _arithmetic, _dtypes, _keys
+from feedline.compat.v1._arithmetic import Rule, require_kind
 from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import get_default_graph, given_or_default
-from feedline.compat.v1._shapes import TensorShape, broadcast
+from feedline.compat.v1._graph import Runner, defaults, get_default_graph, given_or_default
+from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, insert_axis, merged
 from feedline.errors import InvalidArgumentError
 
-if TYPE_CHECKING:
-    from feedline.compat.v1._session import Session
+_MOST_KNOWN_ITEMS = 64  # enough for any shape, and too few to slow the building of a graph
+
+serial_numbers = itertools.count()
 
 
 class Kind(enum.Enum):
     PURE = enum.auto()  # fn(*inputs), which need not be run twice on the same inputs
+    MOVING = enum.auto()  # the same, and it only moves items about, so they may be unknown
     STATEFUL = enum.auto()  # fn(session, *inputs)
 
 
@@ -35,20 +41,36 @@ class Operation:
     ) -> None:
         self.name = name
         self.inputs = tuple(inputs)
-        self.control_inputs = tuple(control_inputs)
+        self.control_inputs = (*control_inputs, *defaults.control_inputs)
+        self.graph = get_default_graph()
         self.outputs = [Tensor(self, dtype, shape) for dtype, shape in outputs]
         self._fn = fn
         self._kind = kind
+        self._serial_number = next(serial_numbers)
+        if kind is not Kind.STATEFUL and self.inputs and self.outputs:
+            self._work_out_early()
 
-    def run(self, feed_dict: Any = None, session: "Session | None" = None) -> None:
+    def _work_out_early(self) -> None:
+        """Finds what can be known of small results now, since static shapes depend on them."""
+        if not all(tensor._is_small() for tensor in (*self.inputs, *self.outputs)):
+            return
+        inputs = [tensor._items() for tensor in self.inputs]
+        if self._kind is Kind.PURE and any(array.dtype == object for array in inputs):
+            return
+        # An unknown index raises TypeError. A real error comes again when the graph is run.
+        with contextlib.suppress(TypeError, ValueError, IndexError):
+            for tensor, result in zip(self.outputs, self._fn(*inputs), strict=True):
+                tensor._learn(result)
+
+    def run(self, feed_dict: Any = None, session: Runner | None = None) -> None:
         given_or_default(session).run(self, feed_dict)
 
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}'>"
 
 
-def _operator(fn: np.ufunc) -> tuple[Callable[..., "Tensor"], Callable[..., "Tensor"]]:
-    return (lambda x, y: elementwise(fn, x, y)), (lambda y, x: elementwise(fn, x, y))
+def _operator(rule: Rule) -> tuple[Callable[..., "Tensor"], Callable[..., "Tensor"]]:
+    return (lambda x, y: elementwise(rule, x, y)), (lambda y, x: elementwise(rule, x, y))
 
 
 class Tensor:
@@ -58,9 +80,11 @@ class Tensor:
 
     def __init__(self, op: Operation, dtype: DType, shape: Any) -> None:
         self.op = op
+        self.graph = op.graph
         self.dtype = dtype
         self.shape = TensorShape(shape)
-        self._constant: Array | None = None
+        self._constant: Array | None = None  # its value, if that is known before it is run
+        self._partly_known: Array | None = None  # or else objects, with None for unknown items
 
     @property
     def name(self) -> str:
@@ -72,32 +96,73 @@ class Tensor:
     def set_shape(self, shape: Any) -> None:
         self.shape = self.shape.merge_with(shape)
 
-    def eval(self, feed_dict: Any = None, session: "Session | None" = None) -> Any:
+    def eval(self, feed_dict: Any = None, session: Runner | None = None) -> Any:
         return given_or_default(session).run(self, feed_dict)
 
-    __add__, __radd__ = _operator(np.add)
-    __sub__, __rsub__ = _operator(np.subtract)
-    __mul__, __rmul__ = _operator(np.multiply)
-    __truediv__, __rtruediv__ = _operator(np.true_divide)
-    __floordiv__, __rfloordiv__ = _operator(np.floor_divide)
-    __mod__, __rmod__ = _operator(np.mod)
-    __pow__, __rpow__ = _operator(np.power)
-    __lt__, __gt__ = _operator(np.less)
-    __le__, __ge__ = _operator(np.less_equal)
+    def _is_small(self) -> bool:
+        count = self.shape.num_elements()
+        return count is not None and count <= _MOST_KNOWN_ITEMS and self.dtype is not _dtypes.string
+
+    def _learn(self, items: Any) -> None:
+        array = np.asarray(items)
+        if array.dtype == object and None in array.ravel().tolist():
+            self._partly_known = array
+        else:
+            self._constant = array.astype(self.dtype._numpy)
+
+    def _items(self) -> Array:
+        """Its value, with None for each item that is unknown. Its shape must be known."""
+        known = self._partly_known if self._constant is None else self._constant
+        return np.full(self.shape._sizes, None) if known is None else known  # type: ignore[arg-type]
+
+    __add__, __radd__ = _operator(_arithmetic.ADD)
+    __sub__, __rsub__ = _operator(_arithmetic.SUBTRACT)
+    __mul__, __rmul__ = _operator(_arithmetic.MULTIPLY)
+    __truediv__, __rtruediv__ = _operator(_arithmetic.DIVIDE)
+    __floordiv__, __rfloordiv__ = _operator(_arithmetic.FLOOR_DIVIDE)
+    __mod__, __rmod__ = _operator(_arithmetic.MOD)
+    __pow__, __rpow__ = _operator(_arithmetic.POW)
+    __lt__, __gt__ = _operator(_arithmetic.LESS)
+    __le__, __ge__ = _operator(_arithmetic.LESS_EQUAL)
+    __and__, __rand__ = _operator(_arithmetic.AND)
+    __or__, __ror__ = _operator(_arithmetic.OR)
+    __xor__, __rxor__ = _operator(_arithmetic.XOR)
+
+    def __invert__(self) -> "Tensor":
+        return elementwise(_arithmetic.NOT, self)
 
     def __neg__(self) -> "Tensor":
-        return apply("neg", np.negative, [self], self.dtype, self.shape)
+        return elementwise(_arithmetic.NEGATIVE, self)
 
     def __abs__(self) -> "Tensor":
-        return apply("abs", np.abs, [self], self.dtype, self.shape)
+        return elementwise(_arithmetic.ABS, self)
 
     def __getitem__(self, key: Any) -> "Tensor":
-        from feedline.compat.v1._indexing import index
+        """NumPy's basic indexing, in which any number may be a scalar tensor."""
+        lazy: list[Tensor] = []
 
-        return index(self, key)
+        def note(number: Any) -> Any:
+            index = as_indices(number)
+            if index.shape.ndims not in (0, None):
+                raise TypeError("a tensor's index is made of integers, slices, `...` and None")
+            if isinstance(number, Tensor):
+                lazy.append(index)
+            return _keys.UNKNOWN if index._constant is None else int(index._constant)
+
+        def pick(array: Array, *numbers: Array) -> Any:
+            given = map(int, numbers)
+            return array[
+                _keys.map_numbers(parts, lambda n: next(given) if isinstance(n, Tensor) else n)
+                if numbers
+                else parts
+            ]
+
+        parts = key if isinstance(key, tuple) else (key,)
+        shape = _keys.indexed_shape(self.shape, _keys.map_numbers(parts, note))
+        return apply("index", pick, [self, *lazy], self.dtype, shape, Kind.MOVING)
 
     def __iter__(self) -> Iterator["Tensor"]:
-        if not self.shape.dims or self.shape[0] is None:
+        if not self.shape.ndims or self.shape[0].value is None:
             raise TypeError(f"cannot iterate over a tensor of shape {self.shape}")
         return (self[i] for i in range(self.shape[0]))
 
@@ -137,7 +202,7 @@ def apply_random(
     def new_generator() -> np.random.Generator:
         return np.random.default_rng(full_seed)
 
-    def draw(session: "Session", *args: Array) -> Any:
+    def draw(session: Runner, *args: Array) -> Any:
         return fn(session._resource(new_generator), *args)
 
     return apply(name, draw, inputs, dtype, shape, Kind.STATEFUL)
@@ -169,11 +234,20 @@ def _filled_with_last(array: Array, shape: Any) -> Array:
 
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
-    def unfed(session: "Session") -> None:
+    def unfed(session: Runner) -> None:
         raise InvalidArgumentError(f"feed_dict must hold a value for {tensor!r}")
 
     tensor = apply(name or "Placeholder", unfed, [], as_dtype(dtype), shape, Kind.STATEFUL)
     return tensor
+
+
+def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    default = convert_to_tensor(input)
+    default.shape.assert_is_compatible_with(shape)
+    # It counts as stateful so that nothing is concluded from the default.
+    return apply(
+        name or "Placeholder", lambda _, array: array, [default], default.dtype, shape, Kind.STATEFUL
+    )
 
 
 def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Tensor:
@@ -204,32 +278,36 @@ def of_one_dtype(values: Sequence[Any], dtype: Any = None) -> list[Tensor]:
 
 def stacked(values: Sequence[Any], axis: int, dtype: Any = None) -> Tensor:
     tensors = of_one_dtype(values, dtype)
-    shape = TensorShape(None)
-    for tensor in tensors:
-        shape = shape.merge_with(tensor.shape)
-    if shape.dims is not None:
-        at = axis % (len(shape) + 1)
-        shape = TensorShape([*shape.dims[:at], len(tensors), *shape.dims[at:]])
-    return apply("stack", lambda *parts: np.stack(parts, axis), tensors, tensors[0].dtype, shape)
+    shape = insert_axis(merged(tensor.shape for tensor in tensors), axis, len(tensors))
+    return apply(
+        "stack", lambda *parts: np.stack(parts, axis), tensors, tensors[0].dtype, shape, Kind.MOVING
+    )
 
 
-def elementwise(fn: np.ufunc, x: Any, y: Any) -> Tensor:
-    a, b = of_one_dtype([x, y])
-    dtype = a.dtype
-    if fn in (np.less, np.less_equal):
-        dtype = _dtypes.bool
-    elif fn is np.true_divide and dtype.is_integer:
-        dtype = _dtypes.float32 if dtype.size <= 2 else _dtypes.float64
-    return apply(fn.__name__, fn, [a, b], dtype, broadcast(a.shape, b.shape))
+def elementwise(rule: Rule, *operands: Any) -> Tensor:
+    tensors = of_one_dtype(operands)
+    require_kind(rule.name, tensors[0].dtype, rule.kinds)
+    shape = functools.reduce(broadcast, (tensor.shape for tensor in tensors))
+    return apply(rule.name, rule.compute, tensors, rule.result(tensors[0].dtype), shape)
 
 
-def known_sizes(vector: Tensor) -> list[int | None] | None:
+def known_sizes(vector: Tensor) -> Sizes | None:
     """As much of an integer vector as is known while the graph is built."""
-    if vector._constant is not None:
-        return [int(size) for size in vector._constant.ravel()]
-    if vector.op.name == "stack":
-        return [None if t._constant is None else int(t._constant) for t in vector.op.inputs]
-    return None if vector.shape.ndims != 1 or vector.shape[0] is None else [None] * vector.shape[0]
+    if vector._constant is None and not vector._is_small():
+        return None
+    return [None if size is None else int(size) for size in vector._items().ravel()]
+
+
+def known_size(scalar: Tensor) -> int | None:
+    return None if scalar._constant is None else int(scalar._constant.item())
+
+
+def as_axis(axis: Any) -> int:
+    """An axis, which may be given as a constant tensor."""
+    number = known_size(as_indices(axis))
+    if number is None:
+        raise ValueError(f"an axis must be known while the graph is built, but is {axis!r}")
+    return number
 
 
 def as_indices(value: Any) -> Tensor:

@@ -1,6 +1,6 @@
 """From strings to values: files, raw bytes and lines of CSV."""
 
-import csv
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,14 +9,17 @@ import numpy as np
 import feedline as fl
 from feedline.compat.v1 import _dtypes
 from feedline.compat.v1._dtypes import Array, DType, as_dtype
-from feedline.compat.v1._session import Session
+from feedline.compat.v1._graph import Runner
+from feedline.compat.v1._ops.strings import parse_number
 from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, convert_to_tensor
+
+_QUOTED_FIELD = re.compile(rb'"([^"]*(?:""[^"]*)*)"')
 
 
 def read_file(filename: Any, name: str | None = None) -> Tensor:
     op = fl.ops.ReadFile()
 
-    def read(session: Session, path: Array) -> Any:
+    def read(session: Runner, path: Array) -> Any:
         return op(path[()])
 
     inputs = [convert_to_tensor(filename, _dtypes.string)]
@@ -52,15 +55,11 @@ def decode_csv(
         raise ValueError(f"field_delim must be one character, not {field_delim!r}")
     if select_cols is not None and len(select_cols) != len(defaults):
         raise ValueError("select_cols and record_defaults must be equally long")
-    quoting: Any = csv.QUOTE_MINIMAL if use_quote_delim else csv.QUOTE_NONE
+    delimiter = field_delim.encode("latin-1")
     missing = {b"", na_value.encode()}
 
     def split(line: bytes) -> list[bytes]:
-        # Latin-1 hands every byte through unchanged.
-        rows = csv.reader(
-            [line.decode("latin-1")], delimiter=field_delim, quoting=quoting, strict=True
-        )
-        fields = [field.encode("latin-1") for field in next(rows)]
+        fields = _fields(line.rstrip(b"\r\n"), delimiter, use_quote_delim)
         if select_cols is not None:
             fields = [fields[column] for column in select_cols if column < len(fields)]
         if len(fields) != len(defaults):
@@ -73,7 +72,7 @@ def decode_csv(
                 _default(i, fallbacks[i]) if text in missing else _value(i, text, defaults[i].dtype)
                 for i, text in enumerate(split(line))
             ]
-        except (ValueError, csv.Error) as error:
+        except ValueError as error:
             raise ValueError(f"{error}, in the line {line[:200]!r}") from None
 
     def decode(array: Array, *fallbacks: Array) -> list[Array]:
@@ -82,6 +81,26 @@ def decode_csv(
 
     outputs = [(default.dtype, lines.shape) for default in defaults]
     return list(Operation("decode_csv", decode, [lines, *defaults], outputs).outputs)
+
+
+def _fields(line: bytes, delimiter: bytes, has_quotes: bool) -> list[bytes]:
+    """The module `csv` limits the length of a field, with one setting for the whole process."""
+    if not has_quotes or b'"' not in line:
+        return line.split(delimiter) if line else []
+    fields: list[bytes] = []
+    start = 0
+    while start <= len(line):
+        if line.startswith(b'"', start):
+            quoted = _QUOTED_FIELD.match(line, start)
+            if not quoted or line[quoted.end() : quoted.end() + 1] not in (b"", delimiter):
+                raise ValueError(f"field {len(fields)} starts with a quote, but does not end in one")
+            fields.append(quoted[1].replace(b'""', b'"'))
+            start = quoted.end() + 1
+        else:
+            end = line.find(delimiter, start)
+            fields.append(line[start : None if end < 0 else end])
+            start += len(fields[-1]) + 1
+    return fields
 
 
 def _default(column: int, default: Array) -> Any:
@@ -94,9 +113,6 @@ def _value(column: int, text: bytes, dtype: DType) -> Any:
     if dtype is _dtypes.string:
         return text
     try:
-        number = float(text) if dtype.is_floating else int(text)
-        if b"_" not in text and (dtype.is_floating or dtype.min <= number <= dtype.max):
-            return number
+        return parse_number(text, dtype)
     except ValueError:
-        pass
-    raise ValueError(f"field {column} is no valid {dtype.name}: {text[:80]!r}")
+        raise ValueError(f"field {column} is no valid {dtype.name}: {text[:80]!r}") from None

@@ -1,0 +1,1 @@
+"""The operations on tensors, a file for each family."""

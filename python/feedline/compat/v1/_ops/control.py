@@ -1,0 +1,87 @@
+"""Operations that run other things: groups, initialisers and Python functions."""
+
+import builtins
+import functools
+import itertools
+import math
+import operator
+import re
+import sys
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from feedline.compat.v1 import _arithmetic, _dtypes
+from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
+from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
+from feedline.compat.v1._graph import Runner, control_dependencies
+from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
+from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
+from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
+from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
+from feedline.errors import InvalidArgumentError, OutOfRangeError
+from feedline.compat.v1._session import for_user, map_fetches
+
+
+def group(*inputs: Any, name: str | None = None) -> Operation:
+    """An operation that runs all of `inputs`."""
+    ops: list[Operation] = []
+    map_fetches(lambda node: ops.append(node.op if isinstance(node, Tensor) else node), inputs)
+    return Operation(name or "group", lambda: None, control_inputs=ops)
+
+
+def no_op(name: str | None = None) -> Operation:
+    return group(name=name or "NoOp")
+
+
+def initializer() -> Operation:
+    """An operation that does nothing: all state starts by itself."""
+    return no_op("init")
+
+
+global_variables_initializer = initialize_all_variables = initializer
+local_variables_initializer = initialize_local_variables = initializer
+
+
+def identity(input: Any, name: str | None = None) -> Any:
+    """A new tensor of the same value, to which `control_dependencies` can attach."""
+    if isinstance(input, SparseTensor):
+        return SparseTensor(*map(identity, input._parts))
+    tensor = convert_to_tensor(input)
+    return apply(name or "Identity", lambda a: a, [tensor], tensor.dtype, tensor.shape, Kind.MOVING)
+
+
+stop_gradient = identity
+
+
+def py_func(
+    func: Callable[..., Any],
+    inp: Sequence[Any],
+    Tout: Any,
+    stateful: bool = True,
+    name: str | None = None,
+) -> Any:
+    """Calls `func` on the values of `inp`. Its exceptions reach the caller as they are."""
+    is_list = isinstance(Tout, list | tuple)
+    dtypes = [as_dtype(dtype) for dtype in (Tout if is_list else [Tout])]
+
+    def call(session: Runner, *arrays: Array) -> list[Array]:
+        try:
+            returned = func(*(for_user(array.copy()) for array in arrays))
+        except StopIteration:
+            raise OutOfRangeError("the function of a py_func has ended") from None
+        is_one = len(dtypes) == 1 and not (is_list and isinstance(returned, list | tuple))
+        results = [returned] if is_one else [] if returned is None else list(returned)
+        if len(results) != len(dtypes):
+            raise InvalidArgumentError(f"py_func gave {len(results)} values for {len(dtypes)} Tout")
+        try:
+            return [to_array(value, dtype) for value, dtype in zip(results, dtypes, strict=True)]
+        except TypeError as error:
+            raise InvalidArgumentError(f"py_func's result does not fit Tout: {error}") from None
+
+    inputs = [convert_to_tensor(value) for value in inp]
+    op = Operation(name or "py_func", call, inputs, [(d, None) for d in dtypes], Kind.STATEFUL)
+    return (op.outputs if is_list else op.outputs[0]) if dtypes else op
