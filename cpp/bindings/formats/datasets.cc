@@ -17,7 +17,8 @@ namespace {
 using Sizes = std::vector<int64_t>;
 
 tfds::Leaf make_leaf(py::handle key, std::string_view dtype, const Sizes& sequences,
-                     std::vector<std::string> sequence_keys, const Sizes& shape, tfds::Leaf::Encoding encoding, py::handle filler, OpPtr decode_image) {
+                     std::vector<std::string> sequence_keys, const Sizes& shape,
+                     tfds::Leaf::Encoding encoding, py::handle filler, OpPtr decode_image) {
   return {text_of(key),
           dtype_named(dtype),
           shape_of(sequences),

@@ -11,13 +11,14 @@ namespace feedline::bindings {
 namespace {
 
 FeatureSpec make_spec(py::handle key, FeatureSpec::Layout layout, std::string_view dtype,
-                      const std::vector<int64_t>& shape, py::handle fallback, bool allow_missing, bool inferred) {
+                      const std::vector<int64_t>& shape, py::handle fallback, bool allow_missing,
+                      bool inferred) {
   FeatureSpec spec = {.key = text_of(key),
                       .layout = layout,
                       .dtype = dtype_named(dtype),
                       .shape = shape_of(shape),
                       .allow_missing = allow_missing,
-.inferred = inferred};
+                      .inferred = inferred};
   const size_t needed = spec.layout == FeatureSpec::Layout::kFixed ? spec.shape.count() : 1;
   if (fallback.is_none()) return spec;
   under_key("default_value", [&] {

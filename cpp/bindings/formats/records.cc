@@ -85,10 +85,11 @@ void bind_readers(py::module_& module) {
         return text_line_format({header_lines, inflate, skip_blank});
       },
       py::arg("header_lines"), py::kw_only(), py::arg("inflate"), py::arg("skip_blank"));
-  module.def("fixed_length_format",
-             [](uint64_t size, uint64_t header, uint64_t footer, uint64_t hop, std::string_view compression) {
-               return fixed_length_format({size, header, footer, hop, compression_named(compression).value_or(Compression::kNone)});
-             });
+  module.def("fixed_length_format", [](uint64_t size, uint64_t header, uint64_t footer,
+                                       uint64_t hop, std::string_view compression) {
+    return fixed_length_format(
+        {size, header, footer, hop, compression_named(compression).value_or(Compression::kNone)});
+  });
 }
 
 void bind_writer(py::module_& module) {

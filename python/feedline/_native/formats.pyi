@@ -20,7 +20,9 @@ def tfrecord_format(compression: str, max_record_bytes: int, /) -> RecordFormat:
 def sliced_format(format: RecordFormat, /) -> RecordFormat: ...
 def whole_file_format() -> RecordFormat: ...
 def text_line_format(header_lines: int, *, inflate: bool, skip_blank: bool) -> RecordFormat: ...
-def fixed_length_format(size: int, header: int, footer: int, hop: int, compression: str, /) -> RecordFormat: ...
+def fixed_length_format(
+    size: int, header: int, footer: int, hop: int, compression: str, /
+) -> RecordFormat: ...
 
 class Writer:
     def __init__(self, path: str, compression: str, atomic: bool, /) -> None: ...
@@ -56,7 +58,15 @@ class FeatureLayout(enum.Enum):
 
 class FeatureSpec:
     def __init__(
-        self, key: str, layout: FeatureLayout, dtype: str, shape: _Dims, default: Any, allow_missing: bool, inferred: bool, /
+        self,
+        key: str,
+        layout: FeatureLayout,
+        dtype: str,
+        shape: _Dims,
+        default: Any,
+        allow_missing: bool,
+        inferred: bool,
+        /,
     ) -> None: ...
 
 class RecordParser: ...

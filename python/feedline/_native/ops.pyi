@@ -54,7 +54,14 @@ class TimmPolicy:
     ) -> None: ...
 
 def decode_image(
-    channels: int, dtype: str, draft: bool, orient: bool, truncated: bool, empty: _Sides | None, as_tensorflow: bool, /
+    channels: int,
+    dtype: str,
+    draft: bool,
+    orient: bool,
+    truncated: bool,
+    empty: _Sides | None,
+    as_tensorflow: bool,
+    /,
 ) -> Op: ...
 def resize(size: _Sides, interpolation: Interpolation, /) -> Op: ...
 def resize_shorter_side(

@@ -25,7 +25,7 @@ _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 def working_bytes(data: bytes) -> int:
     """About how much memory `decode` takes, going by the header alone."""
-    with _opened(data) as image:
+    with opened(data) as image:
         return len(data) + image.height * image.width * _WORKING_BYTES_PER_PIXEL
 
 
@@ -34,14 +34,14 @@ def decode(data: bytes, channels: int, dtype: str, orient: bool) -> NDArray[Any]
 
     `channels` and `dtype` are what it will convert them to; 0 and "stored" mean as they are.
     """
-    with _opened(data) as image:
+    with opened(data) as image:
         refuse_losses(image, data, channels, wide=dtype != "uint8")
         turned = _upright(image) if orient else _as_stored(image)
         return np.atleast_3d(_samples(turned, channels == 0, dtype == "uint16"))
 
 
 @contextlib.contextmanager
-def _opened(data: bytes) -> Iterator[Image]:
+def opened(data: bytes) -> Iterator[Image]:
     """Whatever goes wrong with the image, here or in the block, is an `InvalidArgumentError`."""
     start = f"the bytes start with {data[:16]!r}"
     try:

@@ -202,8 +202,9 @@ class ExampleParser::Batch {
     } catch (Error& error) {
       error.nest_under(spec.key);
       if (spec.inferred) {
-        error.reason += "; infer_features made this spec from the first records, so give it a "
-                        "higher max_records";
+        error.reason +=
+            "; infer_features made this spec from the first records, so give it a "
+            "higher max_records";
       }
       throw;
     }

@@ -69,7 +69,8 @@ class Jpeg::Decoder {
       info_.progress = &progress_;
       jpeg_mem_src(&info_, reinterpret_cast<const uint8_t*>(file.data()), file.size());
       jpeg_read_header(&info_, TRUE);
-      if (format.channels >= 3 && info_.out_color_space == JCS_GRAYSCALE) info_.out_color_space = JCS_RGB;
+      if (format.channels >= 3 && info_.out_color_space == JCS_GRAYSCALE)
+        info_.out_color_space = JCS_RGB;
       if (format.as_tensorflow && format.channels == 1 && info_.jpeg_color_space == JCS_YCbCr) {
         info_.out_color_space = JCS_GRAYSCALE;
       }

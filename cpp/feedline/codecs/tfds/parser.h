@@ -19,7 +19,7 @@ struct Leaf {
 
   std::string key;
   DType dtype;
-  Shape sequences;  // the lengths of those around it, outermost first
+  Shape sequences;                         // the lengths of those around it, outermost first
   std::vector<std::string> sequence_keys;  // where each of those stands in the tree
   Shape shape;
   Encoding encoding;

@@ -165,7 +165,14 @@ def _native_leaf(leaf: features.Leaf, decode_images: bool) -> _native.TfdsLeaf:
     filler = _lowest_value(leaf.dtype) if leaf.optional else None
     encoding = _native.TfdsEncoding[leaf.encoding]
     return _native.TfdsLeaf(
-        leaf.key, leaf.dtype, leaf.sequences, leaf.sequence_keys, leaf.shape, encoding, filler, decoder
+        leaf.key,
+        leaf.dtype,
+        leaf.sequences,
+        leaf.sequence_keys,
+        leaf.shape,
+        encoding,
+        filler,
+        decoder,
     )
 
 

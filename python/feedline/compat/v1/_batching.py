@@ -30,7 +30,9 @@ def batch(
     return batch_join([tensors] * num_threads, batch_size, *options)
 
 
-def batch_join(tensors_list: Sequence[Any], batch_size: Any,
+def batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
     capacity: int = 32,
     enqueue_many: bool = False,
     shapes: Any = None,
@@ -43,7 +45,11 @@ def batch_join(tensors_list: Sequence[Any], batch_size: Any,
     return maybe_batch_join(tensors_list, True, batch_size, *options)
 
 
-def maybe_batch(tensors: Any, keep_input: Any, batch_size: Any, num_threads: int = 1,
+def maybe_batch(
+    tensors: Any,
+    keep_input: Any,
+    batch_size: Any,
+    num_threads: int = 1,
     capacity: int = 32,
     enqueue_many: bool = False,
     shapes: Any = None,
@@ -94,7 +100,11 @@ def shuffle_batch(
     return shuffle_batch_join([tensors] * num_threads, batch_size, *options)
 
 
-def shuffle_batch_join(tensors_list: Sequence[Any], batch_size: Any, capacity: int, min_after_dequeue: int,
+def shuffle_batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
     seed: int | None = None,
     enqueue_many: bool = False,
     shapes: Any = None,
@@ -103,10 +113,18 @@ def shuffle_batch_join(tensors_list: Sequence[Any], batch_size: Any, capacity: i
     name: str | None = None,
 ) -> Any:
     options = seed, enqueue_many, shapes, allow_smaller_final_batch
-    return maybe_shuffle_batch_join(tensors_list, batch_size, capacity, min_after_dequeue, True, *options)
+    return maybe_shuffle_batch_join(
+        tensors_list, batch_size, capacity, min_after_dequeue, True, *options
+    )
 
 
-def maybe_shuffle_batch(tensors: Any, batch_size: Any, capacity: int, min_after_dequeue: int, keep_input: Any, num_threads: int = 1,
+def maybe_shuffle_batch(
+    tensors: Any,
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    keep_input: Any,
+    num_threads: int = 1,
     seed: int | None = None,
     enqueue_many: bool = False,
     shapes: Any = None,
@@ -115,10 +133,17 @@ def maybe_shuffle_batch(tensors: Any, batch_size: Any, capacity: int, min_after_
     name: str | None = None,
 ) -> Any:
     options = seed, enqueue_many, shapes, allow_smaller_final_batch
-    return maybe_shuffle_batch_join([tensors] * num_threads, batch_size, capacity, min_after_dequeue, keep_input, *options)
+    return maybe_shuffle_batch_join(
+        [tensors] * num_threads, batch_size, capacity, min_after_dequeue, keep_input, *options
+    )
 
 
-def maybe_shuffle_batch_join(tensors_list: Sequence[Any], batch_size: Any, capacity: int, min_after_dequeue: int, keep_input: Any,
+def maybe_shuffle_batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    keep_input: Any,
     seed: int | None = None,
     enqueue_many: bool = False,
     shapes: Any = None,
@@ -175,8 +200,7 @@ def _enqueue(queue: QueueBase, tensors: list[Tensor], keep_input: Any, many: boo
     if many and keep.shape.ndims == 1:
         return enqueue([boolean_mask(tensor, keep) for tensor in tensors])
     raise ValueError(
-        "keep_input must be a scalar, or with enqueue_many a vector, "
-        f"but its shape is {keep.shape}"
+        f"keep_input must be a scalar, or with enqueue_many a vector, but its shape is {keep.shape}"
     )
 
 

@@ -1,13 +1,16 @@
 """TensorFlow's names: those that are not here, and arguments that have two."""
 
+import importlib
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 
-def refuse_other_names(namespace: str) -> Callable[[str], NoReturn]:
+def refuse_other_names(namespace: str, loaded_on_use: tuple[str, ...] = ()) -> Callable[[str], Any]:
     """Makes a module's `__getattr__`."""
 
-    def refuse(name: str) -> NoReturn:
+    def refuse(name: str) -> Any:
+        if name in loaded_on_use:
+            return importlib.import_module(f"feedline.compat.v1.{name}")
         raise AttributeError(
             f"{namespace}.{name} is not part of feedline.compat.v1, which runs only the input half"
             " of a TensorFlow 1 program and is no model library. docs/tensorflow.md lists its names"

@@ -20,9 +20,7 @@ class Plan:
     `cast` of a whole data set is done once, and not again for every row that is taken from it.
     """
 
-    def __init__(
-        self, targets: Iterable[Node], fed: Collection[Node], constants: Values
-    ) -> None:
+    def __init__(self, targets: Iterable[Node], fed: Collection[Node], constants: Values) -> None:
         self._constants: Values = {}
         self._steps: list[Operation] = []
         for op in _in_order(targets, fed):
@@ -46,7 +44,11 @@ class Plan:
 
 
 def _is_constant(op: Operation, constants: Values) -> bool:
-    return op._kind is not Kind.STATEFUL and not op.control_inputs and all(tensor in constants for tensor in op.inputs)
+    return (
+        op._kind is not Kind.STATEFUL
+        and not op.control_inputs
+        and all(tensor in constants for tensor in op.inputs)
+    )
 
 
 def _evaluate(op: Operation, values: Values, session: Runner | None) -> None:
@@ -77,7 +79,7 @@ def _in_order(targets: Iterable[Node], fed: Collection[Node]) -> list[Operation]
         op, inputs_are_done = stack.pop()
         if inputs_are_done:
             order.append(op)
-        elif op not in seen:
+        elif op not in seen and not (op.outputs and all(t in fed for t in op.outputs)):
             seen.add(op)
             stack += [(op, True), *producers([*op.control_inputs, *op.inputs])]
     return order

@@ -61,7 +61,12 @@ def input_producer(
     if shuffle:
         permute = np.random.Generator.permutation
         epoch = apply_random("shuffle", permute, [epoch], rows.dtype, rows.shape, seed)
-    queue = FIFOQueue(capacity, [rows.dtype], [shape] if shape.is_fully_defined() else None, name=name or "input_producer")
+    queue = FIFOQueue(
+        capacity,
+        [rows.dtype],
+        [shape] if shape.is_fully_defined() else None,
+        name=name or "input_producer",
+    )
     add_library_runner(queue, [queue.enqueue_many([epoch])])
     return queue
 

@@ -33,7 +33,9 @@ this_thread = _ThreadRole()
 class QueueBase:
     """What the three queues share. A list or a tuple always lists an element's components."""
 
-    def __init__(self, make: functools.partial[Any], dtypes: Any, shapes: Any, names: Any, name: str) -> None:
+    def __init__(
+        self, make: functools.partial[Any], dtypes: Any, shapes: Any, names: Any, name: str
+    ) -> None:
         self.name = name.rpartition("/")[2]
         self._capacity: int = make.args[0]
         self.dtypes = [as_dtype(dtype) for dtype in _as_list(dtypes)]
@@ -148,7 +150,9 @@ class FIFOQueue(QueueBase):
         shared_name: str | None = None,
         name: str | None = None,
     ) -> None:
-        super().__init__(functools.partial(fl.FIFOQueue, capacity), dtypes, shapes, names, name or "fifo_queue")
+        super().__init__(
+            functools.partial(fl.FIFOQueue, capacity), dtypes, shapes, names, name or "fifo_queue"
+        )
 
 
 class PaddingFIFOQueue(QueueBase):

@@ -18,7 +18,9 @@ class TensorShape:
             dims = dims._sizes
         elif isinstance(dims, int | Dimension):
             dims = [dims]
-        self._sizes: tuple[int | None, ...] | None = None if dims is None else (*map(as_size, dims),)
+        self._sizes: tuple[int | None, ...] | None = (
+            None if dims is None else (*map(as_size, dims),)
+        )
 
     @property
     def dims(self) -> list[Dimension] | None:

@@ -1,30 +1,25 @@
 """The part of a graph that a function builds, to be run on demand: a branch or a loop's body."""
 
-import builtins
-import functools
 import itertools
-import math
-import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
+from feedline.compat.v1._dtypes import Array, DType
 from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
-
 from feedline.compat.v1._plan import Node, Plan
+from feedline.compat.v1._sparse import SparseTensor
+from feedline.compat.v1._structure import leaves, map_leaves
+from feedline.compat.v1._tensor import (
+    Kind,
+    Operation,
+    Tensor,
+    constant,
+    convert_to_tensor,
+    placeholder,
+    serial_numbers,
+)
 
 
 class Subgraph:
@@ -37,7 +32,9 @@ class Subgraph:
         awaited: The operations from outside that it must run after.
     """
 
-    def __init__(self, build: Callable[..., Any], parameters: Sequence[tuple[DType, Any]] = ()) -> None:
+    def __init__(
+        self, build: Callable[..., Any], parameters: Sequence[tuple[DType, Any]] = ()
+    ) -> None:
         first = next(serial_numbers)
         self._parameters = [placeholder(dtype, shape) for dtype, shape in parameters]
         self.results = map_leaves(_as_result, build(*self._parameters))
@@ -46,7 +43,9 @@ class Subgraph:
         self.captured = [node for node in outside if isinstance(node, Tensor)]
         self.awaited = [node for node in outside if isinstance(node, Operation)]
 
-    def run(self, session: Runner, captured: Mapping[Tensor, Array], *arguments: Any) -> list[Array]:
+    def run(
+        self, session: Runner, captured: Mapping[Tensor, Array], *arguments: Any
+    ) -> list[Array]:
         feeds = dict(captured)
         for parameter, argument in zip(self._parameters, arguments, strict=True):
             feeds[parameter] = np.asarray(argument, parameter.dtype._numpy)

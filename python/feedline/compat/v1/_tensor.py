@@ -196,7 +196,19 @@ def apply_random(
     shape: Any,
     seed: int | None,
 ) -> Tensor:
-    """Like `apply`, with `fn(rng, *inputs)`. A seeded generator starts afresh in each session."""
+    """Like `apply`, with `fn(rng, *inputs)`."""
+    op = random_operation(name, lambda *args: (fn(*args),), inputs, [(dtype, shape)], seed)
+    return op.outputs[0]
+
+
+def random_operation(
+    name: str,
+    fn: Callable[..., Any],
+    inputs: Sequence[Tensor],
+    outputs: Sequence[tuple[DType, Any]],
+    seed: int | None,
+) -> Operation:
+    """`fn` takes a generator first. A seeded one starts afresh in each session."""
     full_seed = get_default_graph()._seed_for(seed)
 
     def new_generator() -> np.random.Generator:
@@ -205,7 +217,7 @@ def apply_random(
     def draw(session: Runner, *args: Array) -> Any:
         return fn(session._resource(new_generator), *args)
 
-    return apply(name, draw, inputs, dtype, shape, Kind.STATEFUL)
+    return Operation(name, draw, inputs, outputs, Kind.STATEFUL)
 
 
 def constant(
@@ -246,7 +258,12 @@ def placeholder_with_default(input: Any, shape: Any, name: str | None = None) ->
     default.shape.assert_is_compatible_with(shape)
     # It counts as stateful so that nothing is concluded from the default.
     return apply(
-        name or "Placeholder", lambda _, array: array, [default], default.dtype, shape, Kind.STATEFUL
+        name or "Placeholder",
+        lambda _, array: array,
+        [default],
+        default.dtype,
+        shape,
+        Kind.STATEFUL,
     )
 
 

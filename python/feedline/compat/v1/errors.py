@@ -1,5 +1,6 @@
 """`tf.errors`: feedline's own classes."""
 
+from feedline.compat.v1._files import AlreadyExistsError
 from feedline.compat.v1._names import refuse_other_names
 from feedline.errors import (
     CancelledError,
@@ -12,8 +13,10 @@ from feedline.errors import (
     ResourceExhaustedError,
 )
 from feedline.errors import Error as OpError
+from feedline.errors import _PermissionError as PermissionDeniedError
 
 __all__ = [
+    "AlreadyExistsError",
     "CancelledError",
     "DataLossError",
     "DeadlineExceededError",
@@ -22,6 +25,7 @@ __all__ = [
     "NotFoundError",
     "OpError",
     "OutOfRangeError",
+    "PermissionDeniedError",
     "ResourceExhaustedError",
 ]
 

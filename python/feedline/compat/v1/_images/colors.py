@@ -1,195 +1,127 @@
-"""Decoding and changing images, which are [height, width, channels] or batches of those."""
+"""Hue, saturation and gray."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-import feedline as fl
 from feedline.compat.v1 import _dtypes
-from feedline.compat.v1._dtypes import Array, DType, as_dtype
-from feedline.compat.v1._random_ops import random_uniform
-from feedline.compat.v1._resize import ResizeMethod, resize
+from feedline.compat.v1._arithmetic import (
+    FLOATS,
+    require_kind,
+)
+from feedline.compat.v1._dtypes import Array
+from feedline.compat.v1._images.intensity import adjust, convert_image_dtype, random_factor
+from feedline.compat.v1._ops.random import random_uniform
+from feedline.compat.v1._shapes import (
+    TensorShape,
+    replace_axis,
+)
 from feedline.compat.v1._tensor import (
     Tensor,
     apply,
-    apply_random,
-    as_indices,
     convert_to_tensor,
-    known_sizes,
 )
 
-_METHOD_NUMBERS = {"bilinear": 0, "nearest": 1, "bicubic": 2, "area": 3}
+_GRAY_WEIGHTS = np.array([0.2989, 0.5870, 0.1140], np.float32)
+_SECTOR_OFFSETS = np.array([5, 3, 1], np.float32)  # of red, green and blue on the six-part circle
 
 
-def decode_jpeg(
-    contents: Any,
-    channels: int = 0,
-    ratio: int = 1,
-    fancy_upscaling: bool = True,
-    try_recover_truncated: bool = False,
-    acceptable_fraction: float = 1,
-    dct_method: str = "",
-    name: str | None = None,
-) -> Tensor:
-    """Decodes as TensorFlow does with `dct_method="INTEGER_ACCURATE"`."""
-    if (ratio, fancy_upscaling, try_recover_truncated) != (1, True, False):
-        raise ValueError(
-            "ratio, fancy_upscaling and try_recover_truncated must keep their defaults"
-        )
-    return decode_png(contents, channels)
+def _ratio(top: Array, bottom: Array) -> Array:
+    """0 where `bottom` is not positive."""
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)  # type: ignore[no-any-return]
 
 
-def decode_png(
-    contents: Any, channels: int = 0, dtype: Any = _dtypes.uint8, name: str | None = None
-) -> Tensor:
-    kind = as_dtype(dtype)
-    decoders = {count: fl.ops.DecodeImage(count, dtype=kind.name) for count in (channels, 3, 4)}
-
-    def decode(array: Array) -> Any:
-        # To TensorFlow, "as stored" means colours still: never palette indices, nor CMYK's inks.
-        file = array.item()
-        pixels = decoders[channels or _palette_channels(file)](file)
-        is_cmyk = not channels and pixels.shape[-1] == 4 and file.startswith(b"\xff\xd8")
-        return decoders[3](file) if is_cmyk else pixels
-
-    inputs = [convert_to_tensor(contents, _dtypes.string)]
-    return apply("decode_image", decode, inputs, kind, [None, None, channels or None])
+def _take_apart(rgb: Array) -> tuple[Array, Array, Array]:
+    """The hue from 0 to 1, the largest channel, and its distance from the smallest."""
+    _require_three_channels(TensorShape(rgb.shape))
+    red, green, blue = np.moveaxis(rgb, -1, 0)[..., None]
+    top = np.maximum(np.maximum(red, green), blue)
+    chroma = top - np.minimum(np.minimum(red, green), blue)
+    from_blue = np.where(green == top, blue - red + 2 * chroma, red - green + 4 * chroma)
+    return _ratio(np.where(red == top, green - blue, from_blue), 6 * chroma) % 1, top, chroma
 
 
-def _palette_channels(file: bytes) -> int:
-    """The channels of a PNG's or a GIF's palette; 0 for a file that has none."""
-    if file.startswith(b"\x89PNG") and file[25:26] == b"\x03":
-        return 4 if b"tRNS" in file.partition(b"IDAT")[0] else 3
-    return 3 if file.startswith(b"GIF") else 0
+def _put_together(hue: Array, top: Array, chroma: Array) -> Any:
+    sector = hue % 1 * 6 + _SECTOR_OFFSETS
+    sector -= 6 * (sector >= 6).astype(sector.dtype)
+    return top - chroma * np.minimum(sector, 4 - sector).clip(0, 1)
 
 
-def resize_images(
-    images: Any,
-    size: Any,
-    method: int | str = ResizeMethod.BILINEAR,
-    align_corners: bool = False,
-    preserve_aspect_ratio: bool = False,
-    name: str | None = None,
-) -> Tensor:
-    tensor, size = _as_images(images), as_indices(size)
-    number = _METHOD_NUMBERS.get(method) if isinstance(method, str) else method
-    if number is None or number not in _METHOD_NUMBERS.values():
-        raise ValueError(f"method must be a tf.image.ResizeMethod, not {method!r}")
-    if not size.shape.is_compatible_with([2]):
-        raise ValueError("size must be [height, width]")
-    known = [None, None] if preserve_aspect_ratio else known_sizes(size) or [None, None]
-    if None not in known and tensor.shape[-3:-1] == known:
-        return tensor
-
-    def run(array: Array, size: Array) -> Array:
-        if preserve_aspect_ratio:
-            old = np.array(array.shape[-3:-1], np.float32)
-            size = np.rint(old * min(size.astype(np.float32) / old))
-        return resize(array, size, number, align_corners)
-
-    dtype = tensor.dtype if number == ResizeMethod.NEAREST_NEIGHBOR else _dtypes.float32
-    return apply("resize_images", run, [tensor, size], dtype, _resized_shape(tensor, known))
+def _require_three_channels(shape: TensorShape) -> None:
+    if not shape.with_rank_at_least(1)[-1].is_compatible_with(3):
+        raise ValueError(f"expected 3 channels, but the shape is {shape}")
 
 
-def resize_image_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Tensor:
-    """Crops, or pads with zeros, around the centre. An odd pixel goes at the right or bottom."""
-    tensor, size = _as_images(image), as_indices([target_height, target_width])
-
-    def run(array: Array, size: Array) -> Array:
-        result = np.zeros((*array.shape[:-3], *size, array.shape[-1]), array.dtype)
-        shared = np.minimum(size, array.shape[-3:-1])
-        _centre(result, shared)[...] = _centre(array, shared)
-        return result
-
-    shape = _resized_shape(tensor, known_sizes(size) or [None, None])
-    return apply("crop_or_pad", run, [tensor, size], tensor.dtype, shape)
+def _of_colors(name: str, fn: Callable[[Array], Any], images: Any) -> Tensor:
+    tensor = convert_to_tensor(images)
+    require_kind(name, tensor.dtype, FLOATS)
+    _require_three_channels(tensor.shape)
+    return apply(name, fn, [tensor], tensor.dtype, replace_axis(tensor.shape, -1, [3]))
 
 
-def _centre(images: Array, size: Array) -> Array:
-    top, left = (images.shape[-3:-1] - size) // 2
-    return images[..., top : top + size[0], left : left + size[1], :]
+def rgb_to_hsv(images: Any, name: str | None = None) -> Tensor:
+    def run(rgb: Array) -> Array:
+        hue, top, chroma = _take_apart(rgb)
+        return np.concatenate([hue, _ratio(chroma, top), top], -1)
+
+    return _of_colors("rgb_to_hsv", run, images)
 
 
-def convert_image_dtype(
-    image: Any, dtype: Any, saturate: bool = False, name: str | None = None
-) -> Tensor:
-    """Rescales between floats in 0..1 and the full range of an integer type."""
-    tensor, target = convert_to_tensor(image), as_dtype(dtype)
-    if target is tensor.dtype:
-        return tensor
+def hsv_to_rgb(images: Any, name: str | None = None) -> Tensor:
+    def run(hsv: Array) -> Any:
+        hue, saturation, top = np.moveaxis(hsv, -1, 0)[..., None]
+        return _put_together(hue, top, top * saturation)
 
-    def run(array: Array) -> Any:
-        scaled = _rescaled(array, tensor.dtype, target)
-        return scaled.clip(target.min, target.max) if saturate else scaled
-
-    return apply("convert_image_dtype", run, [tensor], target, tensor.shape)
+    return _of_colors("hsv_to_rgb", run, images)
 
 
-def _rescaled(array: Array, source: DType, target: DType) -> Any:
-    if source.is_floating:
-        return array if target.is_floating else array * array.dtype.type(target.max + 0.5)
-    if target.is_floating:
-        return array.astype(target.name) * target.as_numpy_dtype(1 / source.max)
-    if source.max > target.max:
-        return array // ((source.max + 1) // (target.max + 1))
-    return array.astype(target.name) * ((target.max + 1) // (source.max + 1))
+def adjust_hue(image: Any, delta: Any, name: str | None = None) -> Tensor:
+    def run(rgb: Array, delta: Array) -> Any:
+        hue, top, chroma = _take_apart(rgb)
+        return _put_together(hue + delta, top, chroma)
+
+    return adjust("adjust_hue", run, image, delta)
 
 
-def per_image_standardization(image: Any) -> Tensor:
-    def run(array: Array) -> Any:
-        pixels = array.astype(np.float32, order="C")
-        count = math.prod(pixels.shape[-3:])
-        for one in pixels.reshape(-1, count):
-            one -= float(one.sum()) / count
-            one /= max(math.sqrt(one.dot(one) / count), count**-0.5)
-        return pixels
-
-    tensor = _as_images(image)
-    return apply("per_image_standardization", run, [tensor], _dtypes.float32, tensor.shape)
+def random_hue(image: Any, max_delta: float, seed: int | None = None) -> Tensor:
+    if not 0 <= max_delta <= 0.5:
+        raise ValueError(f"max_delta must be from 0 to 0.5, but is {max_delta}")
+    return adjust_hue(image, random_uniform([], -max_delta, max_delta, seed=seed))
 
 
-def random_flip_left_right(image: Any, seed: int | None = None) -> Tensor:
-    def run(rng: Generator, array: Array) -> Array:
-        flips = rng.random((*array.shape[:-3], 1, 1, 1)) < 0.5
-        return np.where(flips, array[..., ::-1, :], array)
+def adjust_saturation(image: Any, saturation_factor: Any, name: str | None = None) -> Tensor:
+    def run(rgb: Array, factor: Array) -> Any:
+        hue, top, chroma = _take_apart(rgb)
+        return _put_together(hue, top, top * (_ratio(chroma, top) * factor).clip(0, 1))
 
-    tensor = _as_images(image)
-    return apply_random("random_flip", run, [tensor], tensor.dtype, tensor.shape, seed)
-
-
-def random_brightness(image: Any, max_delta: float, seed: int | None = None) -> Tensor:
-    if max_delta < 0:
-        raise ValueError(f"max_delta must not be negative, but is {max_delta}")
-    tensor = convert_to_tensor(image)
-    pixels = _as_floats(tensor)
-    delta = random_uniform([], -max_delta, max_delta, pixels.dtype, seed)
-    return convert_image_dtype(pixels + delta, tensor.dtype, saturate=True)
+    return adjust("adjust_saturation", run, image, saturation_factor)
 
 
-def random_contrast(image: Any, lower: float, upper: float, seed: int | None = None) -> Tensor:
-    if not 0 <= lower < upper:
-        raise ValueError(f"0 <= lower < upper must hold, but they are {lower} and {upper}")
-    tensor = _as_images(image)
-    pixels = _as_floats(tensor)
-    mean = apply("mean", lambda a: a.mean((-3, -2), keepdims=True), [pixels], pixels.dtype, None)
-    adjusted = (pixels - mean) * random_uniform([], lower, upper, pixels.dtype, seed) + mean
-    adjusted.set_shape(tensor.shape)
-    return convert_image_dtype(adjusted, tensor.dtype, saturate=True)
+def random_saturation(image: Any, lower: float, upper: float, seed: int | None = None) -> Tensor:
+    return adjust_saturation(image, random_factor(lower, upper, seed))
 
 
-def _as_floats(image: Tensor) -> Tensor:
-    return image if image.dtype.is_floating else convert_image_dtype(image, _dtypes.float32)
+def rgb_to_grayscale(images: Any, name: str | None = None) -> Tensor:
+    tensor = convert_to_tensor(images)
+    _require_three_channels(tensor.shape)
+    pixels, shape = (
+        convert_image_dtype(tensor, _dtypes.float32),
+        replace_axis(tensor.shape, -1, [1]),
+    )
+    gray = apply("gray", lambda rgb: rgb @ _GRAY_WEIGHTS[:, None], [pixels], pixels.dtype, shape)
+    return convert_image_dtype(gray, tensor.dtype)
 
 
-def _as_images(value: Any) -> Tensor:
-    tensor = convert_to_tensor(value)
-    if tensor.shape.ndims not in (None, 3, 4):
-        raise ValueError(f"an image has 3 axes and a batch has 4, but the shape is {tensor.shape}")
-    return tensor
+def grayscale_to_rgb(images: Any, name: str | None = None) -> Tensor:
+    def check(shape: TensorShape) -> None:
+        if not shape.with_rank_at_least(2)[-1].is_compatible_with(1):
+            raise ValueError(f"expected 1 channel, but the shape is {shape}")
 
+    def run(gray: Array) -> Array:
+        check(TensorShape(gray.shape))
+        return gray.repeat(3, -1)
 
-def _resized_shape(images: Tensor, size: Sequence[int | None]) -> Any:
-    return images.shape[:-3].concatenate([*size, images.shape[-1]])
+    tensor = convert_to_tensor(images)
+    check(tensor.shape)
+    return apply("gray_to_rgb", run, [tensor], tensor.dtype, replace_axis(tensor.shape, -1, [3]))

@@ -1,5 +1,6 @@
 """TensorFlow 1's resize. Unlike `fl.ops.Resize` it has no antialiasing and aligns top left."""
 
+import enum
 from collections.abc import Callable
 from typing import Any
 
@@ -17,19 +18,38 @@ class ResizeMethod:
     AREA = 3
 
 
-def resize(images: Array, size: Any, method: int, align_corners: bool) -> Array:
+class Grid(enum.Enum):
+    """What the old and the new pixels have in common."""
+
+    TOP_LEFT = enum.auto()  # the centre of the first pixel
+    CORNERS = enum.auto()  # the centres of the first and the last
+    EDGES = enum.auto()  # the image's outline
+
+    @staticmethod
+    def of(align_corners: bool, half_pixel_centers: bool = False) -> "Grid":
+        if align_corners and half_pixel_centers:
+            raise ValueError("give only one of align_corners and half_pixel_centers")
+        return (
+            Grid.CORNERS if align_corners else Grid.EDGES if half_pixel_centers else Grid.TOP_LEFT
+        )
+
+
+def resample(images: Array, size: Any, method: int, grid: Grid) -> Array:
     if images.ndim not in (3, 4) or min(size) <= 0:
         raise ValueError(f"cannot resize images of shape {images.shape} to {size}")
     for axis, new in ((-2, int(size[1])), (-3, int(size[0]))):
         old = images.shape[axis]
-        is_aligned = align_corners and new > 1
+        is_aligned = grid is Grid.CORNERS and new > 1
         scale = np.float32(old - is_aligned) / np.float32(new - is_aligned)
-        starts = np.arange(new, dtype=np.float32) * scale
+        half = 0.5 if grid is Grid.EDGES else 0
+        places = (np.arange(new, dtype=np.float32) + half) * scale
         if method == ResizeMethod.NEAREST_NEIGHBOR:
-            nearest = np.floor(starts + 0.5 if align_corners else starts).astype(int)
+            nearest = np.floor(places + 0.5 if grid is Grid.CORNERS else places).astype(int)
             images = images.take(nearest, axis, mode="clip")
+        elif method == ResizeMethod.BICUBIC and grid is Grid.EDGES:
+            images = _blend(images, axis, *_bicubic_inside(places - half, old))
         else:
-            images = _blend(images, axis, *_TAPS[method](starts, float(scale)))
+            images = _blend(images, axis, *_TAPS[method](places - half, float(scale)))
     return images
 
 
@@ -40,16 +60,23 @@ def _blend(images: Array, axis: int, pixels: Array, weights: Array) -> Array:
 
 
 def _bilinear(starts: Array, scale: float) -> Taps:
-    pixels = starts.astype(int)[:, None] + np.arange(2)
+    pixels = np.floor(starts).astype(int)[:, None] + np.arange(2)
     return pixels, 1 - abs(pixels - starts[:, None])
 
 
-def _bicubic(starts: Array, scale: float) -> Taps:
+def _bicubic(starts: Array, scale: float, a: float = -0.75) -> Taps:
     offsets = np.arange(-1, 3)
     fractions = np.rint(starts % 1 * 1024) / 1024  # TensorFlow looks its weights up in a table.
-    x, a = abs(offsets - fractions[:, None]), -0.75
+    x = abs(offsets - fractions[:, None])
     near, far = ((a + 2) * x - (a + 3)) * x * x + 1, ((a * x - 5 * a) * x + 8 * a) * x - 4 * a
-    return starts.astype(int)[:, None] + offsets, np.where(x <= 1, near, far)
+    return np.floor(starts).astype(int)[:, None] + offsets, np.where(x <= 1, near, far)
+
+
+def _bicubic_inside(starts: Array, length: int) -> Taps:
+    """Keys' kernel, without the taps that lie outside the image."""
+    pixels, weights = _bicubic(starts, 1, a=-0.5)
+    weights = weights * ((pixels >= 0) & (pixels < length))
+    return pixels, weights / weights.sum(1, keepdims=True)
 
 
 def _area(starts: Array, scale: float) -> Taps:

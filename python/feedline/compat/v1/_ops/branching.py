@@ -1,40 +1,45 @@
 """Branches and loops."""
 
-import builtins
 import functools
-import itertools
-import math
-import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
+from feedline.compat.v1 import _dtypes
+from feedline.compat.v1._dtypes import Array, as_dtype
 from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
-
 from feedline.compat.v1._names import either
 from feedline.compat.v1._ops.casts import to_int32
 from feedline.compat.v1._ops.checks import Assert
+from feedline.compat.v1._ops.control import identity
 from feedline.compat.v1._ops.reductions import reduce_sum
+from feedline.compat.v1._shapes import (
+    merged,
+)
+from feedline.compat.v1._sparse import SparseTensor
+from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
 from feedline.compat.v1._subgraph import Subgraph, enclosing, with_tensors
+from feedline.compat.v1._tensor import (
+    Tensor,
+    convert_to_tensor,
+    stacked,
+)
+from feedline.errors import InvalidArgumentError
 
 Branch = Callable[[], Any]
 Captured = Mapping[Tensor, Array]
 
 
-def cond(pred: Any, true_fn: Branch | None = None, false_fn: Branch | None = None, strict: bool = False, name: str | None = None, fn1: Branch | None = None, fn2: Branch | None = None) -> Any:
+def cond(
+    pred: Any,
+    true_fn: Branch | None = None,
+    false_fn: Branch | None = None,
+    strict: bool = False,
+    name: str | None = None,
+    fn1: Branch | None = None,
+    fn2: Branch | None = None,
+) -> Any:
     """Both functions are called now. Only what the chosen one built is run."""
     functions = either(true_fn=true_fn, fn1=fn1), either(false_fn=false_fn, fn2=fn2)
     if not all(map(callable, functions)):
@@ -42,7 +47,9 @@ def cond(pred: Any, true_fn: Branch | None = None, false_fn: Branch | None = Non
     condition = convert_to_tensor(pred, _dtypes.bool)
     if condition.shape.num_elements() not in (None, 1):
         raise ValueError(f"pred must be a scalar, but has the shape {condition.shape}")
-    true, false = (Subgraph(fn if strict else functools.partial(_unwrapped, fn)) for fn in functions)
+    true, false = (
+        Subgraph(fn if strict else functools.partial(_unwrapped, fn)) for fn in functions
+    )
     _require_alike(true.results, false.results, "true_fn and false_fn")
 
     def run(session: Runner, captured: Captured, holds: Array) -> list[Array]:
@@ -83,7 +90,13 @@ def _require_alike(first: Any, second: Any, whose: str) -> None:
         raise ValueError(f"{whose} must agree, but give {outline(first)} and {outline(second)}")
 
 
-def case(pred_fn_pairs: Any, default: Branch | None = None, exclusive: bool = False, strict: bool = False, name: str | None = None) -> Any:
+def case(
+    pred_fn_pairs: Any,
+    default: Branch | None = None,
+    exclusive: bool = False,
+    strict: bool = False,
+    name: str | None = None,
+) -> Any:
     """Runs the first branch whose condition holds. With `exclusive`, only one may hold."""
     pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, dict) else pred_fn_pairs)
     conditions = [convert_to_tensor(condition, _dtypes.bool) for condition, _ in pairs]
@@ -93,15 +106,26 @@ def case(pred_fn_pairs: Any, default: Branch | None = None, exclusive: bool = Fa
         if exclusive:
             checks.append(Assert(count <= 1, ["several conditions of a case hold:", conditions]))
         if default is None:
-            checks.append(Assert(count >= 1, ["no condition of a case holds, and it has no default"]))
+            checks.append(
+                Assert(count >= 1, ["no condition of a case holds, and it has no default"])
+            )
     rest = pairs.pop()[1] if default is None else default
     for condition, fn in reversed(pairs):
         rest = functools.partial(cond, condition, fn, rest, strict)
     with control_dependencies(checks):
-        return cond(True, rest, rest, strict) if not pairs else rest()
+        return rest() if pairs else map_leaves(identity, _unwrapped(rest))
 
 
-def while_loop(cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Sequence[Any], shape_invariants: Any = None, parallel_iterations: int = 10, back_prop: bool = True, swap_memory: bool = False, name: str | None = None) -> Any:
+def while_loop(
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Sequence[Any],
+    shape_invariants: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    name: str | None = None,
+) -> Any:
     start = map_leaves(convert_to_tensor, loop_vars)
     tensors = leaves(start)
     shapes = [t.shape for t in tensors] if shape_invariants is None else leaves(shape_invariants)
@@ -111,17 +135,30 @@ def while_loop(cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Se
     _require_alike(tensors, step.outputs, "loop_vars and body")
     for shape, result in zip(shapes, step.outputs, strict=True):
         if shape.most_specific_compatible_shape(result.shape) != shape:
-            raise ValueError(f"body turns the shape {shape} into {result.shape}; give shape_invariants")
+            raise ValueError(
+                f"body turns the shape {shape} into {result.shape}; give shape_invariants"
+            )
 
     def run(session: Runner, captured: Captured, *values: Array) -> Sequence[Array]:
         while _truth(*test.run(session, captured, *values)):
             values = tuple(step.run(session, captured, *values))
         return values
 
-    return _only_item(with_leaves(start, enclosing("while_loop", run, [test, step], tensors, state)))
+    return _only_item(
+        with_leaves(start, enclosing("while_loop", run, [test, step], tensors, state))
+    )
 
 
-def map_fn(fn: Callable[[Any], Any], elems: Any, dtype: Any = None, parallel_iterations: int | None = None, back_prop: bool = True, swap_memory: bool = False, infer_shape: bool = True, name: str | None = None) -> Any:
+def map_fn(
+    fn: Callable[[Any], Any],
+    elems: Any,
+    dtype: Any = None,
+    parallel_iterations: int | None = None,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    infer_shape: bool = True,
+    name: str | None = None,
+) -> Any:
     """`fn` of each row, stacked. `dtype` is that of its results, if they are unlike `elems`."""
     columns = map_leaves(convert_to_tensor, elems)
     tensors = leaves(columns)

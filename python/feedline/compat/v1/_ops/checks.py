@@ -1,39 +1,52 @@
 """Assertions and `Print`, which look at values as a graph runs."""
 
-import builtins
-import functools
 import itertools
-import math
-import operator
-import re
 import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
-
+from feedline.compat.v1 import _dtypes
+from feedline.compat.v1._arithmetic import (
+    FLOATS,
+    require_kind,
+)
+from feedline.compat.v1._dtypes import Array
+from feedline.compat.v1._graph import Runner
 from feedline.compat.v1._ops import elementwise as maths
 from feedline.compat.v1._ops.shaping import rank as rank_of
+from feedline.compat.v1._tensor import (
+    Kind,
+    Operation,
+    Tensor,
+    apply,
+    convert_to_tensor,
+)
+from feedline.errors import InvalidArgumentError
 
 
 class Comparison(Protocol):
-    def __call__(self, x: Any, y: Any, data: Any = None, summarize: int | None = None, message: str | None = None, name: str | None = None) -> Operation: ...
+    def __call__(
+        self,
+        x: Any,
+        y: Any,
+        data: Any = None,
+        summarize: int | None = None,
+        message: str | None = None,
+        name: str | None = None,
+    ) -> Operation: ...
 
 
 class SignCheck(Protocol):
-    def __call__(self, x: Any, data: Any = None, summarize: int | None = None, message: str | None = None, name: str | None = None) -> Operation: ...
+    def __call__(
+        self,
+        x: Any,
+        data: Any = None,
+        summarize: int | None = None,
+        message: str | None = None,
+        name: str | None = None,
+    ) -> Operation: ...
 
 
 def _shown(arrays: Iterable[Array], most: int | None) -> list[str]:
@@ -50,7 +63,9 @@ def _shown(arrays: Iterable[Array], most: int | None) -> list[str]:
     return list(map(show, arrays))
 
 
-def Assert(condition: Any, data: Sequence[Any], summarize: int | None = None, name: str | None = None) -> Operation:
+def Assert(
+    condition: Any, data: Sequence[Any], summarize: int | None = None, name: str | None = None
+) -> Operation:
     def check(holds: Array, *arrays: Array) -> None:
         if holds.ndim:
             raise ValueError(f"the condition must be a scalar, but has the shape {holds.shape}")
@@ -61,7 +76,9 @@ def Assert(condition: Any, data: Sequence[Any], summarize: int | None = None, na
     return Operation(name or "Assert", check, inputs)
 
 
-def _assert_all(holds: Tensor, data: list[Any], summarize: int | None, message: str | None) -> Operation:
+def _assert_all(
+    holds: Tensor, data: list[Any], summarize: int | None, message: str | None
+) -> Operation:
     """Fails at once if the answer is known already."""
     data = [message, *data] if message else data
     if holds._constant is not None and not holds._constant.all():
@@ -72,7 +89,14 @@ def _assert_all(holds: Tensor, data: list[Any], summarize: int | None, message: 
 
 
 def _comparison(compare: maths.Binary, sign: str) -> Comparison:
-    def check(x: Any, y: Any, data: Any = None, summarize: int | None = None, message: str | None = None, name: str | None = None) -> Operation:
+    def check(
+        x: Any,
+        y: Any,
+        data: Any = None,
+        summarize: int | None = None,
+        message: str | None = None,
+        name: str | None = None,
+    ) -> Operation:
         shown = [f"x {sign} y does not hold. x:", x, "y:", y] if data is None else list(data)
         return _assert_all(compare(x, y), shown, summarize, message)
 
@@ -80,7 +104,9 @@ def _comparison(compare: maths.Binary, sign: str) -> Comparison:
 
 
 def _sign_check(comparison: Comparison) -> SignCheck:
-    return lambda x, data=None, summarize=None, message=None, name=None: comparison(x, 0, data, summarize, message)
+    return lambda x, data=None, summarize=None, message=None, name=None: comparison(
+        x, 0, data, summarize, message
+    )
 
 
 assert_equal = _comparison(maths.equal, "==")
@@ -95,7 +121,14 @@ assert_non_negative = _sign_check(assert_greater_equal)
 assert_non_positive = _sign_check(assert_less_equal)
 
 
-def assert_rank(x: Any, rank: int, data: Any = None, summarize: int | None = None, message: str | None = None, name: str | None = None) -> Operation:
+def assert_rank(
+    x: Any,
+    rank: int,
+    data: Any = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
+) -> Operation:
     tensor = convert_to_tensor(x)
     tensor.shape.assert_has_rank(rank)
     shown = [f"x must have {rank} axes, but has", rank_of(tensor)] if data is None else data
@@ -113,7 +146,14 @@ def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor
     return apply("check_numerics", check, [values], values.dtype, values.shape)
 
 
-def Print(input_: Any, data: Sequence[Any], message: str | None = None, first_n: int | None = None, summarize: int | None = None, name: str | None = None) -> Tensor:
+def Print(
+    input_: Any,
+    data: Sequence[Any],
+    message: str | None = None,
+    first_n: int | None = None,
+    summarize: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     """Passes `input_` on, and writes `data` to standard error the first `first_n` times."""
 
     def new_counter() -> Iterator[int]:

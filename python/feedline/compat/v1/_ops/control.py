@@ -1,29 +1,20 @@
 """Operations that run other things: groups, initialisers and Python functions."""
 
-import builtins
-import functools
-import itertools
-import math
-import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import numpy as np
-from numpy.random import Generator
-
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
+from feedline.compat.v1._dtypes import Array, as_dtype, to_array
+from feedline.compat.v1._graph import Runner
 from feedline.compat.v1._session import for_user, map_fetches
+from feedline.compat.v1._sparse import SparseTensor
+from feedline.compat.v1._tensor import (
+    Kind,
+    Operation,
+    Tensor,
+    apply,
+    convert_to_tensor,
+)
+from feedline.errors import InvalidArgumentError, OutOfRangeError
 
 
 def group(*inputs: Any, name: str | None = None) -> Operation:

@@ -93,7 +93,9 @@ def _fields(line: bytes, delimiter: bytes, has_quotes: bool) -> list[bytes]:
         if line.startswith(b'"', start):
             quoted = _QUOTED_FIELD.match(line, start)
             if not quoted or line[quoted.end() : quoted.end() + 1] not in (b"", delimiter):
-                raise ValueError(f"field {len(fields)} starts with a quote, but does not end in one")
+                raise ValueError(
+                    f"field {len(fields)} starts with a quote, but does not end in one"
+                )
             fields.append(quoted[1].replace(b'""', b'"'))
             start = quoted.end() + 1
         else:

@@ -1,28 +1,30 @@
 """Arithmetic, comparisons and logic, item by item."""
 
-import builtins
 import functools
-import itertools
-import math
-import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
+from feedline.compat.v1 import _arithmetic
+from feedline.compat.v1._arithmetic import (
+    ANY,
+    FLOATS,
+    SIGNED,
+    Rule,
+    division,
+    predicate,
+)
+from feedline.compat.v1._dtypes import Array
+from feedline.compat.v1._shapes import (
+    merged,
+)
+from feedline.compat.v1._tensor import (
+    Tensor,
+    convert_to_tensor,
+    elementwise,
+    of_one_dtype,
+)
 
 
 class Unary(Protocol):
@@ -129,7 +131,9 @@ def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Tensor:
     return multiply(factor, tensor)
 
 
-def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Tensor:
+def clip_by_value(
+    t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None
+) -> Tensor:
     tensor = convert_to_tensor(t)
     clipped = maximum(minimum(tensor, clip_value_max), clip_value_min)
     clipped.set_shape(tensor.shape)

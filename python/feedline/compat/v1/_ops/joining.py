@@ -1,30 +1,34 @@
 """Joining tensors, taking them apart, and making them larger."""
 
-import builtins
 import functools
 import itertools
-import math
-import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
-
+from feedline.compat.v1._dtypes import Array
 from feedline.compat.v1._ops.making import zero_of
+from feedline.compat.v1._shapes import (
+    Sizes,
+    TensorShape,
+    merged,
+    replace_axis,
+    unknown_sizes,
+)
+from feedline.compat.v1._tensor import (
+    Kind,
+    Operation,
+    Tensor,
+    apply,
+    as_axis,
+    as_indices,
+    constant,
+    convert_to_tensor,
+    known_size,
+    known_sizes,
+    of_one_dtype,
+    stacked,
+)
 
 
 def stack(values: Any, axis: int = 0, name: str | None = None) -> Tensor:
@@ -35,13 +39,20 @@ def stack(values: Any, axis: int = 0, name: str | None = None) -> Tensor:
 
 
 def concat(values: Any, axis: Any, name: str | None = None) -> Tensor:
-    tensors, along = of_one_dtype(values if isinstance(values, list | tuple) else [values]), as_axis(axis)
+    tensors, along = (
+        of_one_dtype(values if isinstance(values, list | tuple) else [values]),
+        as_axis(axis),
+    )
     others = merged(replace_axis(tensor.shape, along, [None]) for tensor in tensors)
     shape = replace_axis(others, along, [sum(tensor.shape[along] for tensor in tensors)])
-    return apply("concat", lambda *a: np.concatenate(a, along), tensors, tensors[0].dtype, shape, Kind.MOVING)
+    return apply(
+        "concat", lambda *a: np.concatenate(a, along), tensors, tensors[0].dtype, shape, Kind.MOVING
+    )
 
 
-def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None = None) -> list[Tensor]:
+def unstack(
+    value: Any, num: int | None = None, axis: int = 0, name: str | None = None
+) -> list[Tensor]:
     tensor = convert_to_tensor(value)
     shape = replace_axis(tensor.shape, axis, [])
     count = tensor.shape[axis].merge_with(num).value
@@ -53,10 +64,18 @@ def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None 
             raise ValueError(f"axis {axis} of the shape {array.shape} is not {count} long")
         return list(np.moveaxis(array, axis, 0))
 
-    return list(Operation("unstack", run, [tensor], [(tensor.dtype, shape)] * count, Kind.MOVING).outputs)
+    return list(
+        Operation("unstack", run, [tensor], [(tensor.dtype, shape)] * count, Kind.MOVING).outputs
+    )
 
 
-def split(value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str | None = None) -> list[Tensor]:
+def split(
+    value: Any,
+    num_or_size_splits: Any,
+    axis: Any = 0,
+    num: int | None = None,
+    name: str | None = None,
+) -> list[Tensor]:
     tensor, along, splits = convert_to_tensor(value), as_axis(axis), as_indices(num_or_size_splits)
     replace_axis(tensor.shape, along, [])  # which checks the axis
     known = known_size(splits) if splits.shape.ndims == 0 else known_sizes(splits)
@@ -65,7 +84,9 @@ def split(value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = 
     sizes = _part_sizes(tensor.shape[along].value, [None] * (num or 0) if known is None else known)
 
     def run(array: Array, splits: Array) -> list[Array]:
-        ends = list(itertools.accumulate(n or 0 for n in _part_sizes(array.shape[along], splits.tolist())))
+        ends = list(
+            itertools.accumulate(n or 0 for n in _part_sizes(array.shape[along], splits.tolist()))
+        )
         return np.split(array, ends[:-1], along)
 
     outputs = [(tensor.dtype, replace_axis(tensor.shape, along, [size])) for size in sizes]
@@ -102,7 +123,13 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     return apply("tile", run, [tensor, counts], tensor.dtype, shape)
 
 
-def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = None, constant_values: Any = 0) -> Tensor:
+def pad(
+    tensor: Any,
+    paddings: Any,
+    mode: str = "CONSTANT",
+    name: str | None = None,
+    constant_values: Any = 0,
+) -> Tensor:
     tensor, widths, how = convert_to_tensor(tensor), as_indices(paddings), mode.lower()
     if how not in ("constant", "reflect", "symmetric"):
         raise ValueError(f'mode must be "CONSTANT", "REFLECT" or "SYMMETRIC", not {mode!r}')
@@ -114,7 +141,9 @@ def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = N
         known = TensorShape(known_sizes(widths)).with_rank(2 * rank)
         sides = zip(tensor.shape.with_rank(rank), known[::2], known[1::2], strict=True)
         shape = list(map(sum, sides))
-    return apply("pad", functools.partial(_padded, how), [tensor, widths, filler], tensor.dtype, shape)
+    return apply(
+        "pad", functools.partial(_padded, how), [tensor, widths, filler], tensor.dtype, shape
+    )
 
 
 def _padded(mode: Any, array: Array, widths: Array, filler: Array) -> Array:

@@ -1,33 +1,30 @@
 """Tensors made from a shape, a range or indices."""
 
-import builtins
-import functools
-import itertools
 import math
-import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
-
+from feedline.compat.v1._dtypes import Array, DType, as_dtype
 from feedline.compat.v1._ops import shaping
 from feedline.compat.v1._ops.casts import cast
 from feedline.compat.v1._ops.elementwise import maximum
 from feedline.compat.v1._ops.reductions import reduce_max
+from feedline.compat.v1._shapes import (
+    broadcast,
+    insert_axis,
+)
+from feedline.compat.v1._tensor import (
+    Tensor,
+    apply,
+    as_indices,
+    constant,
+    convert_to_tensor,
+    known_size,
+    known_sizes,
+    of_one_dtype,
+)
 
 _WIDENING = [_dtypes.int32, _dtypes.int64, _dtypes.float32, _dtypes.float64]
 
@@ -50,17 +47,23 @@ def ones(shape: Any, dtype: Any = _dtypes.float32, name: str | None = None) -> T
     return fill(shape, constant(1, dtype))
 
 
-def zeros_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+def zeros_like(
+    tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True
+) -> Tensor:
     model = convert_to_tensor(tensor)
     return zeros(shaping.shape(model), dtype or model.dtype)
 
 
-def ones_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+def ones_like(
+    tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True
+) -> Tensor:
     model = convert_to_tensor(tensor)
     return ones(shaping.shape(model), dtype or model.dtype)
 
 
-def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = None) -> Tensor:
+def range(
+    start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = None
+) -> Tensor:
     given = (0, start, delta) if limit is None else (start, limit, delta)
     bounds = [convert_to_tensor(value) for value in given]
     for bound in bounds:
@@ -89,10 +92,14 @@ def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Tensor
     ends, count = of_one_dtype([start, stop]), as_indices(num)
     dtype = _arithmetic.DIVIDE.result(ends[0].dtype)
     shape = [known_size(count)] + broadcast(ends[0].shape, ends[1].shape)  # noqa: RUF005
-    return apply("linspace", lambda a, b, n: np.linspace(a, b, int(n)), [*ends, count], dtype, shape)
+    return apply(
+        "linspace", lambda a, b, n: np.linspace(a, b, int(n)), [*ends, count], dtype, shape
+    )
 
 
-def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = _dtypes.bool, name: str | None = None) -> Any:
+def sequence_mask(
+    lengths: Any, maxlen: Any = None, dtype: Any = _dtypes.bool, name: str | None = None
+) -> Any:
     counts = convert_to_tensor(lengths)
     places = range(maximum(reduce_max(counts), 0) if maxlen is None else maxlen)
     return cast(places < cast(counts, places.dtype)[..., None], dtype)

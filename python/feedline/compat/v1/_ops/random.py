@@ -1,29 +1,24 @@
 """Random values, with TensorFlow's distributions and NumPy's draws."""
 
-import builtins
-import functools
-import itertools
-import math
 import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
+from feedline.compat.v1 import _dtypes
+from feedline.compat.v1._dtypes import Array, as_dtype
 from feedline.compat.v1._ops.selecting import window
+from feedline.compat.v1._tensor import (
+    Tensor,
+    apply_random,
+    as_indices,
+    convert_to_tensor,
+    known_size,
+    known_sizes,
+    of_one_dtype,
+)
+from feedline.errors import InvalidArgumentError
 
 
 def random_normal(
@@ -76,7 +71,14 @@ def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None
     return apply_random("random_crop", crop, inputs, tensor.dtype, known_sizes(sizes), seed)
 
 
-def truncated_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = _dtypes.float32, seed: int | None = None, name: str | None = None) -> Tensor:
+def truncated_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = _dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     """Values beyond two standard deviations are drawn again."""
 
     def draw(rng: Generator, sizes: Array) -> Array:
@@ -86,7 +88,9 @@ def truncated_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any 
         return values
 
     sizes = as_indices(shape)
-    unit = apply_random("truncated_normal", draw, [sizes], as_dtype(dtype), known_sizes(sizes), seed)
+    unit = apply_random(
+        "truncated_normal", draw, [sizes], as_dtype(dtype), known_sizes(sizes), seed
+    )
     return convert_to_tensor(unit * stddev + mean)
 
 
@@ -98,7 +102,13 @@ def random_shuffle(value: Any, seed: int | None = None, name: str | None = None)
     return apply_random("random_shuffle", draw, [tensor], tensor.dtype, tensor.shape, seed)
 
 
-def categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: int | None = None, name: str | None = None) -> Tensor:
+def categorical(
+    logits: Any,
+    num_samples: Any,
+    dtype: Any = None,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     def draw(rng: Generator, logits: Array, count: Array) -> Any:
         weights = np.exp(logits.astype(np.float64) - logits.max(1, keepdims=True))
         rows = [rng.choice(len(row), int(count), p=row / row.sum()) for row in weights]
@@ -109,5 +119,11 @@ def categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: int | No
     return apply_random("categorical", draw, inputs, as_dtype(dtype or _dtypes.int64), shape, seed)
 
 
-def multinomial(logits: Any, num_samples: Any, seed: int | None = None, name: str | None = None, output_dtype: Any = None) -> Tensor:
+def multinomial(
+    logits: Any,
+    num_samples: Any,
+    seed: int | None = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+) -> Tensor:
     return categorical(logits, num_samples, output_dtype, seed)

@@ -1,35 +1,52 @@
 """Operations along axes: the `reduce_` family, `argmax`, `cumsum` and `matmul`."""
 
-import builtins
 import functools
-import itertools
 import math
-import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
-
+from feedline.compat.v1 import _dtypes
+from feedline.compat.v1._arithmetic import (
+    ANY,
+    BOOLS,
+    FLOATS,
+    NUMBERS,
+    Rule,
+    require_kind,
+)
+from feedline.compat.v1._dtypes import Array, as_dtype
 from feedline.compat.v1._names import either
 from feedline.compat.v1._ops.casts import cast
+from feedline.compat.v1._shapes import (
+    Sizes,
+    TensorShape,
+    broadcast,
+    checked_axis,
+    unknown_sizes,
+)
+from feedline.compat.v1._tensor import (
+    Tensor,
+    apply,
+    as_axis,
+    as_indices,
+    convert_to_tensor,
+    known_sizes,
+    of_one_dtype,
+)
 
 
 class Reduction(Protocol):
-    def __call__(self, input_tensor: Any, axis: Any = None, keepdims: bool | None = None, name: str | None = None, reduction_indices: Any = None, keep_dims: bool | None = None) -> Tensor: ...
+    def __call__(
+        self,
+        input_tensor: Any,
+        axis: Any = None,
+        keepdims: bool | None = None,
+        name: str | None = None,
+        reduction_indices: Any = None,
+        keep_dims: bool | None = None,
+    ) -> Tensor: ...
 
 
 def reduce(rule: Rule, value: Any, axis: Any, keepdims: bool) -> Tensor:
@@ -60,9 +77,18 @@ def _reduced_shape(shape: TensorShape, axes: Sizes | None, keepdims: bool) -> An
 def _reduction(name: str, fn: Callable[..., Any], kinds: str = NUMBERS) -> Reduction:
     rule = Rule(name, fn, kinds)
 
-    def reduction(input_tensor: Any, axis: Any = None, keepdims: bool | None = None, name: str | None = None, reduction_indices: Any = None, keep_dims: bool | None = None) -> Tensor:
+    def reduction(
+        input_tensor: Any,
+        axis: Any = None,
+        keepdims: bool | None = None,
+        name: str | None = None,
+        reduction_indices: Any = None,
+        keep_dims: bool | None = None,
+    ) -> Tensor:
         axes = either(axis=axis, reduction_indices=reduction_indices)
-        return reduce(rule, input_tensor, axes, bool(either(keepdims=keepdims, keep_dims=keep_dims)))
+        return reduce(
+            rule, input_tensor, axes, bool(either(keepdims=keepdims, keep_dims=keep_dims))
+        )
 
     return reduction
 
@@ -88,8 +114,12 @@ def _log_sum_exp(array: Array, axes: tuple[int, ...], keepdims: bool) -> Any:
     return result if keepdims else result.squeeze(axes)
 
 
-reduce_sum = _reduction("reduce_sum", lambda a, axes, keepdims: a.sum(axes, a.dtype, None, keepdims))
-reduce_prod = _reduction("reduce_prod", lambda a, axes, keepdims: a.prod(axes, a.dtype, None, keepdims))
+reduce_sum = _reduction(
+    "reduce_sum", lambda a, axes, keepdims: a.sum(axes, a.dtype, None, keepdims)
+)
+reduce_prod = _reduction(
+    "reduce_prod", lambda a, axes, keepdims: a.prod(axes, a.dtype, None, keepdims)
+)
 reduce_mean = _reduction("reduce_mean", _mean)
 reduce_max = _reduction("reduce_max", functools.partial(_extreme, np.maximum))
 reduce_min = _reduction("reduce_min", functools.partial(_extreme, np.minimum))
@@ -98,33 +128,62 @@ reduce_any = _reduction("reduce_any", np.any, BOOLS)
 reduce_logsumexp = _reduction("reduce_logsumexp", _log_sum_exp, FLOATS)
 
 
-def reduce_std(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+def reduce_std(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
     return reduce(Rule("reduce_std", np.std, FLOATS), input_tensor, axis, keepdims)
 
 
-def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+def reduce_variance(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
     return reduce(Rule("reduce_variance", np.var, FLOATS), input_tensor, axis, keepdims)
 
 
-def count_nonzero(input_tensor: Any, axis: Any = None, keepdims: bool | None = None, dtype: Any = _dtypes.int64, name: str | None = None) -> Any:
+def count_nonzero(
+    input_tensor: Any,
+    axis: Any = None,
+    keepdims: bool | None = None,
+    dtype: Any = _dtypes.int64,
+    name: str | None = None,
+) -> Any:
     rule = Rule("count_nonzero", np.count_nonzero, ANY, lambda _: _dtypes.int64)
     return cast(reduce(rule, input_tensor, axis, bool(keepdims)), dtype)
 
 
-def argmax(input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = _dtypes.int64) -> Tensor:
+def argmax(
+    input: Any,
+    axis: Any = None,
+    name: str | None = None,
+    dimension: Any = None,
+    output_type: Any = _dtypes.int64,
+) -> Tensor:
     return _place_of(np.argmax, input, either(axis=axis, dimension=dimension), output_type)
 
 
-def argmin(input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = _dtypes.int64) -> Tensor:
+def argmin(
+    input: Any,
+    axis: Any = None,
+    name: str | None = None,
+    dimension: Any = None,
+    output_type: Any = _dtypes.int64,
+) -> Tensor:
     return _place_of(np.argmin, input, either(axis=axis, dimension=dimension), output_type)
 
 
 def _place_of(fn: Callable[..., Any], value: Any, axis: Any, dtype: Any) -> Tensor:
-    rule = Rule(fn.__name__, lambda array, axes, keepdims: fn(array, *axes), NUMBERS + BOOLS, lambda _: as_dtype(dtype))
+    rule = Rule(
+        fn.__name__,
+        lambda array, axes, keepdims: fn(array, *axes),
+        NUMBERS + BOOLS,
+        lambda _: as_dtype(dtype),
+    )
     return reduce(rule, value, 0 if axis is None else axis, False)
 
 
-def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Tensor:
+def cumsum(
+    x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+) -> Tensor:
     tensor, along = convert_to_tensor(x), as_axis(axis)
     require_kind("cumsum", tensor.dtype, NUMBERS)
 
@@ -138,7 +197,9 @@ def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False
     return apply("cumsum", run, [tensor], tensor.dtype, tensor.shape)
 
 
-def matmul(a: Any, b: Any, transpose_a: bool = False, transpose_b: bool = False, *, name: str | None = None) -> Tensor:
+def matmul(
+    a: Any, b: Any, transpose_a: bool = False, transpose_b: bool = False, *, name: str | None = None
+) -> Tensor:
     left, right = of_one_dtype([a, b])
     require_kind("matmul", left.dtype, NUMBERS)
     rows, inner = _matrix_sizes(left, transpose_a)
@@ -149,7 +210,9 @@ def matmul(a: Any, b: Any, transpose_a: bool = False, transpose_b: bool = False,
     def run(x: Array, y: Array) -> Any:
         if min(x.ndim, y.ndim) < 2:
             raise ValueError(f"expected matrices, not the shapes {x.shape} and {y.shape}")
-        return (x.swapaxes(-1, -2) if transpose_a else x) @ (y.swapaxes(-1, -2) if transpose_b else y)
+        return (x.swapaxes(-1, -2) if transpose_a else x) @ (
+            y.swapaxes(-1, -2) if transpose_b else y
+        )
 
     shape = broadcast(left.shape[:-2], right.shape[:-2]).concatenate([rows, columns])
     return apply("matmul", run, [left, right], left.dtype, shape)

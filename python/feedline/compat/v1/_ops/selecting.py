@@ -2,27 +2,29 @@
 
 import builtins
 import functools
-import itertools
-import math
-import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
+from feedline.compat.v1 import _dtypes
+from feedline.compat.v1._dtypes import Array, as_dtype
+from feedline.compat.v1._shapes import (
+    TensorShape,
+    broadcast,
+    checked_axis,
+    replace_axis,
+)
+from feedline.compat.v1._tensor import (
+    Kind,
+    Operation,
+    Tensor,
+    apply,
+    as_axis,
+    as_indices,
+    convert_to_tensor,
+    known_sizes,
+    of_one_dtype,
+)
 
 
 class _Unique(NamedTuple):
@@ -57,7 +59,9 @@ def window(array: Array, begin: list[int], size: list[int]) -> Array:
     return array[tuple(key)]
 
 
-def strided_slice(input_: Any, begin: Any, end: Any, strides: Any = None, *, name: str | None = None) -> Tensor:
+def strided_slice(
+    input_: Any, begin: Any, end: Any, strides: Any = None, *, name: str | None = None
+) -> Tensor:
     """`input_[begin[0]:end[0]:strides[0], ...]`. TensorFlow's masks are not taken."""
     starts = list(begin)
     steps = [1] * len(starts) if strides is None else strides
@@ -65,7 +69,13 @@ def strided_slice(input_: Any, begin: Any, end: Any, strides: Any = None, *, nam
     return convert_to_tensor(input_)[key]
 
 
-def gather(params: Any, indices: Any, validate_indices: bool | None = None, name: str | None = None, axis: Any = None) -> Tensor:
+def gather(
+    params: Any,
+    indices: Any,
+    validate_indices: bool | None = None,
+    name: str | None = None,
+    axis: Any = None,
+) -> Tensor:
     tensor, places = convert_to_tensor(params), as_indices(indices)
     along = 0 if axis is None else as_axis(axis)
 
@@ -85,7 +95,11 @@ def gather_nd(params: Any, indices: Any, name: str | None = None) -> Tensor:
         require_inside(places, array.shape[: places.shape[-1]])
         return array[tuple(np.moveaxis(places, -1, 0))]
 
-    shape = None if depth is None else places.shape[:-1] + tensor.shape.with_rank_at_least(depth)[depth:]
+    shape = (
+        None
+        if depth is None
+        else places.shape[:-1] + tensor.shape.with_rank_at_least(depth)[depth:]
+    )
     return apply("gather_nd", run, [tensor, places], tensor.dtype, shape)
 
 
@@ -151,7 +165,14 @@ def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
     known = [axis for axis in known_sizes(axes) or () if axis is not None]
     if tensor.shape and len({checked_axis(tensor.shape, axis) for axis in known}) < len(known):
         raise ValueError(f"an axis comes twice in {known}")
-    return apply("reverse", lambda array, axes: np.flip(array, axes.tolist()), [tensor, axes], tensor.dtype, tensor.shape, Kind.MOVING)
+    return apply(
+        "reverse",
+        lambda array, axes: np.flip(array, axes.tolist()),
+        [tensor, axes],
+        tensor.dtype,
+        tensor.shape,
+        Kind.MOVING,
+    )
 
 
 def unique(x: Any, out_idx: Any = _dtypes.int32, name: str | None = None) -> _Unique:

@@ -1,36 +1,34 @@
 """From sparse tensors to dense ones."""
 
-import builtins
-import functools
-import itertools
-import math
-import operator
-import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
-
+from feedline.compat.v1 import _dtypes
+from feedline.compat.v1._dtypes import Array
 from feedline.compat.v1._ops.casts import cast
 from feedline.compat.v1._ops.joining import concat
 from feedline.compat.v1._ops.making import zero_of
 from feedline.compat.v1._ops.selecting import require_inside
+from feedline.compat.v1._sparse import SparseTensor
+from feedline.compat.v1._tensor import (
+    Operation,
+    Tensor,
+    apply,
+    as_indices,
+    convert_to_tensor,
+    known_sizes,
+)
 
 
-def sparse_to_dense(sparse_indices: Any, output_shape: Any, sparse_values: Any, default_value: Any = 0, validate_indices: bool = True, name: str | None = None) -> Tensor:
+def sparse_to_dense(
+    sparse_indices: Any,
+    output_shape: Any,
+    sparse_values: Any,
+    default_value: Any = 0,
+    validate_indices: bool = True,
+    name: str | None = None,
+) -> Tensor:
     """Indices with fewer than two axes are those of a vector. One value serves all indices."""
     sizes, values = as_indices(output_shape), convert_to_tensor(sparse_values)
 
@@ -48,7 +46,12 @@ def sparse_to_dense(sparse_indices: Any, output_shape: Any, sparse_values: Any, 
         dense[tuple(places.T)] = values
         return dense
 
-    inputs = [as_indices(sparse_indices), sizes, values, convert_to_tensor(default_value, values.dtype)]
+    inputs = [
+        as_indices(sparse_indices),
+        sizes,
+        values,
+        convert_to_tensor(default_value, values.dtype),
+    ]
     return apply("sparse_to_dense", scatter, inputs, values.dtype, known_sizes(sizes))
 
 
@@ -61,10 +64,14 @@ def _require_rising(places: Array, shape: Array) -> None:
         )
 
 
-def sparse_tensor_to_dense(sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None) -> Tensor:
+def sparse_tensor_to_dense(
+    sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
+) -> Tensor:
     sparse = _as_sparse(sp_input)
     default = zero_of(sparse.dtype) if default_value is None else default_value
-    dense = sparse_to_dense(sparse.indices, sparse.dense_shape, sparse.values, default, validate_indices)
+    dense = sparse_to_dense(
+        sparse.indices, sparse.dense_shape, sparse.values, default, validate_indices
+    )
     dense.set_shape(sparse.shape)
     return dense
 
@@ -84,7 +91,9 @@ def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
 
     sparse = _as_sparse(sp_input)
     parts = sparse.indices, sparse.values
-    indices, values = Operation("sparse_reorder", run, parts, [(t.dtype, t.shape) for t in parts]).outputs
+    indices, values = Operation(
+        "sparse_reorder", run, parts, [(t.dtype, t.shape) for t in parts]
+    ).outputs
     return SparseTensor(indices, values, sparse.dense_shape)
 
 

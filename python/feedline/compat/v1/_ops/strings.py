@@ -2,30 +2,34 @@
 
 import builtins
 import functools
-import itertools
-import math
-import operator
 import re
-import sys
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-from feedline.compat.v1 import _arithmetic, _dtypes
-from feedline.compat.v1._arithmetic import ANY, BOOLS, FLOATS, NUMBERS, SIGNED, Rule, division, predicate, require_kind
-from feedline.compat.v1._dtypes import Array, DType, as_dtype, to_array
-from feedline.compat.v1._graph import Runner, control_dependencies
-from feedline.compat.v1._shapes import Sizes, TensorShape, broadcast, checked_axis, insert_axis, merged, replace_axis, unknown_sizes
-from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
-from feedline.compat.v1._structure import leaves, map_leaves, with_leaves
-from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, apply_random, as_axis, as_indices, constant, convert_to_tensor, elementwise, known_size, known_sizes, of_one_dtype, placeholder, serial_numbers, stacked
-from feedline.errors import InvalidArgumentError, OutOfRangeError
-
+from feedline.compat.v1 import _dtypes
+from feedline.compat.v1._arithmetic import (
+    NUMBERS,
+    Rule,
+    require_kind,
+)
+from feedline.compat.v1._dtypes import Array, DType, as_dtype
 from feedline.compat.v1._names import either
 from feedline.compat.v1._ops.reductions import reduce
+from feedline.compat.v1._shapes import (
+    broadcast,
+    merged,
+)
+from feedline.compat.v1._sparse import SparseTensor, sparse_outputs
+from feedline.compat.v1._tensor import (
+    Operation,
+    Tensor,
+    apply,
+    as_indices,
+    convert_to_tensor,
+    of_one_dtype,
+)
 
 
 def _each(name: str, fn: Callable[..., Any], dtype: DType, text: Any, *others: Tensor) -> Tensor:
@@ -45,7 +49,15 @@ def string_join(inputs: Sequence[Any], separator: str = "", name: str | None = N
     return _each("string_join", lambda *items: between.join(items), _dtypes.string, *parts)
 
 
-def reduce_join(inputs: Any, axis: Any = None, keep_dims: bool | None = None, separator: str = "", name: str | None = None, reduction_indices: Any = None, keepdims: bool | None = None) -> Tensor:
+def reduce_join(
+    inputs: Any,
+    axis: Any = None,
+    keep_dims: bool | None = None,
+    separator: str = "",
+    name: str | None = None,
+    reduction_indices: Any = None,
+    keepdims: bool | None = None,
+) -> Tensor:
     def join(array: Array, axes: tuple[int, ...], keepdims: bool) -> Array:
         moved = np.moveaxis(array, axes, range(-len(axes), 0))
         joined = np.empty(moved.shape[: array.ndim - len(axes)], object)
@@ -58,7 +70,14 @@ def reduce_join(inputs: Any, axis: Any = None, keep_dims: bool | None = None, se
     return reduce(Rule("reduce_join", join, "O"), inputs, axes, keep)
 
 
-def string_split(source: Any, sep: Any = None, skip_empty: bool = True, delimiter: Any = None, *, name: str | None = None) -> SparseTensor:
+def string_split(
+    source: Any,
+    sep: Any = None,
+    skip_empty: bool = True,
+    delimiter: Any = None,
+    *,
+    name: str | None = None,
+) -> SparseTensor:
     """Splits at each of the bytes of `sep`, by default a space. "" splits into single bytes."""
 
     def pieces(text: bytes, separators: bytes) -> list[bytes]:
@@ -71,7 +90,14 @@ def string_split(source: Any, sep: Any = None, skip_empty: bool = True, delimite
     return _split(pieces, source, " " if given is None else given)
 
 
-def split(input: Any = None, sep: Any = None, maxsplit: int = -1, *, source: Any = None, name: str | None = None) -> SparseTensor:
+def split(
+    input: Any = None,
+    sep: Any = None,
+    maxsplit: int = -1,
+    *,
+    source: Any = None,
+    name: str | None = None,
+) -> SparseTensor:
     """Splits as Python does."""
     texts = convert_to_tensor(either(input=input, source=source), _dtypes.string)
     return _split(
@@ -92,7 +118,9 @@ def _split(pieces: Callable[[bytes, bytes], list[bytes]], source: Any, sep: Any)
 
     inputs = of_one_dtype([source, sep], _dtypes.string)
     inputs[0].shape.assert_has_rank(1)
-    return SparseTensor(*Operation("string_split", run, inputs, sparse_outputs(_dtypes.string, 2)).outputs)
+    return SparseTensor(
+        *Operation("string_split", run, inputs, sparse_outputs(_dtypes.string, 2)).outputs
+    )
 
 
 def substr(input: Any, pos: Any, len: Any, name: str | None = None) -> Tensor:
@@ -108,7 +136,12 @@ def substr(input: Any, pos: Any, len: Any, name: str | None = None) -> Tensor:
     return _each("substr", cut, _dtypes.string, input, starts, counts)
 
 
-def string_to_number(string_tensor: Any = None, out_type: Any = _dtypes.float32, name: str | None = None, input: Any = None) -> Tensor:
+def string_to_number(
+    string_tensor: Any = None,
+    out_type: Any = _dtypes.float32,
+    name: str | None = None,
+    input: Any = None,
+) -> Tensor:
     dtype, texts = as_dtype(out_type), either(string_tensor=string_tensor, input=input)
     require_kind("string_to_number", dtype, NUMBERS)
     return _each("string_to_number", lambda text: parse_number(text, dtype), dtype, texts)
@@ -124,16 +157,28 @@ def parse_number(text: bytes, dtype: DType) -> float:
     raise ValueError(f"{text[:80]!r} is no valid {dtype.name}")
 
 
-def as_string(input: Any, precision: int = -1, scientific: bool = False, shortest: bool = False, width: int = -1, fill: str = "", name: str | None = None) -> Tensor:
+def as_string(
+    input: Any,
+    precision: int = -1,
+    scientific: bool = False,
+    shortest: bool = False,
+    width: int = -1,
+    fill: str = "",
+    name: str | None = None,
+) -> Tensor:
     tensor = convert_to_tensor(input)
     if tensor.dtype.is_floating:
         letter = "g" if shortest else "e" if scientific else "f"
     else:
         letter = "d" if tensor.dtype.is_integer else "s"
-    form = f"%{fill}{width if width >= 0 else ''}{f'.{precision}' if precision >= 0 else ''}{letter}"
+    form = (
+        f"%{fill}{width if width >= 0 else ''}{f'.{precision}' if precision >= 0 else ''}{letter}"
+    )
 
     def written(item: Any) -> bytes:
-        return bytes(form.encode() % ((b"false", b"true")[item] if isinstance(item, bool) else item))
+        return bytes(
+            form.encode() % ((b"false", b"true")[item] if isinstance(item, bool) else item)
+        )
 
     return apply("as_string", np.frompyfunc(written, 1, 1), [tensor], _dtypes.string, tensor.shape)
 
@@ -154,7 +199,9 @@ def upper(input: Any, *, name: str | None = None) -> Tensor:
     return _each("upper", bytes.upper, _dtypes.string, input)
 
 
-def regex_replace(input: Any, pattern: Any, rewrite: Any, replace_global: bool = True, name: str | None = None) -> Tensor:
+def regex_replace(
+    input: Any, pattern: Any, rewrite: Any, replace_global: bool = True, name: str | None = None
+) -> Tensor:
     def replace(text: bytes, pattern: bytes, rewrite: bytes) -> bytes:
         template = _decoded(rewrite).replace(r"\0", r"\g<0>")
         replaced = _compiled(pattern).sub(template, _decoded(text), 0 if replace_global else 1)
@@ -168,7 +215,9 @@ def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Tenso
     def matches(text: bytes, pattern: bytes) -> bool:
         return _compiled(pattern).fullmatch(_decoded(text)) is not None
 
-    return _each("regex_full_match", matches, _dtypes.bool, input, convert_to_tensor(pattern, _dtypes.string))
+    return _each(
+        "regex_full_match", matches, _dtypes.bool, input, convert_to_tensor(pattern, _dtypes.string)
+    )
 
 
 def _decoded(text: bytes) -> str:

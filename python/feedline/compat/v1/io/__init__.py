@@ -1,8 +1,19 @@
 """`tf.io`."""
 
-from feedline.compat.v1._decoding import decode_csv, decode_raw, read_file
-from feedline.compat.v1._image_ops import decode_jpeg, decode_png
+from feedline.compat.v1._images.codecs import (
+    decode_and_crop_jpeg,
+    decode_bmp,
+    decode_gif,
+    decode_image,
+    decode_jpeg,
+    decode_png,
+    encode_jpeg,
+    encode_png,
+    extract_jpeg_shape,
+    is_jpeg,
+)
 from feedline.compat.v1._names import refuse_other_names
+from feedline.compat.v1._ops.decoding import decode_csv, decode_raw, read_file
 from feedline.compat.v1._parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -18,6 +29,7 @@ from feedline.compat.v1._records import (
     TFRecordWriter,
     tf_record_iterator,
 )
+from feedline.compat.v1.io import gfile
 
 __all__ = [
     "FixedLenFeature",
@@ -26,10 +38,19 @@ __all__ = [
     "TFRecordOptions",
     "TFRecordWriter",
     "VarLenFeature",
+    "decode_and_crop_jpeg",
+    "decode_bmp",
     "decode_csv",
+    "decode_gif",
+    "decode_image",
     "decode_jpeg",
     "decode_png",
     "decode_raw",
+    "encode_jpeg",
+    "encode_png",
+    "extract_jpeg_shape",
+    "gfile",
+    "is_jpeg",
     "match_filenames_once",
     "parse_example",
     "parse_single_example",
