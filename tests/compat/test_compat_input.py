@@ -1,10 +1,12 @@
 """Producers, readers, parsing and batching of compat.v1."""
 
+import gzip
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from compat_support import differs, tf, until_the_end
+from compat_support import differs, running, tf, until_the_end
 
 
 @pytest.fixture(autouse=True)
@@ -170,6 +172,55 @@ def test_sparse_features_are_batched(many):
     )
     (batch,) = until_the_end(tf.train.batch(parsed, 2, enqueue_many=many))
     assert as_lists(batch["v"]) == [[[0, 0], [1, 0], [1, 1]], [1, 2, 3], [2, 2]]
+
+
+def test_a_sparse_tensor_of_unknown_rank_is_batched():
+    parts = [[0, 1]], [numbers(2)], [1, 2]
+    indices, values, sizes = (tf.py_func(lambda x: x, [tf.to_int64(p)], tf.int64) for p in parts)
+    (batch,) = until_the_end(tf.train.batch([tf.SparseTensor(indices, values, sizes)], 2))
+    assert isinstance(batch, tf.SparseTensorValue)
+    assert as_lists(batch) == [[[0, 0, 1], [1, 0, 1]], [0, 1], [2, 1, 2]]
+
+
+@pytest.mark.parametrize("many", [False, True])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x, keep, many: tf.train.maybe_batch([x], keep, 2, enqueue_many=many),
+        lambda x, keep, many: tf.train.maybe_batch_join([[x]], keep, 2, enqueue_many=many),
+        lambda x, keep, many: tf.train.maybe_shuffle_batch([x], 2, 9, 3, keep, enqueue_many=many),
+        lambda x, keep, many: tf.train.maybe_shuffle_batch_join([[x]], 2, 9, 3, keep, 0, many),
+    ],
+)
+def test_maybe_batch_keeps_what_it_is_told_to(make, many):
+    number = numbers(6) * 2 + [0, 1] if many else numbers(12)
+    batch = make(number, tf.equal(number % 3, 0), many)
+    assert batch.shape.as_list() == [2]
+    assert sorted(np.concatenate(until_the_end(batch))) == [0, 3, 6, 9]
+    with pytest.raises(ValueError, match="keep_input"):
+        make(number, [[True]], many)
+
+
+def test_limit_epochs_under_a_runner_of_ones_own():
+    queue = tf.FIFOQueue(9, tf.int32)
+    runner = tf.train.queue_runner.QueueRunner(queue, [queue.enqueue(tf.train.limit_epochs(7, 3))])
+    tf.train.queue_runner.add_queue_runner(runner)
+    assert until_the_end(queue.dequeue()) == [7] * 3
+
+
+@pytest.mark.parametrize(("encoding", "module"), [("GZIP", gzip), ("ZLIB", zlib)])
+def test_a_readers_encoding_and_counters(encoding, module):
+    Path("a").write_bytes(module.compress(b"H1122F"))
+    reader = tf.FixedLengthRecordReader(2, 1, 1, encoding=encoding)
+    assert isinstance(reader, tf.ReaderBase)
+    _, value = reader.read(files("a", "a", "a"))
+    counts = reader.num_records_produced(), reader.num_work_units_completed()
+    assert [(count.dtype, count.shape.as_list()) for count in counts] == [(tf.int64, [])] * 2
+    with running() as sess:
+        steps = [(sess.run(value), *sess.run(counts)) for _ in range(3)]
+        assert steps == [(b"11", 1, 0), (b"22", 2, 0), (b"11", 3, 1)]
+        sess.run(reader.reset())
+        assert (sess.run(value), *sess.run(counts)) == (b"11", 1, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Sessions, graphs and queues of compat.v1."""
 
 import collections
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -138,6 +139,103 @@ def test_closing_a_session_ends_runners_that_have_no_coordinator():
         assert not thread.is_alive()
 
 
+def counting(calls, name):
+    return tf.py_func(lambda: calls.append(name) or np.int32(1), [], tf.int32)
+
+
+def test_only_the_chosen_branch_runs_and_all_that_was_built_outside():
+    calls, choice = [], tf.placeholder(tf.bool, [])
+    outside = counting(calls, "outside")
+    result = tf.cond(
+        choice, lambda: counting(calls, "yes") + outside, lambda: counting(calls, "no")
+    )
+    with tf.Session() as sess:
+        assert sess.run([result, outside], {choice: True}) == [2, 1]
+        assert sorted(calls) == ["outside", "yes"]
+        assert sess.run(result, {choice: False}) == 1
+        assert sorted(calls[2:]) == ["no", "outside"]
+
+
+def test_control_dependencies_nest_and_can_be_lifted():
+    calls, fed = [], tf.placeholder(tf.int32)
+    with tf.control_dependencies([counting(calls, "outer"), fed]):
+        with tf.get_default_graph().control_dependencies([counting(calls, "inner")]):
+            both = tf.cond(fed > 0, lambda: counting(calls, "branch"), lambda: 0)
+        with tf.control_dependencies(None):
+            neither = tf.identity(5)
+    with tf.Session() as sess:
+        assert (sess.run(neither), calls) == (5, [])
+        assert (sess.run(both, {fed: 1}), calls) == (1, ["outer", "inner", "branch"])
+
+
+def test_a_failed_assertion_shows_its_message_and_values():
+    x = tf.placeholder(tf.int32)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"(?s)channels.*\[4 5 6\.\.\.\]"):
+        tf.Session().run(tf.assert_equal(x, 3, message="channels"), {x: [4, 5, 6, 7]})
+
+
+def test_print_writes_to_standard_error(capfd):
+    x = tf.Print(7, [[1, 2, 3, 4], "a"], "seen: ", first_n=2)
+    with tf.Session() as sess:
+        assert [sess.run(x) for _ in range(3)] == [7] * 3
+    assert capfd.readouterr().err.count("seen: [1 2 3...][a]") == 2
+
+
+def test_scopes_devices_and_settings_change_nothing():
+    config = tf.ConfigProto(allow_soft_placement=True, gpu_options=tf.GPUOptions(allow_growth=True))
+    config.gpu_options.per_process_gpu_memory_fraction = 0.5
+    with tf.device("/cpu:0"), tf.op_scope([], None, "outer") as scope, tf.variable_scope("inner"):
+        queue = tf.FIFOQueue(1, tf.int32, name="values")
+    assert (scope, queue.name) == ("outer/", "values")
+    assert isinstance(queue, tf.QueueBase)
+    assert tf.RandomShuffleQueue(2, 1, tf.int32).name == "random_shuffle_queue"
+    assert tf.train.string_input_producer(["a"]).name == "input_producer"
+    size = queue.size()
+    assert tf.Session(graph=size.graph, config=config).run(size) == 0
+
+
+def test_collections():
+    tf.add_to_collection("a", 1)
+    tf.add_to_collections(["a", "b"], 2)
+    tf.get_collection("a").clear()
+    tf.get_collection_ref("b").append(3)
+    assert (tf.get_collection("a"), tf.get_collection("b")) == ([1, 2], [2, 3])
+
+
+def test_dimensions_known_and_unknown():
+    shape = tf.placeholder(tf.float32, [None, 4]).get_shape()
+    unknown, four = shape
+    assert [size.value for size in shape.dims] == [None, 4]
+    assert [(four * 2).value, (1 + four).value, (unknown // 2).value] == [8, 5, None]
+    assert [int(four), four == 4, unknown == 4, unknown != 4] == [4, True, None, None]
+    assert tf.dimension_value(unknown.merge_with(tf.Dimension(3))) == 3
+    assert tf.TensorShape(None).dims is None
+    assert tf.TensorShape(None).with_rank(2).as_list() == [None, None]
+    assert shape.with_rank_at_least(1).with_rank_at_most(2).num_elements() is None
+    assert (shape[1:] + tf.TensorShape([2])).num_elements() == 8
+    for mistake in (
+        lambda: shape.with_rank(3),
+        lambda: shape.with_rank_at_least(3),
+        lambda: shape.with_rank_at_most(1),
+        lambda: shape.assert_is_compatible_with([1, 5]),
+        lambda: four.merge_with(5),
+        shape.assert_is_fully_defined,
+    ):
+        with pytest.raises(ValueError):  # noqa: PT011
+            mistake()
+    with pytest.raises(TypeError):
+        int(unknown)
+
+
+def test_a_waiting_enqueue_many_refills_the_queue_within_the_dequeue():
+    queue = tf.FIFOQueue(3, tf.int32, shapes=[[]])
+    size, dequeue, enqueue = queue.size(), queue.dequeue(), queue.enqueue_many([list(range(50))])
+    with tf.Session() as sess, ThreadPoolExecutor() as pool:
+        pool.submit(sess.run, enqueue)
+        steps = [(sess.run(dequeue), sess.run(size)) for _ in range(50)]
+    assert steps == [(n, min(3, 49 - n)) for n in range(50)]
+
+
 @differs
 def test_reading_before_the_runners_start_says_what_to_call():
     names = tf.train.string_input_producer(["a"])
@@ -167,6 +265,6 @@ def test_a_runners_failure_reaches_the_consumer_as_itself():
 
 @differs
 def test_other_names_say_that_this_is_no_model_library():
-    for module, name in (tf, "Variable"), (tf.train, "AdamOptimizer"), (tf.image, "rot90"):
+    for module, name in (tf, "Variable"), (tf.train, "AdamOptimizer"), (tf.image, "ssim"):
         with pytest.raises(AttributeError, match=f"{name} is not part of .* no model library"):
             getattr(module, name)

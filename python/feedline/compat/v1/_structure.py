@@ -5,7 +5,7 @@ from typing import Any
 
 
 def map_leaves(fn: Callable[[Any], Any], structure: Any) -> Any:
-    """The same containers around `fn(leaf)`. A dict's leaves are visited in the order of its keys."""
+    """The same containers around `fn(leaf)`. A dict's keys are visited in sorted order."""
     if isinstance(structure, dict):
         mapped = structure.copy()
         mapped.update({key: map_leaves(fn, structure[key]) for key in sorted(structure, key=str)})

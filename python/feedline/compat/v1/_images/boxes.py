@@ -40,7 +40,7 @@ class _CropRules(NamedTuple):
     attempts: int
 
     def draw(self, rng: Generator, sides: Array, objects: Array, coverage: float) -> Array:
-        """A crop that holds `coverage` of one of `objects`, or else the image. All are in pixels."""
+        """A crop that holds `coverage` of one of `objects`, or else the image; in pixels."""
         object_areas = (objects[:, 2:] - objects[:, :2]).prod(1)
         for _ in range(self.attempts):
             if (size := self._draw_size(rng, *sides.tolist())) is None:

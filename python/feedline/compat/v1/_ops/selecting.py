@@ -104,7 +104,7 @@ def gather_nd(params: Any, indices: Any, name: str | None = None) -> Tensor:
 
 
 def require_inside(places: Array, sizes: Any) -> None:
-    """The last axis of `places` has an index for each of `sizes`. NumPy would count back from -1."""
+    """The last axis of `places` has an index for each of `sizes`. None may be negative."""
     outside = ((places < 0) | (places >= sizes)).any(-1)
     if outside.any():
         index, shape = places[outside][0].tolist(), list(map(int, sizes))
