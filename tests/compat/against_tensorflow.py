@@ -59,12 +59,14 @@ def expressions():
             yield line
 
 
+def inputs_of(expression):
+    return {k: value for k, value in INPUTS.items() if re.search(rf"(?<![.\w]){k}\b", expression)}
+
+
 def build(tf, expression, knowing):
     """The inputs are constants, or are fed with only their rank known, or not even that."""
     names, feeds = {"tf": tf, "file": file}, {}
-    for name, value in INPUTS.items():
-        if not re.search(rf"(?<![.\w]){name}\b", expression):
-            continue
+    for name, value in inputs_of(expression).items():
         if knowing == "values":
             names[name] = tf.constant(value)
         else:
@@ -108,8 +110,10 @@ def assert_same_declarations(actual, expected, values):
     ]
     for got, wanted, value in zip(*parts, leaves(values), strict=True):
         assert got.dtype.name == wanted.dtype.name
-        assert got.shape.is_compatible_with(np.shape(value))
-        if wanted.shape.ndims is not None and wanted.shape.is_compatible_with(np.shape(value)):
+        # TensorFlow takes a batch of unknown rank for one image, and then so may feedline.
+        if wanted.shape.is_compatible_with(np.shape(value)):
+            assert got.shape.is_compatible_with(np.shape(value))
+        if wanted.shape.ndims is not None:
             assert got.shape.merge_with(wanted.shape.as_list()) == got.shape
 
 
@@ -124,10 +128,18 @@ def in_levels(expression, values):
     ]
 
 
-@pytest.mark.parametrize("knowing", ["values", "ranks", "nothing"])
-@pytest.mark.parametrize("line", list(expressions()))
+def cases():
+    for line in expressions():
+        yield line, "values"
+        if inputs_of(line):
+            yield line, "ranks"
+            if not line.startswith("?"):
+                yield line, "nothing"
+
+
+@pytest.mark.parametrize(("line", "knowing"), list(cases()))
 def test_expression(line, knowing):
-    expression = line.removeprefix("!")
+    expression = line.lstrip("!?")
     actual, expected = (outcome(tf, expression, knowing) for tf in (ours, theirs))
     if line.startswith("!"):
         assert isinstance(expected, Exception)
@@ -206,6 +218,7 @@ def test_each_name_is_tensorflows_and_takes_its_arguments_in_its_order():
         got, wanted = (inspect.signature(one).parameters for one in (value, original))
         in_order = [name for name, one in got.items() if one.kind is one.POSITIONAL_OR_KEYWORD]
         named = {name for name, one in got.items() if one.kind is one.KEYWORD_ONLY}
+        named -= {"name"} if "kwargs" in wanted else set()
         if in_order != list(wanted)[: len(in_order)] or not named <= set(wanted):
             wrong.append((".".join(path), list(got), list(wanted)))
     assert wrong == []

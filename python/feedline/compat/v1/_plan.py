@@ -44,11 +44,10 @@ class Plan:
 
 
 def _is_constant(op: Operation, constants: Values) -> bool:
-    return (
-        op._kind is not Kind.STATEFUL
-        and not op.control_inputs
-        and all(tensor in constants for tensor in op.inputs)
-    )
+    """An assertion, which has no outputs, is checked in each run."""
+    if op._kind is Kind.STATEFUL or op.control_inputs or not op.outputs:
+        return False
+    return all(tensor in constants for tensor in op.inputs)
 
 
 def _evaluate(op: Operation, values: Values, session: Runner | None) -> None:

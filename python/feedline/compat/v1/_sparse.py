@@ -29,8 +29,8 @@ class SparseTensor:
         self.dtype = self.values.dtype
         self._parts = self.indices, self.values, self.dense_shape
         count, rank = self.indices.shape.with_rank(2)
-        count.assert_is_compatible_with(self.values.shape.with_rank(1)[0])
         self._rank = rank.merge_with(self.dense_shape.shape.with_rank(1)[0]).value
+        self.values.set_shape([count])
         self.shape = TensorShape(known_sizes(self.dense_shape))
         if self._rank is not None:
             self.shape = self.shape.with_rank(self._rank)

@@ -127,4 +127,4 @@ def _check_box(corner: Sequence[Any], inner: Sequence[Any], outer: Sequence[Any]
     for at, side, room in zip(corner, inner, outer, strict=True):
         at, side = at or 0, 1 if side is None else side
         if at < 0 or side <= 0 or (room is not None and at + side > room):
-            raise ValueError(f"a box of {inner} pixels at {corner} does not fit into {outer}")
+            raise InvalidArgumentError(f"a box of {inner} pixels at {corner} does not fit into {outer}")

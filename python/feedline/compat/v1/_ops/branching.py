@@ -167,7 +167,7 @@ def map_fn(
     step = Subgraph(lambda *values: fn(with_leaves(columns, values)), rows)
     wanted = [t.dtype for t in tensors] if dtype is None else list(map(as_dtype, leaves(dtype)))
     if (found := [tensor.dtype for tensor in step.outputs]) != wanted:
-        raise ValueError(f"fn gives {found}, and not {wanted}; say so with dtype")
+        raise InvalidArgumentError(f"fn gives {found}, and not {wanted}; say so with dtype")
 
     def run(session: Runner, captured: Captured, *arrays: Array) -> list[Array]:
         if len(lengths := set(map(len, arrays))) > 1:

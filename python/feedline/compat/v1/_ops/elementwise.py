@@ -120,8 +120,8 @@ def add_n(inputs: Sequence[Any], name: str | None = None) -> Tensor:
     if not inputs:
         raise ValueError("inputs is empty")
     tensors = of_one_dtype(inputs)
-    merged(tensor.shape for tensor in tensors)
-    return functools.reduce(add, tensors)
+    shape = merged(tensor.shape for tensor in tensors)
+    return apply("add_n", lambda *arrays: np.stack(arrays).sum(0), tensors, tensors[0].dtype, shape)
 
 
 def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Tensor:

@@ -59,15 +59,16 @@ def reduce_join(
     keepdims: bool | None = None,
 ) -> Tensor:
     def join(array: Array, axes: tuple[int, ...], keepdims: bool) -> Array:
-        moved = np.moveaxis(array, axes, range(-len(axes), 0))
+        order = axes if given is None else axes[::-1]  # The first that is listed is joined first.
+        moved = np.moveaxis(array, order, range(-len(axes), 0))
         joined = np.empty(moved.shape[: array.ndim - len(axes)], object)
         for place in np.ndindex(joined.shape):
             joined[place] = _encoded(separator).join(moved[(*place, ...)].ravel())
         return np.expand_dims(joined, axes) if keepdims else joined
 
-    axes = either(axis=axis, reduction_indices=reduction_indices)
+    given = either(axis=axis, reduction_indices=reduction_indices)
     keep = bool(either(keepdims=keepdims, keep_dims=keep_dims))
-    return reduce(Rule("reduce_join", join, "O"), inputs, axes, keep)
+    return reduce(Rule("reduce_join", join, "O"), inputs, given, keep)
 
 
 def string_split(
