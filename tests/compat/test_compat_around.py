@@ -58,6 +58,7 @@ def test_the_newer_names_of_gfile():
     gfile.copy("a/x", "a/y")
     gfile.rename("a/y", "a/x", overwrite=True)
     assert list(gfile.walk("a", topdown=False)) == [("a/b", [], []), ("a", ["b"], ["x"])]
+    assert tf.Session().run(tf.matching_files(["a/x", "a/b*", "c"])).tolist() == [b"a/b", b"a/x"]
     gfile.remove("a/x")
     assert (gfile.listdir("a"), gfile.glob("a/*"), gfile.isdir("a/b")) == (["b"], ["a/b"], True)
     gfile.rmtree("a")

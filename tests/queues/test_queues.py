@@ -1,6 +1,7 @@
 """The three eager queues."""
 
 import random
+import threading
 import time
 
 import numpy as np
@@ -300,3 +301,14 @@ def test_a_batch_too_large_to_pad_leaves_its_elements_queued():
     with pytest.raises(InvalidArgumentError, match="no array can have"):
         queue.dequeue_many(2)
     assert [queue.dequeue(timeout=0).shape for _ in shapes] == shapes
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_size_counts_what_a_waiting_enqueue_many_has_room_for(count):
+    queue = fl.FIFOQueue(4, "int64", shapes=[[]])
+    producer = threading.Thread(target=queue.enqueue_many, args=(np.arange(200),), daemon=True)
+    producer.start()
+    for first in range(0, 200, count):
+        assert queue.dequeue_many(count).tolist() == list(range(first, first + count))
+        assert queue.size() == min(4, 200 - first - count)
+    producer.join()

@@ -251,3 +251,29 @@ def test_a_record_parses_alike_after_one_that_taught_its_order(tmp_path, key_len
             continue
         batch = fl.parse_example([record, mutated], spec)
         assert all(batch[key][1].tobytes() == alone[key].tobytes() for key in spec)
+
+
+def nested_in_field_1(message):
+    return b"\n" + bytes([len(message)]) + message
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        # ExampleListWithContext has its Examples where an Example has its features.
+        nested_in_field_1(fl.Example(features={"feature": {"a": one}}).SerializeToString())
+        for one in ({"float_list": {"value": [1.0]}}, {"int64_list": {"value": [1]}})
+    ]
+    # Waymo's Frame starts with a context, which starts with a name.
+    + [nested_in_field_1(nested_in_field_1(b"10017090168044687777_6380_000_6400_000"))],
+)
+@pytest.mark.parametrize("spec", [None, {"a": fl.FixedLenFeature([], "int64")}])
+def test_another_type_of_message_is_called_that(record, spec):
+    stream = fl.slice_input_producer([record], num_epochs=1)
+    for parse in (
+        lambda: fl.parse_single_example(record, spec),
+        lambda: list(stream.parse_example(spec).batch(2)),
+    ):
+        with pytest.raises(fl.errors.InvalidArgumentError, match="not an Example") as caught:
+            parse()
+        assert "UTF-8" not in str(caught.value)

@@ -56,3 +56,16 @@ def test_the_spec_loses_no_value_of_a_real_table(name):
         assert all(
             np.ravel(np.asarray(example[k], object)).tolist() == raw[k].tolist() for k in raw
         )
+
+
+def test_a_record_that_an_inferred_spec_misses_points_to_max_records(tmp_path):
+    write(tmp_path / "data", [{"a": 1, "b": 2}, {"a": 1}])
+    inferred = fl.infer_features(tmp_path / "data", max_records=1)
+    by_hand = {key: fl.FixedLenFeature([], "int64") for key in "ab"}
+    assert inferred == by_hand
+    for spec in inferred, by_hand:
+        with pytest.raises(
+            fl.errors.InvalidArgumentError, match=r"record 1.*'b'.*missing"
+        ) as caught:
+            list(fl.read_tfrecords(tmp_path / "data").parse_example(spec).batch(2))
+        assert ("max_records" in str(caught.value)) == (spec is inferred)

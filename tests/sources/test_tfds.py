@@ -9,6 +9,7 @@ import zlib
 import numpy as np
 import pytest
 from support import REAL, ROOT, assert_resumes, plain, run, until_error, write
+from tfds_values import assert_same, ids
 
 import feedline as fl
 
@@ -17,34 +18,6 @@ EVERYTHING = DATA / "everything" / "1.0.0"
 NUMBERS = DATA / "numbers" / "1.0.0"
 EXPECTED = json.loads(gzip.decompress((DATA / "expected.json.gz").read_bytes()))
 CLASSES = "tensorflow_datasets.core.features."
-
-
-def step_of(steps, t):
-    return {k: step_of(v, t) if isinstance(v, dict) else v[t] for k, v in steps.items()}
-
-
-def assert_same(value, expected, key=""):
-    if isinstance(expected, list):
-        assert len(value["action"]) == len(expected)
-        for t, step in enumerate(expected):
-            assert_same(step_of(value, t), step, key)
-    elif "dtype" not in expected:
-        assert value.keys() == expected.keys()
-        for name in expected:
-            assert_same(value[name], expected[name], f"{key}/{name}")
-    else:
-        flat = value
-        while isinstance(flat, fl.Ragged):
-            flat = flat.values
-        is_text = isinstance(flat, bytes) or flat.dtype == object
-        assert ("string" if is_text else flat.dtype.name) == expected["dtype"], key
-        shape = None if isinstance(value, fl.Ragged) else list(np.shape(value))
-        assert shape == expected["shape"], key
-        assert json.loads(json.dumps(plain(value), default=bytes.decode)) == expected["values"], key
-
-
-def ids(stream):
-    return [example["id"] for example in run(stream)]
 
 
 def edited(tmp_path, source, name, change):
@@ -258,6 +231,51 @@ def nested(feature):
 def test_a_record_that_does_not_fit_is_refused_with_its_place(tmp_path, feature, record, message):
     with pytest.raises(fl.errors.Error, match=f"record 0, offset 0, key 'x'.*{message}"):
         run(fl.read_tfds(data_set(tmp_path, {"x": feature}, record), "train"))
+
+
+def sequence(feature, length=None):
+    return old("sequence_feature.Sequence", feature=feature, length=length)
+
+
+def dictionary(**features):
+    return old("features_dict.FeaturesDict", **features)
+
+
+def test_a_wrong_width_shows_as_another_number_of_steps(tmp_path):
+    steps = sequence(dictionary(reward=tensor([]), state=tensor([7])))
+    features = {"steps": steps, "other": sequence(tensor([]))}
+    good = {"steps/reward": [0] * 8, "steps/state": [0] * 56, "other": [1]}
+    stream = fl.read_tfds(
+        data_set(tmp_path, features, good, good | {"steps/reward": [0] * 7}), "train"
+    )
+    examples, error = until_error(stream)
+    assert examples[0]["other"] == [1]
+    assert (error.record, error.key) == (1, "steps/state")
+    assert "8 steps, but 'steps/reward' of the same sequence has 7" in str(error)
+
+
+def ragged(key, values, lengths):
+    return {f"{key}/ragged_flat_values": values, f"{key}/ragged_row_lengths_0": lengths}
+
+
+def test_inner_sequences_must_agree_only_where_they_are_the_same(tmp_path):
+    a, b = tensor([]), tensor([])
+    record = ragged("x/a", [1, 2, 3], [1, 2]) | ragged("x/b", [1, 2, 3], [2, 1])
+    data_set(tmp_path, {"x": sequence(dictionary(a=sequence(a), b=sequence(b)))}, record)
+    assert run(fl.read_tfds(tmp_path, "train")) == [{"x": {"a": [[1], [2, 3]], "b": [[1, 2], [3]]}}]
+    data_set(tmp_path, {"x": nested(dictionary(a=a, b=b))}, record)
+    with pytest.raises(fl.errors.InvalidArgumentError, match=r"'x/b'.*differ in length.*'x/a'"):
+        run(fl.read_tfds(tmp_path, "train"))
+
+
+def test_a_sequence_of_fixed_length_inside_steps_is_ragged_and_can_be_windowed(tmp_path):
+    features = {"x": sequence(sequence(tensor([]), 2))}
+    data_set(tmp_path, features, *(ragged("x", [1, 2, 3, 4], n) for n in ([2, 2], [1, 3])))
+    episodes = fl.read_tfds(tmp_path, "train")
+    assert isinstance(next(iter(episodes))["x"], fl.Ragged)
+    windows, error = until_error(episodes.map(fl.ops.Window(1, 0), key="x"))
+    assert windows == [{"x": [[[1, 2], [1, 2]], [[1, 2], [3, 4]]]}]
+    assert "key 'x': the steps of a window must have one length" in str(error)
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="needs the real files")

@@ -12,6 +12,8 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
+tfds.core.utils.gcs_utils._is_gcs_disabled = True
+
 HERE = Path(__file__).parent
 F = tfds.features
 SPLITS = [
@@ -113,7 +115,7 @@ NUMBERS = {
 }
 
 
-def prepare(title, table, splits, num_shards):
+def prepare(title, table, splits, num_shards, root=HERE, file_format=None):
     class Generated(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         name = title
         VERSION = tfds.core.Version("1.0.0")
@@ -129,11 +131,11 @@ def prepare(title, table, splits, num_shards):
             for i in numbers:
                 yield i, {key: make(i) for key, (_, make) in table.items()}
 
-    shutil.rmtree(HERE / title, ignore_errors=True)
-    builder = Generated(data_dir=HERE)
+    shutil.rmtree(root / title, ignore_errors=True)
+    builder = Generated(data_dir=root, file_format=file_format)
     config = tfds.download.DownloadConfig(try_download_gcs=False, num_shards=num_shards)
     builder.download_and_prepare(download_config=config)
-    shutil.rmtree(HERE / "downloads", ignore_errors=True)
+    shutil.rmtree(root / "downloads", ignore_errors=True)
     return builder
 
 
@@ -161,7 +163,6 @@ def ids(builder, split):
 
 
 def main():
-    tfds.core.utils.gcs_utils._is_gcs_disabled = True
     everything = prepare("everything", EVERYTHING, {"train": range(3)}, 1)
     numbers = prepare("numbers", NUMBERS, {"train": range(25), "test": range(100, 108)}, 4)
     expected = {

@@ -85,6 +85,7 @@ from feedline.compat.v1._ops.checks import (
     assert_rank,
     check_numerics,
 )
+from feedline.compat.v1._ops.control import after_all as tuple
 from feedline.compat.v1._ops.control import (
     global_variables_initializer,
     group,
@@ -96,7 +97,7 @@ from feedline.compat.v1._ops.control import (
     py_func,
     stop_gradient,
 )
-from feedline.compat.v1._ops.decoding import decode_csv, decode_raw, read_file
+from feedline.compat.v1._ops.decoding import decode_csv, decode_raw, matching_files, read_file
 from feedline.compat.v1._ops.elementwise import (
     abs,
     acos,
@@ -198,6 +199,7 @@ from feedline.compat.v1._ops.selecting import (
     boolean_mask,
     gather,
     gather_nd,
+    newaxis,
     reverse,
     slice,
     strided_slice,
@@ -392,6 +394,7 @@ __all__ = [
     "logical_or",
     "logical_xor",
     "map_fn",
+    "matching_files",
     "math",
     "matmul",
     "maximum",
@@ -401,6 +404,7 @@ __all__ = [
     "multiply",
     "name_scope",
     "negative",
+    "newaxis",
     "no_op",
     "not_equal",
     "one_hot",
@@ -489,6 +493,7 @@ __all__ = [
     "truncated_normal",
     "truncatediv",
     "truncatemod",
+    "tuple",
     "uint8",
     "uint16",
     "uint32",

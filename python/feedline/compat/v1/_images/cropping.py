@@ -18,6 +18,7 @@ from feedline.compat.v1._tensor import (
     constant,
     known_sizes,
 )
+from feedline.errors import InvalidArgumentError
 
 
 def resize_image_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Tensor:
@@ -127,4 +128,6 @@ def _check_box(corner: Sequence[Any], inner: Sequence[Any], outer: Sequence[Any]
     for at, side, room in zip(corner, inner, outer, strict=True):
         at, side = at or 0, 1 if side is None else side
         if at < 0 or side <= 0 or (room is not None and at + side > room):
-            raise InvalidArgumentError(f"a box of {inner} pixels at {corner} does not fit into {outer}")
+            raise InvalidArgumentError(
+                f"a box of {inner} pixels at {corner} does not fit into {outer}"
+            )

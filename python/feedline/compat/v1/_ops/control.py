@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from feedline.compat.v1._dtypes import Array, as_dtype, to_array
-from feedline.compat.v1._graph import Runner
+from feedline.compat.v1._graph import Runner, control_dependencies
 from feedline.compat.v1._session import for_user, map_fetches
 from feedline.compat.v1._sparse import SparseTensor
 from feedline.compat.v1._tensor import (
@@ -46,6 +46,15 @@ def identity(input: Any, name: str | None = None) -> Any:
 
 
 stop_gradient = identity
+
+
+def after_all(
+    tensors: Sequence[Any], name: str | None = None, control_inputs: Any = None
+) -> list[Any]:
+    """`tf.tuple`: the same tensors, none of which is ready before all of them are."""
+    inputs = [convert_to_tensor(value) for value in tensors]
+    with control_dependencies([*inputs, *(control_inputs or ())]):
+        return list(map(identity, inputs))
 
 
 def py_func(

@@ -1,5 +1,6 @@
 """From strings to values: files, raw bytes and lines of CSV."""
 
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import feedline as fl
 from feedline.compat.v1 import _dtypes
 from feedline.compat.v1._dtypes import Array, DType, as_dtype
+from feedline.compat.v1._files import glob
 from feedline.compat.v1._graph import Runner
 from feedline.compat.v1._ops.strings import parse_number
 from feedline.compat.v1._tensor import Kind, Operation, Tensor, apply, convert_to_tensor
@@ -24,6 +26,16 @@ def read_file(filename: Any, name: str | None = None) -> Tensor:
 
     inputs = [convert_to_tensor(filename, _dtypes.string)]
     return apply("read_file", read, inputs, _dtypes.string, [], Kind.STATEFUL)
+
+
+def matching_files(pattern: Any, name: str | None = None) -> Tensor:
+    """The sorted names that match, looked up in each run."""
+
+    def match(session: Runner, patterns: Array) -> list[bytes]:
+        return sorted(map(os.fsencode, glob(patterns.ravel().tolist())))
+
+    inputs = [convert_to_tensor(pattern, _dtypes.string)]
+    return apply("matching_files", match, inputs, _dtypes.string, [None], Kind.STATEFUL)
 
 
 def decode_raw(

@@ -1,6 +1,5 @@
 """Arithmetic, comparisons and logic, item by item."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -21,6 +20,7 @@ from feedline.compat.v1._shapes import (
 )
 from feedline.compat.v1._tensor import (
     Tensor,
+    apply,
     convert_to_tensor,
     elementwise,
     of_one_dtype,

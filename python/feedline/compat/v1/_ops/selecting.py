@@ -26,6 +26,8 @@ from feedline.compat.v1._tensor import (
     of_one_dtype,
 )
 
+newaxis = None
+
 
 class _Unique(NamedTuple):
     y: Tensor
@@ -60,13 +62,33 @@ def window(array: Array, begin: list[int], size: list[int]) -> Array:
 
 
 def strided_slice(
-    input_: Any, begin: Any, end: Any, strides: Any = None, *, name: str | None = None
+    input_: Any,
+    begin: Any,
+    end: Any,
+    strides: Any = None,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+    *,
+    name: str | None = None,
 ) -> Tensor:
-    """`input_[begin[0]:end[0]:strides[0], ...]`. TensorFlow's masks are not taken."""
+    """`input_[begin[0]:end[0]:strides[0], ...]`. Bit `i` of each mask changes part `i` of that."""
+
+    def part(bit: int, start: Any, stop: Any, step: Any) -> Any:
+        if bit & (ellipsis_mask | new_axis_mask):
+            return ... if bit & ellipsis_mask else None
+        if bit & shrink_axis_mask:
+            return start
+        return builtins.slice(
+            None if bit & begin_mask else start, None if bit & end_mask else stop, step
+        )
+
     starts = list(begin)
     steps = [1] * len(starts) if strides is None else strides
-    key = tuple(builtins.slice(*part) for part in zip(starts, end, steps, strict=True))
-    return convert_to_tensor(input_)[key]
+    bounds = enumerate(zip(starts, end, steps, strict=True))
+    return convert_to_tensor(input_)[tuple(part(1 << i, *one) for i, one in bounds)]
 
 
 def gather(

@@ -13,7 +13,7 @@ from feedline.compat.v1._images.codecs import (
     is_jpeg,
 )
 from feedline.compat.v1._names import refuse_other_names
-from feedline.compat.v1._ops.decoding import decode_csv, decode_raw, read_file
+from feedline.compat.v1._ops.decoding import decode_csv, decode_raw, matching_files, read_file
 from feedline.compat.v1._parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -52,6 +52,7 @@ __all__ = [
     "gfile",
     "is_jpeg",
     "match_filenames_once",
+    "matching_files",
     "parse_example",
     "parse_single_example",
     "parse_single_sequence_example",
