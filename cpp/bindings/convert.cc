@@ -305,9 +305,17 @@ void Converter::forget_dropped_strings() {
 
 Value Converter::array_from_python(const py::array& array) {
   const std::optional<DType> dtype = dtype_of(array.dtype());
-  Array result(dtype.value_or(DType::kString), shape_of(array));
+  const int plain = py::array::c_style | Api::NPY_ARRAY_ALIGNED_;
+  const bool borrows = borrows_ && dtype && (array.flags() & plain) == plain;
+  auto* data = static_cast<char*>(const_cast<void*>(array.data()));
+  Array result = borrows ? Array(*dtype, shape_of(array), {}, data)
+                         : Array(dtype.value_or(DType::kString), shape_of(array));
   result.set_varlen(
       std::ranges::any_of(varlen_out_, [&](py::handle out) { return out.is(array); }));
+  if (borrows) {
+    borrowed_.push_back(array);
+    return result;
+  }
   if (!dtype) {
     Bytes* to = result.data<Bytes>();
     for (const py::handle item : array.attr("flat")) {
@@ -317,10 +325,9 @@ Value Converter::array_from_python(const py::array& array) {
     return result;
   }
   const Shape strides = strides_of(array);
-  const auto* from = static_cast<const char*>(array.data());
   std::optional<WithoutGil> released;
   if (result.nbytes() >= kWorthReleasingGil) released.emplace();
-  copy_strided(*dtype, result.shape(), strides, from, result.data());
+  copy_strided(*dtype, result.shape(), strides, data, result.data());
   return result;
 }
 

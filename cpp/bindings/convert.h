@@ -26,10 +26,13 @@ Shape strides_of(const py::array& array);
 // array that comes back as it went out is still of variable length.
 class Converter {
  public:
+  // With `borrows`, `from_python` gives views of arrays, which last as long as the converter.
+  explicit Converter(bool borrows = false) : borrows_(borrows) {}
+
   // Hands an array's memory over if nothing else uses it, and copies it otherwise.
   py::object to_python(Value value);
 
-  // Always copies. Throws kType, with the key, for what is not an element.
+  // Copies, unless it borrows. Throws kType, with the key, for what is not an element.
   Value from_python(py::handle object) { return from_python(object, 0); }
 
   // For a converter that lives on: lets go of the strings that only it still refers to.
@@ -50,7 +53,9 @@ class Converter {
   std::map<std::pair<const char*, size_t>, std::pair<Bytes, py::object>> strings_out_;
   std::unordered_map<PyObject*, std::pair<py::object, Bytes>> strings_in_;
   std::vector<py::object> varlen_out_;
+  std::vector<py::object> borrowed_;
   size_t calls_until_sweep_ = 0;
+  bool borrows_;
 };
 
 inline py::object to_python(Value value) { return Converter().to_python(std::move(value)); }

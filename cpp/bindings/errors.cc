@@ -62,10 +62,6 @@ class PythonCause final : public Cause {
   SharedObject exception_;
 };
 
-py::object carried_by(const Error& error) {
-  return error.cause ? static_cast<const PythonCause&>(*error.cause).exception() : py::none();
-}
-
 py::tuple to_tuple(const Place& place) {
   const auto text = [](const std::optional<std::string>& bytes) -> py::object {
     return bytes ? to_str(*bytes) : py::object(py::none());
@@ -87,6 +83,10 @@ Error take_raised(Code code) {
   const py::error_already_set raised;
   if (raised.trace()) PyException_SetTraceback(raised.value().ptr(), raised.trace().ptr());
   return carrying(code, raised.value());
+}
+
+py::object carried_by(const Error& error) {
+  return error.cause ? static_cast<const PythonCause&>(*error.cause).exception() : py::none();
 }
 
 py::object to_exception(const Error& error) {

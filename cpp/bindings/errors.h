@@ -12,6 +12,9 @@ Error carrying(Code code, py::object exception);
 // The same for the exception that is being raised, which it clears.
 Error take_raised(Code code);
 
+// The exception that `error` carries, or None.
+py::object carried_by(const Error& error);
+
 py::object to_exception(const Error& error);
 
 // If `error` carries one of feedline's own exceptions, the core's equivalent; else `error` itself.

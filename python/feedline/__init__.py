@@ -1,4 +1,4 @@
-"""Fast, repeatable batches from TFRecord files, without TensorFlow."""
+"""Fast, repeatable batches for training loops, from the files that you have."""
 
 from feedline import errors, ops
 from feedline._base.ragged import Ragged
@@ -32,10 +32,11 @@ from feedline._records.readers import (
 )
 from feedline._records.writer import ShardedWriter, TFRecordWriter
 from feedline._run.feed import Feed
+from feedline._run.lane_states import merge_states
 from feedline._sources.files import read_tfrecords, string_input_producer
 from feedline._sources.generators import from_generator, from_queue
+from feedline._sources.joins import concatenate, lanes, mix, zip_streams
 from feedline._sources.lines import read_lines
-from feedline._sources.mix import mix
 from feedline._sources.parquet import read_parquet
 from feedline._sources.record_array import TFRecordArray
 from feedline._sources.rows import from_rows, slice_input_producer
@@ -81,19 +82,22 @@ __all__ = [
     "WebDatasetArray",
     "WholeFileReader",
     "add_queue_runner",
+    "concatenate",
     "errors",
     "from_generator",
     "from_queue",
     "from_rows",
     "infer_features",
+    "lanes",
     "match_filenames_once",
+    "merge_states",
     "mix",
     "ops",
     "parse_example",
     "parse_single_example",
     "parse_single_sequence_example",
-    "read_parquet",
     "read_lines",
+    "read_parquet",
     "read_tfds",
     "read_tfrecords",
     "read_webdataset",
@@ -101,4 +105,5 @@ __all__ = [
     "split",
     "start_queue_runners",
     "string_input_producer",
+    "zip_streams",
 ]

@@ -2,14 +2,23 @@
 
 import errno
 import logging
+import sys
 from typing import Any
 
 from feedline import errors
 from feedline._base.arrays import bfloat16, to_plain_array
+from feedline._base.exceptions import pickle_exception, unpickle_exception
 from feedline._base.ragged import Ragged
 from feedline._base.text import printable, without_credentials
 
-__all__ = ["Ragged", "bfloat16", "to_plain_array"]
+__all__ = [
+    "Ragged",
+    "bfloat16",
+    "pickle_exception",
+    "to_plain_array",
+    "unpickle_exception",
+    "without_credentials",
+]
 
 _Place = tuple[str | None, int | None, int | None, str | None]
 
@@ -85,6 +94,11 @@ def log_skipped(error: BaseException) -> None:
 
 def log_warning(text: str) -> None:
     logging.getLogger("feedline").warning("%s", text)
+
+
+def show_replay(elements: int, seconds: float) -> None:
+    text = f"feedline: resuming; replayed {elements:,} elements in {seconds:.0f} s"
+    print(text, file=sys.stderr, flush=True)
 
 
 def make_ragged(values: Any, row_splits: Any) -> Ragged:

@@ -1,5 +1,6 @@
 """What the PyTorch and JAX loaders share: epochs, saved positions and working ahead."""
 
+import contextlib
 import copy
 import inspect
 import operator
@@ -12,6 +13,7 @@ from typing import Any
 import feedline as fl
 from feedline._base.background import in_background
 from feedline._plan.order_nodes import Select
+from feedline._run.processes import WorkerPool
 from feedline._run.state import RULES
 from feedline.errors import Error, FailedPreconditionError
 
@@ -44,6 +46,7 @@ class EpochLoader(ABC):
         self.dataset = stream
         self._start_options = start_options
         self._rules = RULES  # of the order and the draws; a run keeps those that it began with
+        self._workers: WorkerPool | None = None  # processes that wait for the next pass
         self._next = _Place(0)  # where the next pass starts
         self._current: _Place | None = None  # how far an unfinished pass has come
 
@@ -93,7 +96,10 @@ class EpochLoader(ABC):
         place = _Place(start.epoch, start.position)
         stream = self.dataset.from_epoch(start.epoch)
         stream._rules = self._rules
-        with stream.start(state=start.position(), **self._start_options) as feed:
+        with (
+            self._lending_workers(stream),
+            stream.start(state=start.position(), **self._start_options) as feed,
+        ):
             self._current = place
             for batch, position in self._batches(feed):
                 place.position = position
@@ -105,14 +111,34 @@ class EpochLoader(ABC):
             if self._next is start and start.position() is not None:  # resumed at its very end
                 self._next = _Place(place.epoch + 1)
 
+    @contextlib.contextmanager
+    def _lending_workers(self, stream: fl.Stream) -> Iterator[None]:
+        """Lets one pass after another use the same processes, unless one has failed."""
+        workers, self._workers = self._workers, None
+        if self._start_options.get("num_processes"):
+            stream._workers = workers if workers and workers.is_sound() else WorkerPool()
+        del workers
+        try:
+            yield
+        except Exception:
+            stream._workers = None
+            raise
+        finally:
+            self._workers, stream._workers = stream._workers, None
+
     def __getstate__(self) -> dict[str, Any]:
         """Lets a loader go to a worker process, which starts where this one's next pass would."""
-        return {**vars(self), "_next": (self._next.epoch, self._next.position()), "_current": None}
+        return {
+            **vars(self),
+            "_next": (self._next.epoch, self._next.position()),
+            "_current": None,
+            "_workers": None,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         epoch, position = state["_next"]
         self._rules = 1  # for a pickle of version 1, which has none
-        vars(self).update(state, _next=_Place(epoch, lambda: position))
+        vars(self).update(state, _workers=None, _next=_Place(epoch, lambda: position))
 
     @abstractmethod
     def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:

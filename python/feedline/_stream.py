@@ -5,14 +5,26 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from feedline._base import arguments as check
-from feedline._plan import map_nodes, order_nodes, source_nodes, value_nodes
+from feedline._plan import (
+    batch_nodes,
+    map_nodes,
+    order_nodes,
+    source_nodes,
+    step_nodes,
+    value_nodes,
+)
+from feedline._plan.join_nodes import Lanes
 from feedline._plan.node import Node
+from feedline._plan.padding import PadValue, checked_dynamic_pad, checked_pad_value
 from feedline._records.features import Features, feature_items
 from feedline._records.parsing import sequence_specs
 from feedline._records.readers import Reader
 from feedline._run.feed import Feed
+from feedline._run.launch import Options
+from feedline._run.processes import WorkerPool
 from feedline._run.state import RULES
 from feedline.ops._followers import Follower, checked_followers
+from feedline.ops._image_arguments import number
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -32,6 +44,7 @@ class Stream:
     """
 
     _rules = RULES  # which a feed follows if no state says otherwise; a loader may set older ones
+    _workers: WorkerPool | None = None  # that a loader keeps from one epoch to the next
 
     def __init__(self, _node: Node) -> None:
         self._node = _node
@@ -52,7 +65,7 @@ class Stream:
     ) -> "Stream":
         """Parses each element as an Example, or puts the features in place of its entry `key`."""
         specs = None if features is None else feature_items("features", features)
-        return Stream(value_nodes.Parse((self._node,), specs, _optional_key("key", key)))
+        return Stream(step_nodes.Parse((self._node,), specs, _optional_key("key", key)))
 
     def parse_json(self, features: Features, *, key: str | None = None) -> "Stream":
         """`parse_example` for JSON objects. Features are keyed by path, and null is missing.
@@ -61,7 +74,7 @@ class Stream:
         has no value, the list has b"" or NaN; for int64 that is an error.
         """
         specs = feature_items("features", features)
-        return Stream(value_nodes.ParseJson((self._node,), specs, _optional_key("key", key)))
+        return Stream(step_nodes.ParseJson((self._node,), specs, _optional_key("key", key)))
 
     def parse_sequence_example(
         self, context_features: Features | None = None, sequence_features: Features | None = None
@@ -70,7 +83,7 @@ class Stream:
         context, lists = sequence_specs(context_features, sequence_features)
         if clashes := dict(context or ()).keys() & dict(lists or ()).keys():
             raise ValueError(f"context_features and sequence_features share {sorted(clashes)}")
-        return Stream(value_nodes.ParseSequence((self._node,), context, lists))
+        return Stream(step_nodes.ParseSequence((self._node,), context, lists))
 
     def map(
         self,
@@ -105,6 +118,33 @@ class Stream:
         """Calls `fn(x, rng)` with that element's own `numpy.random.Generator`."""
         check.function("fn", fn)
         return Stream(map_nodes.RandomMap((self._node,), fn, _targets(key, ())))
+
+    def select(self, *keys: str) -> "Stream":
+        """Keeps only the values at these key paths, of each element or batch."""
+        if not keys:
+            raise TypeError("select needs at least one key")
+        paths = tuple(check.key_path("each argument of select", key) for key in keys)
+        return Stream(step_nodes.Pick((self._node,), paths))
+
+    def rename(self, keys: Mapping[str, str]) -> "Stream":
+        """Moves the value at each key path `old` of `{new: old}` to the key `new`."""
+        if not isinstance(keys, Mapping):
+            raise TypeError(f"keys must be a dict, as {{new: old}}; got {keys!r}")
+        moves = tuple(
+            (check.key_path("each key", new), check.key_path("each key", keys[new])) for new in keys
+        )
+        if not all(old for _, old in moves):
+            raise ValueError("rename cannot move the whole element")
+        return Stream(step_nodes.Rename((self._node,), moves))
+
+    def with_source(self, key: str = "source") -> "Stream":
+        """Adds `{"path", "record"}` of the record that each dict came from, at `key`."""
+        traits = self._node.traits
+        if traits.batched or not (traits.has_origins or traits.live):
+            raise ValueError(
+                "with_source must come before a stage that joins records, such as batch or pack"
+            )
+        return Stream(step_nodes.WithSource((self._node,), check.key_path("key", key)))
 
     def filter(self, fn: Callable[[Any], Any]) -> "Stream":
         """Keeps the elements for which `fn` is true."""
@@ -142,21 +182,24 @@ class Stream:
         remainder: str = "keep",
         dynamic_pad: bool = False,
         ragged: _Keys = (),
+        pad_value: PadValue = 0,
     ) -> "Stream":
         """Stacks consecutive elements.
 
         Args:
             remainder: Whether to "keep" a last, short batch, "drop" it, or "pad" it by repeating
                 its last row. Padding adds a bool entry "valid" to every batch of dicts.
-            dynamic_pad: Pads unequal shapes at their ends, with 0 or b"".
+            dynamic_pad: Pads unequal shapes at their ends, with `pad_value` or b"".
             ragged: Keys to batch as `Ragged`, as the values of a `VarLenFeature` always are.
+            pad_value: A number, or a dict of them by key, where other keys get 0.
         """
-        node = order_nodes.Batch(
+        node = batch_nodes.Batch(
             self._unsplit("batch"),
             check.integer("batch_size", batch_size, 1),
-            check.choice("remainder", remainder, order_nodes.REMAINDERS),
-            bool(dynamic_pad),
+            check.choice("remainder", remainder, batch_nodes.REMAINDERS),
+            checked_dynamic_pad(dynamic_pad),
             check.key_paths("ragged", ragged),
+            checked_pad_value(pad_value),
         )
         return Stream(node)
 
@@ -168,20 +211,37 @@ class Stream:
         remainder: str = "keep",
         dynamic_pad: bool = False,
         ragged: _Keys = (),
+        pad_value: PadValue = 0,
     ) -> "Stream":
         """`shuffle`, then `batch`."""
         return self.shuffle(min_after_dequeue).batch(
-            batch_size, remainder=remainder, dynamic_pad=dynamic_pad, ragged=ragged
+            batch_size,
+            remainder=remainder,
+            dynamic_pad=dynamic_pad,
+            ragged=ragged,
+            pad_value=pad_value,
         )
 
     def bucket_by_length(
-        self, key: str, boundaries: Sequence[int], batch_sizes: int | Sequence[int]
+        self,
+        key: str,
+        boundaries: Sequence[int],
+        batch_sizes: int | Sequence[int],
+        *,
+        pad_value: PadValue = 0,
+        pad_to_boundary: bool = False,
+        remainder: str = "keep",
     ) -> "Stream":
         """Makes padded batches of elements whose values at `key` have like lengths.
 
         Bucket `i` takes the lengths below `boundaries[i]` that no earlier one does, and one more
         takes the rest. `batch_sizes` has a size for each bucket, or is one for all. A bucket that
-        has waited 100,000 inputs goes out short.
+        has waited 100,000 inputs goes out short. An integer scalar at `key` is the length itself.
+
+        Args:
+            pad_value: As for `batch`.
+            pad_to_boundary: Pads sequences to the longest length that their bucket takes.
+            remainder: What becomes of a short batch, as for `batch`.
         """
         limits = check.dimensions("boundaries", boundaries)
         if any(low >= high for low, high in itertools.pairwise(limits)):
@@ -191,19 +251,102 @@ class Stream:
             sizes *= len(limits) + 1
         if len(sizes) != len(limits) + 1:
             raise ValueError(f"batch_sizes must have {len(limits) + 1} sizes, got {len(sizes)}")
-        inputs = self._unsplit("bucket_by_length")
-        return Stream(order_nodes.Bucket(inputs, _optional_key("key", key), limits, sizes))
+        node = batch_nodes.Bucket(
+            self._unsplit("bucket_by_length"),
+            _optional_key("key", key),
+            limits,
+            sizes,
+            checked_pad_value(pad_value),
+            bool(pad_to_boundary),
+            check.choice("remainder", remainder, batch_nodes.REMAINDERS),
+        )
+        return Stream(node)
 
-    def pack(self, key: str, length: int) -> "Stream":
+    def pack(
+        self,
+        key: _Keys,
+        length: int,
+        *,
+        whole: bool = False,
+        pad_value: PadValue = 0,
+        overlap: int = 0,
+    ) -> "Stream":
         """Joins the sequences at `key` into rows `{key, "segment_ids", "positions"}` of `length`.
 
         Sequences run on across rows. In each row, segment ids count from 1 and each segment's
-        positions from 0. The last row is padded with 0.
+        positions from 0. Both are 0 in padding. Other keys are dropped.
+
+        Args:
+            key: One, or several whose sequences have equal lengths.
+            whole: Splits only a sequence that is longer than a row. Each goes to the best fitting
+                of 64 open rows, which leave after at most 10,000 inputs.
+            pad_value: As for `batch`.
+            overlap: A row starts with so many of the last values of the one before.
         """
-        if check.key_path("key", key) in ("segment_ids", "positions"):
-            raise ValueError(f"key cannot be {key!r}, which pack adds")
+        keys = check.key_paths("key", key)
+        if not keys or len(set(keys)) < len(keys):
+            raise ValueError(f"key must name each key once, got {list(keys)}")
+        if added := sorted({"segment_ids", "positions"}.intersection(keys)):
+            raise ValueError(f"key cannot be {added[0]!r}, which pack adds")
         size = check.integer("length", length, 1, 2**31 - 1)
-        return Stream(order_nodes.Pack(self._unsplit("pack"), key, size))
+        repeated = check.integer("overlap", overlap, 0, size - 1)
+        if whole and repeated:
+            raise ValueError("overlap cannot go with whole=True, whose rows do not run on")
+        padding = checked_pad_value(pad_value)
+        if isinstance(padding, Mapping) and (unknown := sorted(padding.keys() - keys)):
+            raise ValueError(f"pad_value has the key {unknown[0]!r}, which is not packed")
+        inputs = self._unsplit("pack")
+        return Stream(
+            batch_nodes.Pack(inputs, keys[0], size, keys[1:], bool(whole), padding, repeated)
+        )
+
+    def mix_up(
+        self,
+        key: str,
+        label: str,
+        *,
+        num_classes: int,
+        mixup: float = 0.8,
+        cutmix: float = 1.0,
+        smoothing: float = 0.1,
+        channels_first: bool = False,
+    ) -> "Stream":
+        """Mixes rows `2i` and `2i + 1` of each batch of images, by MixUp or CutMix.
+
+        The integer labels become float32 `[n, num_classes]`. An odd last row stays unmixed.
+
+        Args:
+            mixup: The alpha of MixUp's Beta distribution. 0 turns it off.
+            cutmix: The same for CutMix. If both are on, each pair takes either with equal chance.
+            smoothing: The share of each label that is spread over all classes.
+        """
+        if not self._node.traits.batched:
+            raise ValueError("mix_up must follow a batch")
+        if isinstance(split := self._node, batch_nodes.SplitBatches):
+            # Ahead of the split, its draws are the same on any number of ranks.
+            mixed = Stream(split.inputs[0]).mix_up(
+                key,
+                label,
+                num_classes=num_classes,
+                mixup=mixup,
+                cutmix=cutmix,
+                smoothing=smoothing,
+                channels_first=channels_first,
+            )
+            return mixed.split_batches(split.index, split.count)
+        if check.key_path("key", key) == check.key_path("label", label):
+            raise ValueError(f"key and label must differ, got {key!r} for both")
+        node = step_nodes.MixUp(
+            self._unsplit("mix_up"),
+            key,
+            label,
+            check.integer("num_classes", num_classes, 1, 2**31),
+            number("mixup", mixup, 0),
+            number("cutmix", cutmix, 0),
+            number("smoothing", smoothing, 0, 1),
+            bool(channels_first),
+        )
+        return Stream(node)
 
     def take(self, n: int) -> "Stream":
         """The first `n` elements."""
@@ -233,17 +376,25 @@ class Stream:
         """This rank's equal share of the rows of every batch, so all ranks take as many steps.
 
         A saved state loads under any `index` and `count`. Only maps, `take` and `skip` may follow.
+        After `lanes`, a rank runs only its own of them, and its state has only those.
         """
         index, count = check.share(index, count)
         inputs = self._require_repeatable("split_batches")._unsplit("split_batches")
         traits = self._node.traits
+        if traits.laned:
+            _check_division_of_lanes(self._node, count)
         if traits.sharded:
             raise ValueError("split_batches cannot follow shard: all ranks must see every batch")
         if traits.full_batches is None:
             raise ValueError("split_batches must follow a batch with remainder='drop' or 'pad'")
         if traits.full_batches % count:
             raise ValueError(f"the batch size {traits.full_batches} does not divide by {count}")
-        return Stream(order_nodes.SplitBatches(inputs, index, count))
+        if traits.paired and count > 1 and traits.full_batches // count % 2:
+            raise ValueError(
+                f"mix_up pairs rows, so each rank's share must be even; {traits.full_batches} rows "
+                f"on {count} ranks are {traits.full_batches // count} each"
+            )
+        return Stream(batch_nodes.SplitBatches(inputs, index, count))
 
     def from_epoch(self, n: int) -> "Stream":
         """The same stream with its sources starting at epoch `n`, for as many epochs as before."""
@@ -265,6 +416,8 @@ class Stream:
         prefetch: int | None = None,
         memory_limit: int | None = None,
         state: dict[str, Any] | None = None,
+        num_processes: int = 0,
+        strict: bool = True,
     ) -> Feed:
         """Starts the threads. None of the first three arguments changes the output.
 
@@ -274,8 +427,13 @@ class Stream:
             memory_limit: Bytes for all that the feed holds. By default, this process's share of
                 half the memory that it may use.
             state: What `Feed.state_dict` gave, to go on from there.
+            num_processes: Runs callables and data sets in so many worker processes. Each call there
+                finds the global generators of `random`, NumPy and PyTorch seeded from its element.
+            strict: If False, `state` may be from a plan with another `take`, `num_epochs`, batch
+                size, weights or last maps, or without a mixed stream or a `skip_errors`.
         """
-        return Feed(self._node, num_threads, prefetch, memory_limit, state, self._rules)
+        options = Options.checked(num_threads, prefetch, memory_limit, num_processes)
+        return Feed(self._node, options, state, bool(strict), self._rules, self._workers)
 
     def __iter__(self) -> Feed:
         return self.start()
@@ -305,6 +463,28 @@ class Stream:
                 "would overlap; give each source the same seed on every rank"
             )
         return self
+
+
+def _check_division_of_lanes(node: Node, count: int) -> None:
+    while isinstance(node, order_nodes.Select) and node.step == 1:
+        node = node.inputs[0]
+    if not isinstance(node, Lanes):
+        raise ValueError(
+            "only take and skip may stand between lanes and split_batches, "
+            f"not {node.display_name()}; move it into the lanes"
+        )
+    if len(node.inputs) % count:
+        raise ValueError(f"{len(node.inputs)} lanes do not divide among {count} ranks")
+    if node.traits.full_batches is None:
+        raise ValueError(
+            "to be split, all lanes need one batch size, and remainder='drop' or 'pad'"
+        )
+    lengths = {lane.traits.length for lane in node.inputs}
+    if not node.traits.endless and (None in lengths or len(lengths) > 1):
+        raise ValueError(
+            "to be split, lanes must be endless or of one known length, or some ranks would stop "
+            "early; give the sources num_epochs=None, and end the stream with take"
+        )
 
 
 def _optional_key(name: str, key: str | None) -> str:

@@ -1,4 +1,4 @@
-// The bindings of queues, stages and feeds, each in the file of its name.
+// The bindings of queues, stages, feeds and worker processes, each in the file of its name.
 #pragma once
 
 #include "bindings/gil.h"
@@ -8,13 +8,19 @@ namespace feedline::bindings {
 void bind_queues(py::module_& module);
 void bind_stages(py::module_& module);
 void bind_feed(py::module_& module);
+void bind_steps(py::module_& module);
 void bind_rows(py::module_& module);
+void bind_process_steps(py::module_& module);
+void bind_process_server(py::module_& module);
 
 inline void bind_engine(py::module_& module) {
   bind_queues(module);
   bind_stages(module);
+  bind_steps(module);
   bind_feed(module);
   bind_rows(module);
+  bind_process_steps(module);
+  bind_process_server(module);
 }
 
 }  // namespace feedline::bindings

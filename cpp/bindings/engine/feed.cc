@@ -55,6 +55,29 @@ void log_warnings(Feed& feed) {
   }
 }
 
+void show_replay(const Statistics& statistics, std::chrono::duration<double> waited) {
+  uint64_t elements = 0;
+  for (const Meter& meter : statistics.meters) elements = std::max(elements, meter.handed_on.get());
+  call(bridge("show_replay"), elements, waited.count());
+}
+
+// As `Feed::wait_until_ready`, but it reports what happens during a long wait.
+bool await_element(Feed& feed, Deadline deadline) {
+  constexpr std::chrono::seconds kBetweenReports(2);
+  for (const Clock::time_point start = Clock::now();;) {
+    const Clock::time_point report = Clock::now() + kBetweenReports;
+    const bool is_last = deadline && *deadline <= report;
+    try {
+      const WithoutGil released;
+      return feed.wait_until_ready(is_last ? *deadline : report);
+    } catch (const Error& error) {
+      log_warnings(feed);
+      if (is_last || error.code != Code::kDeadlineExceeded) throw;
+    }
+    if (feed.statistics().replays.get() > 0) show_replay(feed.statistics(), Clock::now() - start);
+  }
+}
+
 // Null at the end.
 py::object next_element(Feed& feed, Deadline deadline) {
   for (bool more = true;;) {
@@ -65,13 +88,7 @@ py::object next_element(Feed& feed, Deadline deadline) {
       const Timed timed(feed.statistics().converting_ns);
       return to_python(std::move(*element));
     }
-    try {
-      const WithoutGil released;
-      more = feed.wait_until_ready(deadline);
-    } catch (const Error&) {
-      log_warnings(feed);
-      throw;
-    }
+    more = await_element(feed, deadline);
   }
 }
 

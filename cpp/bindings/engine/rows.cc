@@ -51,6 +51,24 @@ class PythonRows final : public RowSet {
   uint64_t size_;
 };
 
+// Stands in for a data set that worker processes read: each row is its own number.
+class NumberedRows final : public RowSet {
+ public:
+  explicit NumberedRows(uint64_t size) : size_(size) {}
+
+  uint64_t size() const override { return size_; }
+  uint64_t approx_row_bytes() const override { return 0; }
+
+  Value row(uint64_t number) const override {
+    const Array scalar(DType::kUint64, {});
+    *scalar.data<uint64_t>() = number;
+    return scalar;
+  }
+
+ private:
+  uint64_t size_;
+};
+
 RowSetPtr collect(Feed& feed) {
   const WithoutGil released;
   std::vector<Value> elements;
@@ -96,6 +114,8 @@ void bind_rows(py::module_& module) {
   module.def("python_rows", [](py::handle get, py::handle get_many, uint64_t size) -> RowSetPtr {
     return std::make_shared<PythonRows>(get, get_many, size);
   });
+  module.def("numbered_rows",
+             [](uint64_t size) -> RowSetPtr { return std::make_shared<NumberedRows>(size); });
   module.def("collect", collect);
   module.def("batches_of_one", batches_of_one);
   module.def("rows_of_batches", rows_of_batches);

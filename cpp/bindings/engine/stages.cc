@@ -7,8 +7,6 @@
 #include "bindings/convert.h"
 #include "bindings/engine/callables.h"
 #include "bindings/engine/engine.h"
-#include "feedline/ops/fusion.h"
-#include "feedline/steps/steps.h"
 
 namespace feedline::bindings {
 namespace {
@@ -16,15 +14,36 @@ namespace {
 using Setup = const StageSetup&;
 constexpr auto kBorrowed = py::return_value_policy::reference;
 
+// A task that calls a process must dwarf the round trip, and spends most of its time in a queue.
+constexpr uint64_t kTaskNsWithProcesses = 20'000'000;
+
 void bind_runtime(py::module_& module) {
   const py::class_<Meter> meter(module, "Meter");
   const py::class_<Stage> stage(module, "Stage");
+  py::class_<Step, StepPtr>(module, "Step")
+      .def("describe", [](Step& step, std::vector<Meter*> meters, uint64_t work_id) {
+        step.meters = std::move(meters);
+        step.work_id = work_id;
+      });
+  py::class_<Probe, std::shared_ptr<Probe>>(module, "Probe")
+      .def(py::init<>())
+      .def("readings", [](const Probe& probe) {
+        std::vector<std::pair<uint64_t, uint64_t>> pairs;
+        for (const Readings readings = probe.readings(); const Progress& one : readings.all())
+          pairs.emplace_back(one.count, one.epochs);
+        return pairs;
+      });
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime")
       .def(py::init([](size_t num_threads, size_t prefetch, uint64_t memory_limit,
-                       std::optional<uint64_t> largest_pool) {
-        return std::make_shared<Runtime>(
-            RuntimeOptions{num_threads, prefetch, memory_limit, largest_pool});
+                       std::optional<uint64_t> largest_pool, bool calls_processes,
+                       std::shared_ptr<Probe> probe) {
+        RuntimeOptions options = {num_threads, prefetch, memory_limit, largest_pool};
+        if (calls_processes) options.task_ns = kTaskNsWithProcesses;
+        options.probe = std::move(probe);
+        return std::make_shared<Runtime>(options);
       }))
+      .def("number_sources_from",
+           [](Runtime& runtime, uint32_t first) { runtime.parts().sources = first; })
       .def("add_meter", &Runtime::add_meter, kBorrowed);
   py::class_<EndlessInput>(module, "EndlessInput").def(py::init<size_t, uint64_t>());
   py::class_<StageSetup>(module, "StageSetup")
@@ -43,48 +62,57 @@ void bind_sources(py::module_& module) {
   module.def("rows_stage", rows_stage, kBorrowed);
   module.def(
       "generator_stage",
-      [](Setup setup, py::handle next, uint64_t salt) -> Stage& {
-        return generator_stage(setup, python_generator(next), salt);
+      [](Setup setup, py::handle next) -> Stage& {
+        return generator_stage(setup, python_generator(next));
       },
       kBorrowed);
   module.def("queue_stage", queue_stage, kBorrowed);
   module.def("read_stage", read_stage, kBorrowed);
 }
 
-void bind_steps(py::module_& module) {
-  const py::classh<Step> step(module, "Step");
-  module.def("python_op", python_op);
-  module.def("fuse", [](const std::vector<OpPtr>& ops) {
-    std::vector<std::pair<OpPtr, size_t>> runs;
-    for (FusedOp& fused : fuse(ops)) runs.emplace_back(std::move(fused.op), fused.count);
-    return runs;
-  });
-  module.def("parse_step", parse_step);
-  module.def("parse_sequence_step", parse_sequence_step);
-  module.def("share_step", share_step);
-  module.def(
-      "map_stage",
-      [](Setup setup, Stage& input, StepPtr step, std::vector<Meter*> meters,
-         uint64_t work_id) -> Stage& {
-        step->meters = std::move(meters);
-        step->work_id = work_id;
-        return map_stage(setup, input, std::move(step));
-      },
-      kBorrowed);
+// Each number is a NumPy scalar.
+PadValues pad_values(py::handle others, const py::dict& by_key) {
+  PadValues values;
+  if (!others.is_none()) values.others = from_python(others).as_array();
+  for (const auto& [key, number] : by_key)
+    values.by_key.emplace_back(text_of(key), from_python(number).as_array());
+  return values;
 }
 
 void bind_batching(py::module_& module) {
-  using Remainder = BatchOptions::Remainder;
+  using Names = std::vector<std::string>;
+  py::class_<PadValues>(module, "PadValues").def(py::init(&pad_values));
   py::native_enum<Remainder>(module, "Remainder", "enum.Enum")
       .value("keep", Remainder::kKeep)
       .value("drop", Remainder::kDrop)
       .value("pad", Remainder::kPad)
       .finalize();
   py::class_<BatchOptions>(module, "BatchOptions")
-      .def(py::init<uint64_t, Remainder, bool, std::vector<std::string>, uint64_t, uint64_t>());
+      .def(py::init<uint64_t, Remainder, std::optional<PadValues>, Names, uint64_t, uint64_t>());
+  py::class_<BucketOptions>(module, "BucketOptions")
+      .def(py::init<std::string, std::vector<int64_t>, std::vector<size_t>, Remainder, PadValues,
+                    bool, std::vector<StepPtr>>());
+  py::class_<PackOptions>(module, "PackOptions")
+      .def(py::init<Names, int64_t, PadValues, int64_t>());
   module.def("batch_stage", batch_stage, kBorrowed);
   module.def("bucket_stage", bucket_stage, kBorrowed);
   module.def("pack_stage", pack_stage, kBorrowed);
+  module.def("pack_whole_stage", pack_whole_stage, kBorrowed);
+}
+
+void bind_joining(py::module_& module) {
+  py::class_<MixPhase>(module, "MixPhase").def(py::init<uint64_t, std::vector<double>>());
+  py::class_<MixOptions>(module, "MixOptions").def(py::init<std::vector<MixPhase>, bool, bool>());
+  module.def("mix_stage", mix_stage, kBorrowed);
+  module.def("concatenate_stage", concatenate_stage, kBorrowed);
+  module.def(
+      "zip_stage",
+      [](Setup setup, const std::vector<Stage*>& inputs,
+         std::optional<std::vector<std::string>> keys) -> Stage& {
+        return zip_stage(setup, inputs, keys ? make_keys(std::move(*keys)) : nullptr);
+      },
+      kBorrowed);
+  module.def("lanes_stage", lanes_stage, kBorrowed);
 }
 
 }  // namespace
@@ -92,8 +120,9 @@ void bind_batching(py::module_& module) {
 void bind_stages(py::module_& module) {
   bind_runtime(module);
   bind_sources(module);
-  bind_steps(module);
   bind_batching(module);
+  bind_joining(module);
+  module.def("map_stage", map_stage, kBorrowed);
   module.def("filter_stage", filter_stage, kBorrowed);
   module.def("unbatch_stage", unbatch_stage, kBorrowed);
   module.def(
@@ -106,8 +135,8 @@ void bind_stages(py::module_& module) {
   module.def("shuffle_stage", shuffle_stage, kBorrowed);
   module.def("split_stage", split_stage, kBorrowed);
   module.def("select_stage", select_stage, kBorrowed);
-  py::class_<MixOptions>(module, "MixOptions").def(py::init<std::vector<double>, bool, bool>());
-  module.def("mix_stage", mix_stage, kBorrowed);
+  module.def("salt_stage", salt_stage, kBorrowed);
+  module.def("gauge_stage", gauge_stage, kBorrowed);
 }
 
 }  // namespace feedline::bindings

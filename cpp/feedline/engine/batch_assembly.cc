@@ -38,9 +38,9 @@ std::span<Value> entries_of(Value& columns) {
   return columns.children() != nullptr ? std::span(*columns.children()) : std::span(&columns, 1);
 }
 
-void mark_varlen(Value& value, bool varlen) {
-  for_each_leaf(value, [varlen](Value& leaf) {
-    if (auto* array = leaf.get<Array>()) array->set_varlen(varlen);
+void mark_varlen(Value& value) {
+  for_each_leaf(value, [](Value& leaf) {
+    if (auto* array = leaf.get<Array>()) array->set_varlen(true);
   });
 }
 
@@ -49,8 +49,9 @@ void add_valid(Dict& columns, const PendingBatch& batch) {
     throw Error(Code::kInvalidArgument, "remainder='pad' adds this key, but the element has it",
                 {.key = "valid"});
   }
-  Array valid = Array::zeros(DType::kBool, {std::ssize(batch.rows)});
-  std::fill_n(valid.data<bool>(), batch.valid, true);
+  Array valid(DType::kBool, {std::ssize(batch.rows)});
+  std::ranges::fill(valid.items<bool>(), true);
+  for (const size_t row : batch.filling) valid.data<bool>()[row] = false;
   columns.set("valid", std::move(valid));
 }
 
@@ -101,7 +102,7 @@ void BatchAssembly::select_keys_for_rows() {
 size_t BatchAssembly::evaluate_row(size_t row) noexcept {
   if (row > first_failure_) return 0;
   const Stacking& stacking = *batch_.stacking;
-  const bool fixed = stacking.padding == Stacking::Padding::kNone && stacking.ragged_keys.empty();
+  const bool fixed = stacking.padding.kind == Padding::Kind::kNone && stacking.ragged_keys.empty();
   Item& item = batch_.rows[row];
   Value& value = values_[row];
   size_t bytes = 0;
@@ -111,11 +112,9 @@ size_t BatchAssembly::evaluate_row(size_t row) noexcept {
     value = pass != kNoPass ? passes_[pass].finish_row(index, by_rows_, call)
                             : apply_steps(take_content(item), call);
     if (fixed) destination_.adopt(value, row);
-    if (stacking.padding == Stacking::Padding::kAll) mark_varlen(value, false);
     for (const std::string& key : stacking.ragged_keys) {
       // Only a key that is ragged as a column already can be missing from a selection.
-      if (Value* found = by_rows_.is_all() ? &value.at(key) : value.find(key))
-        mark_varlen(*found, true);
+      if (Value* found = by_rows_.is_all() ? &value.at(key) : value.find(key)) mark_varlen(*found);
     }
     bytes = footprint(value);
   });
@@ -141,7 +140,7 @@ Value BatchAssembly::joined_columns() {
 Value BatchAssembly::stacked_rows() {
   const std::vector<Value> values = std::move(values_);
   destination_.clear();
-  return stack(values, {.pad = batch_.stacking->padding != Stacking::Padding::kNone,
+  return stack(values, {.padding = &batch_.stacking->padding,
                         .place_of = [this](size_t row) { return batch_.rows[row].place(); }});
 }
 
@@ -150,6 +149,7 @@ Value BatchAssembly::finish() {
   Value result = by_rows_.is_all() ? Value() : joined_columns();
   if (!by_rows_.is_empty()) result = by_rows_.put_back(std::move(result), stacked_rows());
   passes_.clear();
+  batch_.stacking->padding.values.check_keys(result);
   auto* dict = result.get<Dict>();
   if (dict != nullptr && batch_.stacking->adds_valid) add_valid(*dict, batch_);
   return result;

@@ -3,6 +3,7 @@
 #include "feedline/engine/batch_assembly.h"
 #include "feedline/engine/evaluate.h"
 #include "feedline/engine/job_queue.h"
+#include "feedline/engine/runs.h"
 #include "feedline/memory/task_memory.h"
 
 namespace feedline {
@@ -37,6 +38,7 @@ class BatchJob final : public Job {
       if (!room_or_park([&](bool anyway) { return claim(expected, anyway); }, {row, range.end}))
         return;
       if (row == range.begin) load_together(std::span(rows()).subspan(row, range.end - row));
+      advance_by_runs(std::span(rows()).subspan(row, range.end - row));
       const uint64_t bytes = assembly_->evaluate_row(row);
       correct_claim(expected, bytes);
       memory.forget_charges();

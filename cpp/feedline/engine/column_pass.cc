@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "feedline/engine/evaluate.h"
+#include "feedline/engine/runs.h"
 #include "feedline/value/gather.h"
 #include "feedline/value/rows.h"
 
@@ -63,6 +64,15 @@ std::optional<Value> load_from_sources(std::span<Item* const> rows) {
   return gather_rows(parts, choices);
 }
 
+uint64_t kind_of_work(const Item& item) {
+  uint64_t hash = StepList::work_hash(item) + (item.bytes ? 0 : item.payload ? 1 : 2);
+  if (const auto* zipped = item.get<Zipped>()) {
+    hash += reinterpret_cast<uintptr_t>(zipped->keys.get());
+    for (const Item& part : zipped->parts) hash = derive_seed(hash, kind_of_work(part));
+  }
+  return hash;
+}
+
 // Whatever went wrong will happen again when the rows are done one by one, and find its row.
 template <class Work>
 std::optional<Value> or_nothing(const Work& work) {
@@ -80,8 +90,7 @@ std::vector<std::vector<Item*>> group_by_work(std::span<Item> items) {
   std::vector<std::vector<Item*>> groups;
   Numbering<uint64_t> numbering;
   for (Item& item : items) {
-    const uint64_t content = item.bytes ? 0 : item.payload ? 1 : 2;
-    const uint32_t group = numbering(StepList::work_hash(item) + content);
+    const uint32_t group = numbering(kind_of_work(item));
     if (group == groups.size()) groups.emplace_back().reserve(group == 0 ? items.size() : 0);
     groups[group].push_back(&item);
   }
@@ -139,13 +148,15 @@ Value KeySelection::put_back(Value whole, Value selected) const {
 std::optional<ColumnPass> ColumnPass::run(std::vector<Item*> rows) {
   const Item& first = *rows.front();
   const std::span<const Step* const> steps = StepList::of(first);
-  if (first.payload) return std::nullopt;
+  if ((first.payload && first.get<Zipped>() == nullptr) || awaits_run(first)) return std::nullopt;
   if (!std::ranges::all_of(steps, &Step::takes_columns)) {
     const bool gains = steps.front()->takes_columns() || !steps.front()->keys().empty();
     if (!gains || first.approx_bytes >= kLargeRow) return std::nullopt;
   }
-  std::optional<Value> columns = or_nothing(
-      [&] { return first.bytes ? Value(stack_records(rows)) : load_from_sources(rows); });
+  std::optional<Value> columns = or_nothing([&] {
+    if (first.payload) return load_zipped(rows);
+    return first.bytes ? Value(stack_records(rows)) : load_from_sources(rows);
+  });
   if (!columns) return std::nullopt;
 
   ColumnPass pass(std::move(rows), std::move(*columns));
@@ -160,10 +171,29 @@ std::optional<ColumnPass> ColumnPass::run(std::vector<Item*> rows) {
   return pass;
 }
 
+// Nothing unless all the steps of all parts can be done by columns, without a failure.
+std::optional<Value> ColumnPass::load_zipped(std::span<Item* const> rows) {
+  const Zipped& model = *rows.front()->get<Zipped>();
+  for (const Item& part : model.parts) {
+    if (!std::ranges::all_of(StepList::of(part), &Step::takes_columns)) return std::nullopt;
+  }
+  std::vector<Value> columns;
+  for (size_t index = 0; index < model.parts.size(); ++index) {
+    std::vector<Item*> parts;
+    for (const Item* row : rows) parts.push_back(&row->get<Zipped>()->parts[index]);
+    const size_t steps = StepList::of(*parts.front()).size();
+    std::optional<ColumnPass> pass = run(std::move(parts));
+    if (!pass || pass->rows_.size() < rows.size() || pass->steps_done_ < steps) return std::nullopt;
+    columns.push_back(std::move(pass->columns_));
+  }
+  return model.join(std::move(columns));
+}
+
 bool ColumnPass::try_step(const Step& step) {
   RowFailures failures;
-  std::optional<Value> result =
-      or_nothing([&] { return step.apply_to_columns(columns_, failures); });
+  std::optional<Value> result = or_nothing([&] {
+    return step.apply_to_columns(columns_, {rows_, failures});
+  });
   if (!result) return false;
   columns_ = std::move(*result);
   ++steps_done_;

@@ -66,6 +66,7 @@ class ColumnPass {
   ColumnPass(std::vector<Item*> rows, Value columns)
       : rows_(std::move(rows)), columns_(std::move(columns)) {}
 
+  static std::optional<Value> load_zipped(std::span<Item* const> rows);
   bool try_step(const Step& step);
   void drop_rows(RowFailures& failures);
   void meter(std::span<const uint64_t> step_ns) const;

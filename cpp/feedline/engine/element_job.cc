@@ -3,6 +3,7 @@
 #include "feedline/engine/column_pass.h"
 #include "feedline/engine/evaluate.h"
 #include "feedline/engine/job_queue.h"
+#include "feedline/engine/runs.h"
 #include "feedline/memory/task_memory.h"
 #include "feedline/value/gather.h"
 #include "feedline/value/rows.h"
@@ -50,6 +51,7 @@ class ElementJob final : public Job {
       }
       Item& item = input.items[i];
       const uint64_t before = item.held_bytes();
+      advance_by_runs(std::span(input.items).subspan(i, range.end - i));
       attempt(item, [&] { finish(item, value_of(item)); });
       correct_claim(expected + before, item.approx_bytes);
       note_result(item);

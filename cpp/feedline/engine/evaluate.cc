@@ -3,6 +3,7 @@
 #include <map>
 
 #include "feedline/engine/batch_assembly.h"
+#include "feedline/engine/runs.h"
 
 namespace feedline {
 
@@ -11,8 +12,18 @@ Value take_content(Item& item) {
   if (auto* batch = item.get<PendingBatch>()) {
     BatchAssembly assembly(*batch);
     if (assembly.rows_left() > 0) load_together(batch->rows);
-    for (size_t row = 0; row < assembly.rows_left(); ++row) assembly.evaluate_row(row);
+    for (size_t row = 0; row < assembly.rows_left(); ++row) {
+      advance_by_runs(std::span(batch->rows).subspan(row));
+      assembly.evaluate_row(row);
+    }
     return assembly.finish();
+  }
+  if (auto* zipped = item.get<Zipped>()) {
+    std::vector<Value> values;
+    for (Item& part : zipped->parts) {
+      if (!attempt(part, [&] { values.push_back(value_of(part)); })) throw Error(*part.failure());
+    }
+    return zipped->join(std::move(values));
   }
   return item.bytes || item.payload ? item.take_value() : item.source->load(item);
 }
@@ -38,9 +49,9 @@ void load_together(std::span<Item> items) noexcept {
   }
 }
 
-Value apply_steps(Value value, const StepCall& call, size_t first) {
+Value apply_steps(Value value, const StepCall& call, size_t first, size_t end) {
   const std::span<const Step* const> steps = StepList::of(call.item);
-  for (size_t i = first; i < steps.size(); ++i) {
+  for (size_t i = first; i < std::min(end, steps.size()); ++i) {
     const Step& step = *steps[i];
     std::optional<Working> working;
     if (!step.meters.empty()) working.emplace(*step.meters.front());

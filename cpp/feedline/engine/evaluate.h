@@ -18,9 +18,9 @@ inline bool awaits_load_of_many(const Item& item) {
 // them as they are, so that `take_content` finds the one at fault.
 void load_together(std::span<Item> items) noexcept;
 
-// Applies the item's pending steps, from the one numbered `first` on, to `value`. The destination
-// in `call` goes only to the steps whose results no other step touches.
-Value apply_steps(Value value, const StepCall& call, size_t first = 0);
+// Applies the item's pending steps, from the one numbered `first` up to `end`, to `value`. The
+// destination in `call` goes only to the steps whose results no other step touches.
+Value apply_steps(Value value, const StepCall& call, size_t first = 0, size_t end = SIZE_MAX);
 
 // The element that `item` stands for.
 inline Value value_of(Item& item) { return apply_steps(take_content(item), {item}); }

@@ -2,13 +2,21 @@
 
 namespace feedline {
 
-void Evaluator::restore(const State& state) {
-  resume_at_ = Position::load(state);
-  jobs_.set_position(*resume_at_);
+void Evaluator::restore(const Position& position) {
+  resume_at_ = position;
+  jobs_.set_position(position);
+  if (Probe* probe = jobs_.runtime().options().probe.get()) probe->expect_replay();
 }
 
 void Evaluator::start() {
   jobs_.runtime().spawn("feedline-order", [this] { thread_.run(resume_at_); });
+}
+
+void EvaluatedInput::restore(const State& state) {
+  evaluator_.restore(Position::load(state));
+  // A probe needs the thread's report even if nothing is pulled.
+  started_ = evaluator_.jobs().runtime().options().probe != nullptr;
+  if (started_) evaluator_.start();
 }
 
 Position EvaluatedInput::position() const {

@@ -14,9 +14,8 @@ class Evaluator {
   Evaluator(Runtime& runtime, Stage& input, EvaluatorOptions options)
       : jobs_(runtime, options, {input.save()}), thread_(input, jobs_) {}
 
-  // Makes the thread begin at `state`, which `Position::save` gave. Call it before `start`.
-  void restore(const State& state);
-
+  // Makes the thread begin at `position`. Call it before `start`.
+  void restore(const Position& position);
   void start();
 
   JobQueue& jobs() { return jobs_; }
@@ -34,13 +33,15 @@ class EvaluatedInput {
   EvaluatedInput(const StageSetup& setup, Stage& input, EvaluatorOptions options)
       : evaluator_(setup.runtime.make<Evaluator>(setup.runtime, input, options)) {}
 
-  void restore(const State& state) { evaluator_.restore(state); }
+  // `state` is what `Position::save` gave.
+  void restore(const State& state);
 
   // As `Stage::pull`. The first call starts the evaluator.
   bool pull(Item& item, Driver& driver) {
     if (next_ == taken_.end && !take_more(driver)) return false;
     JobInput& input = taken_.job->input;
     driver.add_replay_cost(input.replay_costs[next_]);
+    if (!input.readings.empty()) driver.readings.note(input.readings[next_]);
     item = std::move(input.items[next_++]);
     pulled_bytes_ += item.held_bytes();
     return true;

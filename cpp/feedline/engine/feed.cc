@@ -5,10 +5,16 @@
 namespace feedline {
 
 Feed::Feed(std::shared_ptr<Runtime> runtime, Stage& last, const std::optional<State>& state)
-    : statistics_(runtime->statistics()), runtime_(std::move(runtime)) {
+    : statistics_(runtime->statistics()),
+      knows_delivered_(!state || state->has("delivered")),
+      runtime_(std::move(runtime)) {
   auto& evaluator = runtime_->make<Evaluator>(*runtime_, last, EvaluatorOptions{.is_output = true});
   output_ = &evaluator.jobs();
-  if (state) evaluator.restore(*state);
+  if (state) {
+    Position position = Position::load(*state);
+    if (knows_delivered_) position.ordinal = state->number("delivered");
+    evaluator.restore(position);
+  }
   try {
     runtime_->start();
     evaluator.start();
@@ -57,8 +63,14 @@ std::optional<Value> Feed::get() {
   return std::nullopt;
 }
 
+State Feed::to_state(const Position& position) const {
+  std::vector<State::Field> fields = position.save().fields();
+  if (knows_delivered_) fields.push_back({"delivered", position.ordinal});
+  return State(std::move(fields));
+}
+
 State Feed::state() const {
-  if (const std::shared_ptr<JobQueue> output = running()) return output->position().save();
+  if (const std::shared_ptr<JobQueue> output = running()) return to_state(output->position());
   const std::lock_guard lock(mutex_);
   return final_state_;
 }
@@ -75,7 +87,7 @@ void Feed::finish(std::optional<Error> outcome) {
     runtime.swap(runtime_);
     outcome_.swap(outcome);
     // Sealing and saving are one step, or another consumer could take an element in between.
-    final_state_ = output_->seal().save();
+    final_state_ = to_state(output_->seal());
   }
   runtime->stop();
   runtime.reset();

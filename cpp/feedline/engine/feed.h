@@ -34,12 +34,14 @@ class Feed {
  private:
   // Null once the feed has finished.
   std::shared_ptr<JobQueue> running() const;
+  State to_state(const Position& position) const;
   // The first outcome counts: an error, or nothing for the end.
   void finish(std::optional<Error> outcome);
 
   const HomeProcess home_;
   const std::shared_ptr<Statistics> statistics_;
-  mutable std::mutex mutex_;  // guards all below
+  const bool knows_delivered_;  // a state of version 1 does not say how many elements lie ahead
+  mutable std::mutex mutex_;    // guards all below
   std::shared_ptr<Runtime> runtime_;
   JobQueue* output_ = nullptr;
   std::optional<Error> outcome_;

@@ -5,10 +5,6 @@
 namespace feedline {
 namespace {
 
-// How long a task should take: long enough to dwarf a wake-up, and short enough to share out
-// evenly.
-constexpr uint64_t kTaskNs = 300'000;
-
 // Until an element has been timed it counts as slow, so the first job is one element, spread
 // widely.
 constexpr uint64_t kUnknownNs = 1'000'000'000;
@@ -46,12 +42,12 @@ bool FlowControl::has_room(uint64_t bytes) const {
 }
 
 bool FlowControl::is_full(size_t elements, uint64_t bytes) const {
-  return (elements + 1) * element_ns_.load(kRelaxed) > kTaskNs ||
+  return (elements + 1) * element_ns_.load(kRelaxed) > runtime_.options().task_ns ||
          bytes + elements * expected_result() >= kMostJobBytes;
 }
 
 size_t FlowControl::tasks_for(size_t rows) const {
-  return std::clamp<size_t>(element_ns_.load(kRelaxed) / kTaskNs, 1, rows);
+  return std::clamp<size_t>(element_ns_.load(kRelaxed) / runtime_.options().task_ns, 1, rows);
 }
 
 void FlowControl::note_result(uint64_t bytes) {

@@ -9,8 +9,12 @@ Item Item::clone() const {
   } else if (const auto* failure = get<Failure>()) {
     copy.payload = std::make_unique<Payload>(Payload{*failure});
   } else if (const auto* batch = get<PendingBatch>()) {
-    PendingBatch twin = {{}, batch->valid, batch->stacking};
+    PendingBatch twin = {{}, batch->stacking, batch->filling};
     for (const Item& row : batch->rows) twin.rows.push_back(row.clone());
+    copy.payload = std::make_unique<Payload>(Payload{std::move(twin)});
+  } else if (const auto* zipped = get<Zipped>()) {
+    Zipped twin = {{}, zipped->keys};
+    for (const Item& part : zipped->parts) twin.parts.push_back(part.clone());
     copy.payload = std::make_unique<Payload>(Payload{std::move(twin)});
   }
   return copy;
@@ -40,7 +44,7 @@ const Error* Item::failure() const {
 }
 
 bool Item::is_evaluated() const {
-  return pending_steps == nullptr && (bytes || (payload && get<PendingBatch>() == nullptr));
+  return pending_steps == nullptr && (bytes || (payload && !get<PendingBatch>() && !get<Zipped>()));
 }
 
 Value Item::take_value() { return bytes ? Bytes(std::move(bytes)) : std::move(*get<Value>()); }
@@ -54,6 +58,30 @@ Item batch_item(PendingBatch batch, uint64_t seed) {
   item.random = batch.rows.front().random.child(seed);
   item.payload = std::make_unique<Payload>(Payload{std::move(batch)});
   return item;
+}
+
+Item zipped_item(Zipped zipped, uint64_t seed) {
+  const Item& first = zipped.parts.front();
+  Item item = {{},
+               nullptr,
+               nullptr,
+               first.source,
+               first.record,
+               first.offset,
+               first.random.child(seed),
+               first.epoch};
+  uint64_t held = sizeof(Payload);
+  for (const Item& part : zipped.parts) held += part.held_bytes() + sizeof(Item);
+  item.set_approx_bytes(held);
+  item.payload = std::make_unique<Payload>(Payload{std::move(zipped)});
+  return item;
+}
+
+void fill_up(PendingBatch& batch, Item row, size_t size) {
+  while (batch.rows.size() < size) {
+    batch.filling.push_back(batch.rows.size());
+    batch.rows.push_back(row.clone());
+  }
 }
 
 }  // namespace feedline

@@ -9,6 +9,7 @@
 #include "feedline/base/random.h"
 #include "feedline/engine/source.h"
 #include "feedline/value/footprint.h"
+#include "feedline/value/stack.h"
 
 namespace feedline {
 
@@ -78,12 +79,7 @@ inline void swap(Item& a, Item& b) noexcept {
 
 // How rows become a batch. The stage that makes the batches owns it.
 struct Stacking {
-  enum class Padding : uint8_t {
-    kNone,
-    kFixed,  // pads what is not of variable length; that stays ragged
-    kAll,
-  };
-  Padding padding = Padding::kNone;
+  Padding padding = {};
   std::vector<std::string> ragged_keys = {};
   bool adds_valid = false;
 };
@@ -91,8 +87,19 @@ struct Stacking {
 // The rows of a batch that has not been assembled yet. There is at least one.
 struct PendingBatch {
   std::vector<Item> rows;
-  size_t valid = 0;  // the rows after these repeat the last
   const Stacking* stacking = nullptr;
+  std::vector<size_t> filling = {};  // the rows that only repeat another, and so are not valid
+};
+
+// The elements that make up one tuple or dict, each with steps of its own still pending.
+struct Zipped {
+  // The tuple or dict of a value for each part.
+  Value join(std::vector<Value> values) const {
+    return keys ? Value(Dict{keys, std::move(values)}) : Value(Tuple{std::move(values)});
+  }
+
+  std::vector<Item> parts;
+  Keys keys = nullptr;  // null for a tuple
 };
 
 class ChildSource;
@@ -107,7 +114,7 @@ struct Children {
 using Failure = std::shared_ptr<const Error>;
 
 struct Payload {
-  std::variant<Value, PendingBatch, Children, Failure> content;
+  std::variant<Value, PendingBatch, Zipped, Children, Failure> content;
   // The strings that are part of `approx_bytes`, but that other items may count as well.
   std::vector<SharedBuffer> shared = {};
 };
@@ -119,5 +126,9 @@ T* Item::get() const {
 
 // The item for a batch. Its generator is derived from that of the first row, and from `seed`.
 Item batch_item(PendingBatch batch, uint64_t seed);
+// The same for zipped elements. It has the origin of the first.
+Item zipped_item(Zipped zipped, uint64_t seed);
+// Repeats `row` until the batch has `size` rows.
+void fill_up(PendingBatch& batch, Item row, size_t size);
 
 }  // namespace feedline

@@ -28,6 +28,7 @@ struct JobInput {
   std::vector<Item> items;
   std::vector<uint32_t> replay_costs;  // of each
   uint64_t bytes = 0;                  // that they hold
+  std::vector<Readings> readings;      // after each, if the feed is a probe
   Position after;                      // the last of them
 };
 

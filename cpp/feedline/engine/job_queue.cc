@@ -89,6 +89,7 @@ std::optional<Delivery> JobQueue::try_take(size_t most) {
         if (end == job.taken_) return std::nullopt;
 
         Delivery taken = {jobs.waiting.front(), job.taken_, end, jobs.delivered};
+        jobs.delivered.ordinal += end - job.taken_;
         jobs.delivered.passed += end - std::exchange(job.taken_, end);
         if (end == job.input.items.size()) {
           jobs.delivered = job.input.after;

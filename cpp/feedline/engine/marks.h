@@ -38,6 +38,7 @@ struct Position {
 
   State mark;
   uint64_t passed = 0;
+  uint64_t ordinal = 0;  // how many elements lie ahead of it in all; `save` leaves it out
 };
 
 }  // namespace feedline

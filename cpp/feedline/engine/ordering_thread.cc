@@ -17,9 +17,14 @@ void OrderingThread::run(const std::optional<Position>& resume_at) {
   std::optional<Error> error;
   try {
     position_ = jobs_.position();
-    if (resume_at) replay(*resume_at);
-    Item item;
-    while (const uint64_t cost = pull(item)) gather(std::exchange(item, {}), cost);
+    if (resume_at) resume(*resume_at);
+    Probe* probe = jobs_.runtime().options().probe.get();
+    if (probe != nullptr && jobs_.options().is_output) {
+      probe->await_replays();
+      jobs_.set_position({input_.save(), 0, position_.ordinal});
+    } else {
+      gather_all();
+    }
   } catch (const std::exception&) {
     error = Error::current();
   }
@@ -29,6 +34,25 @@ void OrderingThread::run(const std::optional<Position>& resume_at) {
     error = Error::current();
   }
   jobs_.close(std::move(error));
+}
+
+void OrderingThread::resume(const Position& position) {
+  Counter& replays = jobs_.runtime().statistics()->replays;
+  std::optional<Error> error;
+  replays.add(1);
+  try {
+    replay(position);
+  } catch (const std::exception&) {
+    error = Error::current();
+  }
+  replays.subtract(1);
+  if (Probe* probe = jobs_.runtime().options().probe.get()) probe->report(readings, error);
+  if (error) throw Error(*error);
+}
+
+void OrderingThread::gather_all() {
+  Item item;
+  while (const uint64_t cost = pull(item)) gather(std::exchange(item, {}), cost);
 }
 
 void OrderingThread::replay(const Position& position) {
@@ -51,10 +75,12 @@ void OrderingThread::gather(Item item, uint64_t cost) {
   gathered_.bytes += item.held_bytes();
   gathered_.items.push_back(std::move(item));
   gathered_.replay_costs.push_back(cost);
+  if (jobs_.runtime().options().probe) gathered_.readings.push_back(readings);
   ++position_.passed;
+  ++position_.ordinal;
   cost_since_mark_ += cost;
-  if (cost_since_mark_ >= cost_between_marks(position_.mark)) {
-    position_ = {input_.save()};
+  if (take_mark_request() || cost_since_mark_ >= cost_between_marks(position_.mark)) {
+    position_ = {input_.save(), 0, position_.ordinal};
     cost_since_mark_ = 0;
     submit_job();  // a job has one position, so a mark ends it
   } else if (jobs_.flow().is_full(gathered_.items.size(), gathered_.bytes)) {

@@ -20,7 +20,9 @@ class OrderingThread final : public Driver {
   void before_waiting() override { submit_job(); }
 
  private:
+  void resume(const Position& position);
   void replay(const Position& position);
+  void gather_all();
   // Pulls an element, and returns what a replay of it would cost; or 0 at the end.
   uint64_t pull(Item& item);
   void gather(Item item, uint64_t cost);

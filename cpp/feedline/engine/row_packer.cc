@@ -7,7 +7,7 @@ Value RowPacker::Unpack::apply(Value input, const StepCall& /*call*/) const {
 }
 
 std::optional<Value> RowPacker::Unpack::apply_to_columns(const Value& columns,
-                                                         RowFailures& /*failures*/) const {
+                                                         const ColumnCall& /*call*/) const {
   return layout.unpack_columns(columns.get<Array>()->items<Bytes>());
 }
 

@@ -25,7 +25,7 @@ class RowPacker {
     Value apply(Value input, const StepCall& call) const override;
     bool takes_columns() const override { return true; }
     std::optional<Value> apply_to_columns(const Value& columns,
-                                          RowFailures& failures) const override;
+                                          const ColumnCall& call) const override;
 
     const RowLayout layout;
     const StepList alone;

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "feedline/engine/meter.h"
+#include "feedline/engine/probe.h"
 #include "feedline/engine/row_packer.h"
 #include "feedline/engine/threads.h"
 #include "feedline/engine/workers.h"
@@ -19,6 +20,11 @@ struct RuntimeOptions {
   // Set if `memory_limit` is only a default. Pools that pass it then get a warning, and a pool is
   // refused only if it is larger than this by itself.
   std::optional<uint64_t> largest_pool = {};
+  // How long a task should take: long enough to dwarf a wake-up, and short enough to share out
+  // evenly.
+  uint64_t task_ns = 300'000;
+  // If this is set, the feed only finds out where a saved state stands; see probe.h.
+  std::shared_ptr<Probe> probe = nullptr;
 };
 
 // What outlives a feed's stages, so that it can be read after the end.
@@ -26,6 +32,7 @@ struct Statistics {
   std::deque<Meter> meters;  // not added to once the feed runs
   Counter ordering_ns;       // CPU time of the threads that decide the order
   Counter assembly_ns;       // the workers' time on jobs, steps included
+  Counter replays;           // the threads that are still on their way to a saved position
   Counter consumer_waiting_ns;
   Counter converting_ns;  // on the consumer's thread, from values to its own objects
   // What `skip_errors` dropped, and other warnings. They wait here until the consumer logs them.

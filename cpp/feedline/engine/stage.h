@@ -21,8 +21,19 @@ class Driver {
   void add_replay_cost(uint64_t bytes) { replay_cost_ += std::max(bytes, kLeastReplayCost); }
   uint64_t replay_cost() const { return replay_cost_; }
 
+  // A stage calls this to have a mark taken right after the element that it is giving.
+  void request_mark() { wants_mark_ = true; }
+
+  // What the elements so far tell of the gauges upstream. It stays empty unless the feed is a
+  // probe.
+  Readings readings;
+
+ protected:
+  bool take_mark_request() { return std::exchange(wants_mark_, false); }
+
  private:
   uint64_t replay_cost_ = 0;
+  bool wants_mark_ = false;
 };
 
 // What is known of an input that goes on for ever.
@@ -75,6 +86,9 @@ class Stage {
   // Goes to a position that `save` gave. It is called at most once, before the first `pull`, and
   // may replay the input. A state that does not fit is thrown as by `refuse_state`.
   virtual void restore(const State& state, Driver& driver) = 0;
+
+  // For a gauge, which only sources and `mix` have.
+  virtual Progress progress() const { return {}; }
 
  protected:
   // Implements `pull`.

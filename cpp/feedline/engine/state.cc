@@ -1,5 +1,7 @@
 #include "feedline/engine/state.h"
 
+#include <algorithm>
+
 #include "feedline/base/error.h"
 
 namespace feedline {
@@ -35,6 +37,10 @@ uint64_t State::number(std::string_view name, uint64_t most) const {
   const uint64_t value = get<uint64_t>(name);
   if (value > most) refuse_state(concat("its ", quote(name), " is ", value, ", above ", most));
   return value;
+}
+
+bool State::has(std::string_view name) const {
+  return std::ranges::find(fields(), name, &Field::name) != fields().end();
 }
 
 const State& State::child(std::string_view name) const { return get<State>(name); }

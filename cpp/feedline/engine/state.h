@@ -27,6 +27,7 @@ class State {
   // A missing field, or one of another type, is thrown as by `refuse_state`. So is a number above
   // `most`, whose default leaves room to count on without overflow.
   uint64_t number(std::string_view name, uint64_t most = uint64_t{1} << 62) const;
+  bool has(std::string_view name) const;
   const State& child(std::string_view name) const;
   const List& list(std::string_view name) const;
 

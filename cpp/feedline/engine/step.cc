@@ -19,16 +19,27 @@ uint64_t work_of(const Step& step) {
   return hash;
 }
 
+std::vector<const Step*> followed_by(std::vector<const Step*> steps, const Step& last) {
+  steps.push_back(&last);
+  return steps;
+}
+
 }  // namespace
 
 StepList::StepList(const StepList* earlier, const Step& last)
-    : work_hash_(derive_seed(earlier != nullptr ? earlier->work_hash_ : 0, work_of(last))) {
-  for (size_t i = 0; earlier != nullptr && i < earlier->steps_.size(); ++i) {
-    steps_.push_back(earlier->steps_[i]);
-    is_final_.push_back(earlier->is_final_[i] && !may_touch_the_same(*steps_.back(), last));
+    : StepList(followed_by(earlier != nullptr ? earlier->steps_ : std::vector<const Step*>(), last),
+               /*knows_rest=*/false) {}
+
+StepList::StepList(std::vector<const Step*> steps, bool knows_rest) : steps_(std::move(steps)) {
+  for (auto step = steps_.begin(); step != steps_.end(); ++step) {
+    const auto touches = [&](const Step* later) { return may_touch_the_same(**step, *later); };
+    is_final_.push_back(std::none_of(step + 1, steps_.end(), touches));
+    work_hash_ = derive_seed(work_hash_, work_of(**step));
+    if (!first_run_step_ && (*step)->takes_runs()) first_run_step_ = step - steps_.begin();
   }
-  steps_.push_back(&last);
-  is_final_.push_back(true);
+  if ((knows_rest || first_run_step_) && steps_.size() > 1) {
+    rest_.reset(new StepList({steps_.begin() + 1, steps_.end()}, /*knows_rest=*/true));
+  }
 }
 
 bool paths_overlap(std::string_view a, std::string_view b) {

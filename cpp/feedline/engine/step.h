@@ -21,6 +21,12 @@ struct StepCall {
   size_t row = 0;
 };
 
+// What a step is told about one application to columns.
+struct ColumnCall {
+  std::span<Item* const> rows;  // for their origins
+  RowFailures& failures;
+};
+
 // Immutable once its stage has been made, and run on any number of workers at once.
 class Step {
  public:
@@ -33,12 +39,20 @@ class Step {
   virtual bool takes_columns() const { return false; }
 
   // Given rows that are stacked, gives what stacking the results of `apply` would. It may list bad
-  // rows in `failures`, and leave them with any content. It may also decline, by giving nothing or
+  // rows in the call, and leave them with any content. It may also decline, by giving nothing or
   // by throwing; the rows then go through `apply`.
   virtual std::optional<Value> apply_to_columns(const Value& /*columns*/,
-                                                RowFailures& /*failures*/) const {
+                                                const ColumnCall& /*call*/) const {
     return std::nullopt;
   }
+
+  // Whether each call costs so much that elements should come in runs; see runs.h.
+  virtual bool takes_runs() const { return false; }
+  // How many elements the next run should have at most.
+  virtual size_t run_length() const { return 1; }
+  // Each item of `run` holds a value. It replaces those of the first few, and of at least one, with
+  // their results or failures, and returns how many. What it throws is a failure of all.
+  virtual size_t apply_to_run(std::span<Item* const> /*run*/) const { return 0; }
 
   // The key paths of all that it reads and writes. None stands for the whole element. If there are
   // some, `apply` may be given an element that lacks its other keys.
@@ -52,7 +66,7 @@ class Step {
   uint64_t work_id = reinterpret_cast<uintptr_t>(this);
 };
 
-using StepPtr = std::unique_ptr<Step>;
+using StepPtr = std::shared_ptr<Step>;
 
 // The steps that are pending for an element, in order. Immutable, and shared by all the elements
 // that took the same way through the stages. The stage that added the last step owns it.
@@ -74,10 +88,21 @@ class StepList {
   // Whether no later step touches what the step `index` gives.
   bool is_final(size_t index) const { return is_final_[index]; }
 
+  // The index of the first step that takes runs, if there is one.
+  std::optional<size_t> first_run_step() const { return first_run_step_; }
+  // The steps from `index` on, or null for none. Only a list with such a step knows them.
+  const StepList* from(size_t index) const {
+    return index == 0 ? this : rest_ ? rest_->from(index - 1) : nullptr;
+  }
+
  private:
+  StepList(std::vector<const Step*> steps, bool knows_rest);
+
   std::vector<const Step*> steps_;
   std::vector<bool> is_final_;
-  uint64_t work_hash_;
+  uint64_t work_hash_ = 0;
+  std::optional<size_t> first_run_step_;
+  std::unique_ptr<const StepList> rest_;  // all steps but the first
 };
 
 // Whether one key path may lead into the value at the other. The empty path holds all others.

@@ -1,11 +1,52 @@
 #include "feedline/engine/workers.h"
 
 #include <algorithm>
+#include <atomic>
+#include <exception>
+#include <map>
+#include <memory>
+#include <utility>
 
 namespace feedline {
 namespace {
 
 thread_local size_t current_worker = 0;
+
+// The tasks of a `for_each` own it together, since one may start after the caller has gone.
+class SharedLoop {
+ public:
+  SharedLoop(size_t count, const std::function<void(size_t)>& body) : count_(count), body_(body) {}
+
+  void help() {
+    for (size_t index = next_++; index < count_; index = next_++) {
+      std::exception_ptr error;
+      try {
+        body_(index);
+      } catch (...) {
+        error = std::current_exception();
+      }
+      const std::lock_guard lock(mutex_);
+      if (error) errors_.emplace(index, std::exchange(error, nullptr));
+      if (++done_ == count_) all_done_.notify_one();
+    }
+  }
+
+  void finish() {
+    help();
+    std::unique_lock lock(mutex_);
+    all_done_.wait(lock, [this] { return done_ == count_; });
+    if (!errors_.empty()) std::rethrow_exception(std::exchange(errors_, {}).begin()->second);
+  }
+
+ private:
+  const size_t count_;
+  const std::function<void(size_t)>& body_;
+  std::atomic<size_t> next_ = 0;
+  std::mutex mutex_;  // guards all below
+  std::condition_variable all_done_;
+  size_t done_ = 0;
+  std::map<size_t, std::exception_ptr> errors_;
+};
 
 }  // namespace
 
@@ -44,6 +85,14 @@ std::optional<Task> Workers::next_task(size_t index) {
 void Workers::serve(size_t index) {
   current_worker = index;
   while (const std::optional<Task> task = next_task(index)) task->run();
+}
+
+void Workers::for_each(size_t count, const std::function<void(size_t)>& body) {
+  const auto loop = std::make_shared<SharedLoop>(count, body);
+  for (size_t helper = 1; helper < std::min(count, workers_.size()); ++helper) {
+    submit({[loop] { loop->help(); }, /*urgent=*/true});
+  }
+  loop->finish();
 }
 
 void Workers::close() {

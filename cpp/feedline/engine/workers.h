@@ -30,6 +30,9 @@ class Workers {
   // The body of the thread of worker `index`. It returns once the queue is closed and empty.
   void serve(size_t index);
 
+  // Calls `body` for each index below `count`, on the calling thread and on any workers that come
+  // free meanwhile. It throws the error of the lowest index that had one.
+  void for_each(size_t count, const std::function<void(size_t)>& body);
   void close();
 
   // The index of the calling worker.

@@ -119,7 +119,8 @@ void ValueQueue::check_stackable(const std::vector<Value>& elements) const {
 }
 
 Value ValueQueue::batch_of(std::span<const Value> elements) const {
-  if (!elements.empty()) return stack(elements, {.pad = options_.pad});
+  if (!elements.empty())
+    return stack(elements, {.padding = options_.pad ? &kZeroPadding : nullptr});
   std::vector<Value> columns;
   for (const auto& [dtype, row_shape] : options_.components) {
     Shape shape = {0};

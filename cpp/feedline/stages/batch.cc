@@ -4,8 +4,6 @@
 namespace feedline {
 namespace {
 
-using Remainder = BatchOptions::Remainder;
-
 class BatchStage final : public Stage {
  public:
   BatchStage(const StageSetup& setup, Stage& input, BatchOptions options)
@@ -13,7 +11,7 @@ class BatchStage final : public Stage {
         input_(input),
         options_(std::move(options)),
         share_(options_.size / options_.share_count),
-        stacking_{options_.dynamic_pad ? Stacking::Padding::kFixed : Stacking::Padding::kNone,
+        stacking_{options_.padding ? Padding{Padding::Kind::kFixed, *options_.padding} : Padding(),
                   options_.ragged_keys, options_.remainder == Remainder::kPad} {}
 
   State save() const override { return input_.save(); }
@@ -26,17 +24,15 @@ class BatchStage final : public Stage {
     Item before;
     Item after;
     const uint64_t passed_before = input_.pass_over(ahead, before, driver);
-    PendingBatch batch = {take_rows(driver), 0, &stacking_};
+    PendingBatch batch = {take_rows(driver), &stacking_};
     const uint64_t passed_after = input_.pass_over(behind, after, driver);
 
     std::vector<Item>& rows = batch.rows;
-    batch.valid = rows.size();
     const uint64_t found = passed_before + rows.size() + passed_after;
     if (found == 0 || (found < options_.size && options_.remainder == Remainder::kDrop))
       return false;
     if (rows.size() < share_ && options_.remainder == Remainder::kPad) {
-      const Item last = rows.empty() ? std::move(before) : rows.back().clone();
-      while (rows.size() < share_) rows.push_back(last.clone());
+      fill_up(batch, rows.empty() ? std::move(before) : rows.back().clone(), share_);
     }
     item = batch_item(std::move(batch), setup_.seed);
     return true;

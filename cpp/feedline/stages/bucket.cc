@@ -1,7 +1,8 @@
 // Batches elements of like lengths. A resume replays the input from the oldest one that waits.
+#include <deque>
+
 #include "feedline/engine/evaluator.h"
 #include "feedline/stages/pool_account.h"
-#include "feedline/stages/sequence_check.h"
 #include "feedline/stages/stages.h"
 
 namespace feedline {
@@ -10,18 +11,26 @@ namespace {
 // A bucket that has waited this many inputs goes out short, which bounds the replay.
 constexpr uint64_t kLongestWait = 100'000;
 
-class BucketStage final : public Stage {
+class BucketStage final : public Stage, Finisher {
  public:
-  BucketStage(const StageSetup& setup, Stage& input, std::string key,
-              std::vector<int64_t> boundaries, const std::vector<size_t>& batch_sizes)
+  BucketStage(const StageSetup& setup, Stage& input, BucketOptions options)
       : Stage(setup),
-        check_(key),
-        input_(setup, input, {.tolerant = setup.tolerant, .finisher = &check_}),
-        key_(std::move(key)),
-        boundaries_(std::move(boundaries)),
+        options_(std::move(options)),
+        input_(setup, input, {.tolerant = setup.tolerant, .finisher = this}),
         account_(setup_, "batch_sizes"),
-        buckets_(batch_sizes.size()) {
-    for (size_t i = 0; i < buckets_.size(); ++i) buckets_[i].size = batch_sizes[i];
+        buckets_(options_.batch_sizes.size()) {
+    for (size_t i = 0; i < buckets_.size(); ++i) {
+      buckets_[i].size = options_.batch_sizes[i];
+      Stacking& stacking = buckets_[i].stacking;
+      stacking = {
+          {Padding::Kind::kAll, options_.padding}, {}, options_.remainder == Remainder::kPad};
+      if (options_.pads_to_boundary && i < options_.boundaries.size()) {
+        stacking.padding.boundary = {options_.key, options_.boundaries[i] - 1};
+      }
+    }
+    for (const StepPtr& step : options_.late_steps) {
+      late_steps_.emplace_back(late_steps_.empty() ? nullptr : &late_steps_.back(), *step);
+    }
   }
 
   State save() const override {
@@ -54,10 +63,18 @@ class BucketStage final : public Stage {
  private:
   struct Bucket {
     size_t size = 0;
+    Stacking stacking;
     std::vector<Item> rows;
     uint64_t first = 0;  // the input number of the first row,
     Position before;     // and the position ahead of it
   };
+
+  // An element without a length fails here, where `skip_errors` can drop it.
+  void finish(Item& item, Value value, const Job& /*job*/) const override {
+    const Value& measured = value.at(options_.key);
+    under_key(options_.key, [&] { length_of(measured); });
+    item.hold(std::move(value));
+  }
 
   bool next(Item& item, Driver& driver) override {
     for (Item incoming;;) {
@@ -65,8 +82,11 @@ class BucketStage final : public Stage {
       const bool any_waiting = waiting < buckets_.size();
       const bool overdue = any_waiting && taken_ - buckets_[waiting].first >= kLongestWait;
       if (overdue || !input_.pull(incoming, driver)) {
-        if (any_waiting) item = release(buckets_[waiting]);
-        return any_waiting;
+        if (!any_waiting) return false;
+        Item short_batch = release(buckets_[waiting]);
+        if (options_.remainder == Remainder::kDrop) continue;
+        item = std::move(short_batch);
+        return true;
       }
       if (incoming.failure() != nullptr) {
         ++taken_;
@@ -83,8 +103,8 @@ class BucketStage final : public Stage {
   }
 
   size_t bucket_of(const Item& item) const {
-    const int64_t length = item.get<Value>()->at(key_).get<Array>()->shape()[0];
-    return std::ranges::upper_bound(boundaries_, length) - boundaries_.begin();
+    const int64_t length = length_of(item.get<Value>()->at(options_.key));
+    return std::ranges::upper_bound(options_.boundaries, length) - options_.boundaries.begin();
   }
 
   // Past the last bucket if all are empty.
@@ -100,21 +120,22 @@ class BucketStage final : public Stage {
       bucket.first = taken_;
       bucket.before = input_.position_before();
     }
+    if (!late_steps_.empty()) item.pending_steps = &late_steps_.back();
     bucket.rows.push_back(std::move(item));
   }
 
   Item release(Bucket& bucket) {
     for (const Item& row : bucket.rows) account_.remove(row);
-    const size_t count = bucket.rows.size();
-    waiting_ -= count;
-    return batch_item({std::exchange(bucket.rows, {}), count, &stacking_}, setup_.seed);
+    waiting_ -= bucket.rows.size();
+    PendingBatch batch = {std::exchange(bucket.rows, {}), &bucket.stacking};
+    if (options_.remainder == Remainder::kPad)
+      fill_up(batch, batch.rows.back().clone(), bucket.size);
+    return batch_item(std::move(batch), setup_.seed);
   }
 
-  const SequenceCheck check_;
+  const BucketOptions options_;
   EvaluatedInput input_;
-  const std::string key_;
-  const std::vector<int64_t> boundaries_;
-  const Stacking stacking_ = {.padding = Stacking::Padding::kAll};
+  std::deque<StepList> late_steps_;  // the last list has them all
   PoolAccount account_;
   std::vector<Bucket> buckets_;
   uint64_t taken_ = 0;
@@ -123,10 +144,8 @@ class BucketStage final : public Stage {
 
 }  // namespace
 
-Stage& bucket_stage(const StageSetup& setup, Stage& input, std::string key,
-                    std::vector<int64_t> boundaries, const std::vector<size_t>& batch_sizes) {
-  return setup.runtime.make<BucketStage>(setup, input, std::move(key), std::move(boundaries),
-                                         batch_sizes);
+Stage& bucket_stage(const StageSetup& setup, Stage& input, BucketOptions options) {
+  return setup.runtime.make<BucketStage>(setup, input, std::move(options));
 }
 
 }  // namespace feedline

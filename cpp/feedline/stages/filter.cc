@@ -14,11 +14,18 @@ class FilterStage final : public FlattenStage {
  private:
   Children expand(Value value, const Job& /*job*/) const override {
     OpCall call;
+    const Value verdict = predicate_ ? predicate_->apply(value, call) : value.children()->back();
     Children kept;
-    if (*predicate_->apply(value, call).as_array().data<bool>()) {
-      kept.items.emplace_back().hold(std::move(value));
+    if (*verdict.as_array().data<bool>()) {
+      kept.items.emplace_back().hold(std::move(predicate_ ? value : value.children()->front()));
     }
     return kept;
+  }
+
+  void note_barren_start(uint64_t inputs) override {
+    setup_.runtime.warn(concat("a filter has kept none of its first ", inputs,
+                               " elements. If it compares text, note that text arrives as bytes: "
+                               "write b'en', not 'en'"));
   }
 
   OpPtr predicate_;

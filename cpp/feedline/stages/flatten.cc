@@ -17,6 +17,7 @@ State FlattenStage::save() const {
 }
 
 void FlattenStage::restore(const State& state, Driver& driver) {
+  barren_inputs_.reset();
   input_.restore(state.child("input"));
   const uint64_t taken = state.number("taken");
   if (taken > 0 && !pull_parent(driver)) refuse_shorter_input();
@@ -54,11 +55,18 @@ void FlattenStage::finish(Item& item, Value value, const Job& job) const {
 bool FlattenStage::next(Item& item, Driver& driver) {
   Item child;
   while (!take_child(child, driver)) {
-    if (!pull_parent(driver)) return false;
+    constexpr uint64_t kVeryMany = 10'000;
+    const bool has_parent = pull_parent(driver);
+    if (barren_inputs_ && (!has_parent || *barren_inputs_ == kVeryMany)) {
+      if (*barren_inputs_ > 0) note_barren_start(*barren_inputs_);
+      barren_inputs_.reset();
+    }
+    if (!has_parent) return false;
     if (parent_.failure() != nullptr) {
       item = std::move(parent_);
       return true;
     }
+    if (barren_inputs_) ++*barren_inputs_;
     drought_.note_input(parent_);
   }
   if (const Error* failure = child.failure()) {
@@ -67,6 +75,7 @@ bool FlattenStage::next(Item& item, Driver& driver) {
     if (!setup_.tolerant) throw Error(error);
     child.hold_failure(std::move(error));
   }
+  barren_inputs_.reset();
   drought_.note_output();
   item = parent_.clone();
   item.payload = std::move(child.payload);

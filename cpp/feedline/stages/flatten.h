@@ -25,6 +25,9 @@ class FlattenStage : public Stage, protected Finisher {
   virtual void request_more(const Children& /*children*/) {}
   virtual Children await_more(Driver& /*driver*/) { return {}; }
 
+  // Called once if none of the first `inputs` had a child, and those are all or very many.
+  virtual void note_barren_start(uint64_t /*inputs*/) {}
+
   // The bytes that `children` hold together.
   static uint64_t bytes_of(const Children& children);
 
@@ -43,6 +46,8 @@ class FlattenStage : public Stage, protected Finisher {
   Children children_;
   size_t next_child_ = 0;  // in `children_`
   uint64_t taken_ = 0;     // of all the parent's children
+  // How many inputs have come, until the first child does or a state is restored.
+  std::optional<uint64_t> barren_inputs_ = 0;
 };
 
 }  // namespace feedline

@@ -9,11 +9,8 @@ using Supplier = std::function<std::optional<Value>(Driver&)>;
 
 class GeneratorStage final : public Stage, Source {
  public:
-  GeneratorStage(const StageSetup& setup, Supplier supplier, uint64_t salt)
-      : Stage(setup),
-        Source(++setup.runtime.parts().sources),
-        supplier_(std::move(supplier)),
-        salt_(salt) {}
+  GeneratorStage(const StageSetup& setup, Supplier supplier)
+      : Stage(setup), Source(++setup.runtime.parts().sources), supplier_(std::move(supplier)) {}
 
   State save() const override { return {{"taken", taken_}}; }
 
@@ -43,29 +40,28 @@ class GeneratorStage final : public Stage, Source {
     driver.add_replay_cost(kLeastReplayCost);  // a resume starts it again, whatever the marks
     item.source = SourceRef::lasting(*this);
     item.record = taken_;
-    item.random = salted(Random(derive_seed(setup_.seed, taken_++)), salt_);
+    item.random = Random(derive_seed(setup_.seed, taken_++));
     return true;
   }
 
   Supplier supplier_;
-  const uint64_t salt_;
   uint64_t taken_ = 0;
   bool ended_ = false;
 };
 
 }  // namespace
 
-Stage& generator_stage(const StageSetup& setup, Generator generator, uint64_t salt) {
+Stage& generator_stage(const StageSetup& setup, Generator generator) {
   auto generate = [setup, generator = std::move(generator)](Driver& driver) {
     driver.before_waiting();
     const Timed timed(setup.meter.waiting_ns);
     setup.meter.gil_uses.add_alone(1);
     return generator();
   };
-  return setup.runtime.make<GeneratorStage>(setup, std::move(generate), salt);
+  return setup.runtime.make<GeneratorStage>(setup, std::move(generate));
 }
 
-Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue, uint64_t salt) {
+Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue) {
   auto dequeue = [setup, queue = std::move(queue)](Driver& driver) -> std::optional<Value> {
     if (std::optional<Value> element = queue->try_dequeue()) return element;
     driver.before_waiting();
@@ -79,7 +75,7 @@ Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue, u
       return std::nullopt;
     }
   };
-  return setup.runtime.make<GeneratorStage>(setup, std::move(dequeue), salt);
+  return setup.runtime.make<GeneratorStage>(setup, std::move(dequeue));
 }
 
 }  // namespace feedline

@@ -1,17 +1,45 @@
 // Draws from several inputs by weight.
 
+#include <bit>
+#include <cmath>
+#include <utility>
+
 #include "feedline/base/weighted_choice.h"
 #include "feedline/stages/stages.h"
 
 namespace feedline {
 namespace {
 
+// A state has only integers, so a weight goes as the two halves of its bits.
+State save_phase(const MixPhase& phase) {
+  State::List weights;
+  for (const double weight : phase.weights) {
+    const auto bits = std::bit_cast<uint64_t>(weight);
+    weights.push_back({{"high", bits >> 32}, {"low", bits & UINT32_MAX}});
+  }
+  return {{"until", phase.until}, {"weights", weights}};
+}
+
+MixPhase load_phase(const State& state, size_t most_weights) {
+  MixPhase phase = {state.number("until"), {}};
+  double total = 0;
+  for (const State& weight : state.list("weights")) {
+    const uint64_t bits = weight.number("high", INT32_MAX) << 32 | weight.number("low", UINT32_MAX);
+    total += phase.weights.emplace_back(std::bit_cast<double>(bits));
+  }
+  if (!std::isfinite(total) || phase.weights.size() > most_weights)
+    refuse_state("its weights are wrong");
+  return phase;
+}
+
 class MixStage final : public Stage {
  public:
   MixStage(const StageSetup& setup, const std::vector<Stage*>& inputs, MixOptions options)
-      : Stage(setup), options_(std::move(options)), choice_(options_.weights) {
+      : Stage(setup), options_(std::move(options)) {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      branches_.push_back({inputs[i], derive_seed(setup.seed, i), options_.weights[i] == 0});
+      const auto draws_it = [i](const MixPhase& phase) { return phase.weights[i] > 0; };
+      const bool is_unused = std::ranges::none_of(options_.phases, draws_it);
+      branches_.push_back({inputs[i], derive_seed(setup.seed, i), is_unused});
     }
   }
 
@@ -22,19 +50,33 @@ class MixStage final : public Stage {
                         {"ended", uint64_t{branch.ended}},
                         {"epoch", uint64_t{branch.epoch}}});
     }
-    return {{"inputs", inputs}, {"draws", draws_}};
+    State::List earlier;
+    for (const MixPhase& phase : earlier_) {
+      if (phase.until > draws_) earlier.push_back(save_phase(phase));
+    }
+    if (earlier.empty()) return {{"inputs", inputs}, {"draws", draws_}};
+    return {{"inputs", inputs}, {"draws", draws_}, {"earlier", earlier}};
   }
+
+  Progress progress() const override { return {draws_}; }
 
   void restore(const State& state, Driver& driver) override {
     const State::List& inputs = state.list("inputs");
-    if (inputs.size() != branches_.size()) refuse_state("it mixes another number of streams");
+    // The streams that were added under a changed plan start from their beginning.
+    if (inputs.size() > branches_.size()) refuse_state("it mixes another number of streams");
     draws_ = state.number("draws");
     for (size_t i = 0; i < inputs.size(); ++i) {
       branches_[i].ended = inputs[i].number("ended", 1) == 1;
       branches_[i].epoch = inputs[i].number("epoch", UINT32_MAX);
       branches_[i].input->restore(inputs[i].child("input"), driver);
     }
-    choose_among_the_living();
+    if (options_.stop_at_first &&
+        std::ranges::all_of(std::span(branches_).first(inputs.size()), &Branch::ended)) {
+      for (Branch& branch : branches_) branch.ended = true;
+    }
+    for (const State& phase : state.has("earlier") ? state.list("earlier") : State::List()) {
+      earlier_.push_back(load_phase(phase, branches_.size()));
+    }
   }
 
  private:
@@ -46,7 +88,7 @@ class MixStage final : public Stage {
   };
 
   bool next(Item& item, Driver& driver) override {
-    while (!choice_.is_empty()) {
+    while (draws_ < phase_end_ || enter_phase()) {
       Branch& branch = branches_[choice_(Random(derive_seed(setup_.seed, draws_++)).uniform())];
       if (branch.input->pull(item, driver)) {
         branch.epoch = std::max(branch.epoch, item.epoch);
@@ -55,17 +97,35 @@ class MixStage final : public Stage {
         return true;
       }
       for (Branch& other : branches_) other.ended |= options_.stop_at_first || &other == &branch;
-      choose_among_the_living();
+      phase_end_ = 0;
     }
     return false;
   }
 
-  void choose_among_the_living() {
-    std::vector<double> weights = options_.weights;
+  // Finds the weights of the next draw. It passes over a phase whose streams have all ended.
+  bool enter_phase() {
+    uint64_t draw = draws_;
+    for (const std::vector<MixPhase>* phases : {&std::as_const(earlier_), &options_.phases}) {
+      for (const MixPhase& phase : *phases) {
+        if (phase.until <= draw) continue;
+        choice_ = choice_among_the_living(phase.weights);
+        if (choice_.is_empty()) {
+          draw = phase.until;
+          continue;
+        }
+        draws_ = draw;
+        phase_end_ = phase.until;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  WeightedChoice choice_among_the_living(std::vector<double> weights) const {
     for (size_t i = 0; i < weights.size(); ++i) {
       if (branches_[i].ended) weights[i] = 0;
     }
-    choice_ = WeightedChoice(weights);
+    return WeightedChoice(weights);
   }
 
   uint32_t slowest_epoch() const {
@@ -78,7 +138,9 @@ class MixStage final : public Stage {
 
   const MixOptions options_;
   std::vector<Branch> branches_;
-  WeightedChoice choice_;
+  std::vector<MixPhase> earlier_;  // of earlier plans, which a pool still has to replay
+  WeightedChoice choice_{{}};
+  uint64_t phase_end_ = 0;  // the draw until which `choice_` holds
   uint64_t draws_ = 0;
 };
 

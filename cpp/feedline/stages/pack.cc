@@ -1,39 +1,41 @@
 // Joins sequences end to end into rows of one length.
-#include <numeric>
+#include <algorithm>
+#include <deque>
 
-#include "feedline/engine/evaluator.h"
 #include "feedline/stages/drought_guard.h"
-#include "feedline/stages/sequence_check.h"
-#include "feedline/stages/stages.h"
+#include "feedline/stages/packed_rows.h"
 
 namespace feedline {
 namespace {
 
 class PackStage final : public Stage {
  public:
-  PackStage(const StageSetup& setup, Stage& input, const std::string& key, int64_t length)
+  PackStage(const StageSetup& setup, Stage& input, const PackOptions& options)
       : Stage(setup),
-        check_(key),
-        input_(setup, input, {.tolerant = setup.tolerant, .finisher = &check_}),
-        keys_(make_keys({key, "segment_ids", "positions"})),
-        length_(length),
+        packer_(setup_, input, options),
+        length_(options.length),
+        overlap_(options.overlap),
         drought_(setup, DroughtGuard::kForElements) {}
 
-  // Only a failure is handed on while a row is half full; a resume starts that row again.
+  // A resume starts at the next row's first value, and passes over the failures since.
   State save() const override {
-    const Cut cut = filled_ > 0 ? row_start_ : current_cut();
-    return {{"input", cut.before.save()},
-            {"used", static_cast<uint64_t>(cut.used)},
-            {"failures", filled_ > 0 ? failures_in_row_ : 0}};
+    const Position start = waiting_.empty() ? packer_.input().position() : waiting_.front().before;
+    std::vector<State::Field> fields = {
+        {"input", start.save()},
+        {"used", static_cast<uint64_t>(used_)},
+        {"failures", waiting_.empty() ? 0 : failures_ - waiting_.front().failures_before}};
+    if (overlap_ > 0) fields.push_back({"repeated", static_cast<uint64_t>(repeated_)});
+    return State(std::move(fields));
   }
 
   void restore(const State& state, Driver& driver) override {
-    input_.restore(state.child("input"));
-    const auto used = static_cast<int64_t>(state.number("used"));
-    if (used > 0 && (!pull_sequence(driver) || used >= sequence_.shape()[0]))
-      refuse_shorter_input();
-    used_ = used;
+    packer_.input().restore(state.child("input"));
+    if (overlap_ > 0) repeated_ = static_cast<int64_t>(state.number("repeated", overlap_));
     Item item;
+    if (const auto used = static_cast<int64_t>(state.number("used")); used > 0) {
+      if (take_input(item, driver) != Taken::kSequence || used >= unused_) refuse_shorter_input();
+      use_up(used);
+    }
     for (uint64_t failures = state.number("failures"); failures > 0; --failures) {
       if (!next(item, driver) || item.failure() == nullptr)
         refuse_state("its input fails elsewhere");
@@ -41,106 +43,71 @@ class PackStage final : public Stage {
   }
 
  private:
-  // A place inside a sequence.
-  struct Cut {
-    Position before;
-    int64_t used = 0;
+  struct Waiting : Sequence {
+    uint64_t failures_before = 0;
   };
-
-  Cut current_cut() const {
-    return used_ < sequence_.shape()[0] ? Cut{before_sequence_, used_} : Cut{input_.position()};
-  }
+  enum class Taken : uint8_t { kSequence, kFailure, kNothing };
 
   bool next(Item& item, Driver& driver) override {
-    while (filled_ < length_) {
-      if (used_ < sequence_.shape()[0]) {
-        append();
-        drought_.note_output();
-      } else if (!pull_sequence(driver)) {
-        break;
-      } else if (owner_.failure() != nullptr) {
-        ++failures_in_row_;
-        item = std::move(owner_);
-        return true;
-      } else {
-        drought_.note_input(owner_);
-      }
+    while (unused_ < length_) {
+      const Taken taken = take_input(item, driver);
+      if (taken == Taken::kFailure) return true;
+      if (taken == Taken::kNothing) break;
     }
-    if (filled_ == 0) return false;
-    item = std::move(row_);
-    item.hold(Dict{keys_, {std::move(values_), std::move(segment_ids_), std::move(positions_)}});
-    filled_ = 0;
+    if (unused_ <= repeated_) return false;
+    PendingRow row;
+    for (int64_t begin = used_; const Waiting& sequence : waiting_) {
+      const int64_t count = std::min(length_ - row.filled(), sequence.length - begin);
+      if (count > 0) packer_.append(row, sequence, std::exchange(begin, 0), count);
+    }
+    repeated_ = row.filled() == length_ ? overlap_ : 0;
+    use_up(row.filled() - repeated_);
+    item = packer_.to_item(std::move(row));
     return true;
   }
 
-  bool pull_sequence(Driver& driver) {
-    if (!input_.pull(owner_, driver)) return false;
-    before_sequence_ = input_.position_before();
-    used_ = 0;
-    sequence_ = {};
-    if (owner_.failure() != nullptr) return true;
-    sequence_ = owner_.get<Value>()->at(keys_->front()).as_array();
-    owner_.payload.reset();
-    return true;
-  }
-
-  void begin_row() {
-    row_start_ = current_cut();
-    failures_in_row_ = 0;
-    segments_ = 0;
-    row_ = owner_.clone();
-    row_.random = owner_.random.child(used_);
-    values_ = Array::zeros(sequence_.dtype(), Shape{length_} + sequence_.shape().without_first());
-    segment_ids_ = Array::zeros(DType::kInt32, {length_});
-    positions_ = Array::zeros(DType::kInt32, {length_});
-  }
-
-  void append() {
-    if (filled_ == 0) begin_row();
-    const int64_t count = std::min(length_ - filled_, sequence_.shape()[0] - used_);
-    const Array from = sequence_.rows(used_, used_ + count);
-    const Array to = values_.rows(filled_, filled_ + count);
-    if (from.dtype() != to.dtype() || from.shape() != to.shape()) {
-      Place place = owner_.place();
-      place.key = keys_->front();
-      throw Error(Code::kInvalidArgument,
-                  concat("cannot pack ", Value(sequence_), " into ", Value(values_)), place);
+  Taken take_input(Item& failure, Driver& driver) {
+    Waiting sequence;
+    if (!packer_.pull(sequence, driver)) return Taken::kNothing;
+    if (sequence.origin.failure() != nullptr) {
+      ++failures_;
+      failure = std::move(sequence.origin);
+      return Taken::kFailure;
     }
-    copy_items(from.dtype(), from.data(), to.data(), from.size());
-    std::fill_n(segment_ids_.data<int32_t>() + filled_, count, ++segments_);
-    int32_t* positions = positions_.data<int32_t>() + filled_;
-    std::iota(positions, positions + count, 0);
-    used_ += count;
-    filled_ += count;
+    if (sequence.length == 0) {
+      drought_.note_input(sequence.origin);
+      return Taken::kSequence;
+    }
+    drought_.note_output();
+    sequence.failures_before = failures_;
+    unused_ += sequence.length;
+    waiting_.push_back(std::move(sequence));
+    return Taken::kSequence;
   }
 
-  const SequenceCheck check_;
-  EvaluatedInput input_;
-  const Keys keys_;
+  void use_up(int64_t count) {
+    unused_ -= count;
+    for (used_ += count; !waiting_.empty() && used_ >= waiting_.front().length;
+         waiting_.pop_front()) {
+      used_ -= waiting_.front().length;
+    }
+  }
+
+  Packer packer_;
   const int64_t length_;
+  const int64_t overlap_;
   DroughtGuard drought_;
-
-  // The sequence that is being used up:
-  Item owner_;
-  Position before_sequence_;
-  Array sequence_;
-  int64_t used_ = 0;
-
-  // The row that is being filled:
-  Item row_;
-  Cut row_start_;
-  uint64_t failures_in_row_ = 0;
-  Array values_;
-  Array segment_ids_;
-  Array positions_;
-  int64_t filled_ = 0;
-  int32_t segments_ = 0;
+  std::deque<Waiting> waiting_;  // the sequences that the next row begins with
+  int64_t used_ = 0;             // of the values of the first
+  int64_t unused_ = 0;           // in all of them
+  int64_t repeated_ = 0;         // those of the unused that the last row had too
+  uint64_t failures_ = 0;
 };
 
 }  // namespace
 
-Stage& pack_stage(const StageSetup& setup, Stage& input, const std::string& key, int64_t length) {
-  return setup.runtime.make<PackStage>(setup, input, key, length);
+Stage& pack_stage(const StageSetup& setup, Stage& input, const PackOptions& options) {
+  return setup.runtime.make<PackStage>(setup, input, options);
 }
 
 }  // namespace feedline

@@ -44,6 +44,10 @@ class ReadStage final : public Stage {
             {"files", files}};
   }
 
+  Progress progress() const override {
+    return {names_.next_number(), open_.empty() ? 0 : uint64_t{open_.front().name.epoch} + 1};
+  }
+
   void restore(const State& state, Driver& driver) override {
     const uint64_t next = state.number("next");
     const State::List& files = state.list("files");

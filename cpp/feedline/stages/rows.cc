@@ -7,10 +7,9 @@ namespace {
 
 class RowsStage final : public Stage, Source {
  public:
-  RowsStage(const StageSetup& setup, RowSetPtr rows, Epochs epochs, uint64_t salt)
+  RowsStage(const StageSetup& setup, RowSetPtr rows, Epochs epochs)
       : Stage(setup),
         Source(++setup.runtime.parts().sources),
-        salt_(salt),
         rows_(std::move(rows)),
         size_(rows_->size() * epochs.repeats),
         weights_(std::move(epochs.weights)),
@@ -38,9 +37,18 @@ class RowsStage final : public Stage, Source {
     return passed;
   }
 
-  State save() const override { return {{"epoch", epoch_}, {"index", index_}}; }
+  State save() const override {
+    if (!is_extended_) return {{"epoch", epoch_}, {"index", index_}};
+    return {{"epoch", epoch_}, {"index", index_}, {"end_epoch", end_epoch_}};
+  }
+
+  Progress progress() const override {
+    return {epoch_ * size_ + index_, epoch_ + (index_ > 0 ? 1 : 0)};
+  }
 
   void restore(const State& state, Driver& /*driver*/) override {
+    is_extended_ = state.has("end_epoch");
+    if (is_extended_) end_epoch_ = state.number("end_epoch");
     enter(state.number("epoch"), state.number("index", std::max<uint64_t>(size_, 1) - 1));
   }
 
@@ -105,10 +113,8 @@ class RowsStage final : public Stage, Source {
     random_ = Random(derive_seed(setup_.seed, epoch));
     order_random_ = random_.split();
     order_ = Permutation(size_ / repeats_, order_random_);
-    random_ = salted(random_, salt_);
   }
 
-  const uint64_t salt_;
   const RowSetPtr rows_;
   const uint64_t size_;  // of an epoch
   const std::shared_ptr<const WeightedChoice> weights_;
@@ -116,7 +122,8 @@ class RowsStage final : public Stage, Source {
   const uint64_t row_bytes_;
   const bool reads_many_;
   const bool shuffle_;
-  const uint64_t end_epoch_;
+  uint64_t end_epoch_;
+  bool is_extended_ = false;  // to the end of an epoch that was begun under an earlier plan
   uint64_t epoch_ = 0;
   uint64_t index_ = 0;
   Random random_;
@@ -126,8 +133,8 @@ class RowsStage final : public Stage, Source {
 
 }  // namespace
 
-Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs, uint64_t salt) {
-  return setup.runtime.make<RowsStage>(setup, std::move(rows), std::move(epochs), salt);
+Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs) {
+  return setup.runtime.make<RowsStage>(setup, std::move(rows), std::move(epochs));
 }
 
 }  // namespace feedline

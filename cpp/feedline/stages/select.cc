@@ -17,20 +17,29 @@ class SelectStage final : public Stage {
     return 1 + passed;
   }
 
-  State save() const override { return {{"input", input_.save()}, {"given", given_}}; }
+  State save() const override {
+    if (into_gap_ == 0) return {{"input", input_.save()}, {"given", given_}};
+    return {{"input", input_.save()}, {"given", given_}, {"into_gap", into_gap_}};
+  }
 
   void restore(const State& state, Driver& driver) override {
     given_ = state.number("given", std::min(limit_, uint64_t{1} << 62));
+    if (state.has("into_gap")) into_gap_ = state.number("into_gap", gap());
     input_.restore(state.child("input"), driver);
   }
 
  private:
+  uint64_t gap() const { return given_ == 0 ? first_ : step_ - 1; }
+
   bool next(Item& item, Driver& driver) override {
     if (given_ == limit_) return false;
-    if (const uint64_t gap = given_ == 0 ? first_ : step_ - 1; gap > 0) {
-      if (Item passed; input_.pass_over(gap, passed, driver) < gap) return false;
+    if (into_gap_ < gap()) {
+      Item passed;
+      into_gap_ += input_.pass_over(gap() - into_gap_, passed, driver);
+      if (into_gap_ < gap()) return false;
     }
     if (!input_.pull(item, driver)) return false;
+    into_gap_ = 0;
     ++given_;
     return true;
   }
@@ -40,6 +49,7 @@ class SelectStage final : public Stage {
   const uint64_t step_;
   const uint64_t limit_;
   uint64_t given_ = 0;
+  uint64_t into_gap_ = 0;  // where the input ended, which matters if it gets more epochs
 };
 
 }  // namespace

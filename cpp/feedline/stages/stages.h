@@ -11,15 +11,9 @@
 #include "feedline/formats/row_set.h"
 #include "feedline/ops/op.h"
 #include "feedline/queue/value_queue.h"
+#include "feedline/value/padding.h"
 
 namespace feedline {
-
-// Sources. Each takes a `salt`, which changes its elements' draws but not their order, so that
-// equal sources in the branches of a `mix` draw apart. A salt of 0 changes nothing.
-
-inline Random salted(Random random, uint64_t salt) {
-  return salt != 0 ? random.child(salt) : random;
-}
 
 struct Epochs {
   uint64_t first = 0;
@@ -29,7 +23,7 @@ struct Epochs {
   std::shared_ptr<const WeightedChoice> weights = nullptr;
   uint64_t repeats = 1;  // how many times running each pair of rows comes
 };
-Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs, uint64_t salt = 0);
+Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs);
 
 // What a generator throws for one element that failed. Any other error ends it.
 struct BadElement : Error {
@@ -38,8 +32,8 @@ struct BadElement : Error {
 
 // Gives nothing at its end. It is called on an ordering thread, and may wait.
 using Generator = std::function<std::optional<Value>()>;
-Stage& generator_stage(const StageSetup& setup, Generator generator, uint64_t salt = 0);
-Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue, uint64_t salt = 0);
+Stage& generator_stage(const StageSetup& setup, Generator generator);
+Stage& queue_stage(const StageSetup& setup, std::shared_ptr<ValueQueue> queue);
 
 struct ReadOptions {
   FormatPtr format;
@@ -55,7 +49,7 @@ Stage& read_stage(const StageSetup& setup, Stage& names, const ReadOptions& opti
 // Adds `step` to those that are pending for each element.
 Stage& map_stage(const StageSetup& setup, Stage& input, StepPtr step);
 
-// `predicate` gives a bool array.
+// `predicate` gives a bool array. If it is null, each input is a tuple of an element and that bool.
 Stage& filter_stage(const StageSetup& setup, Stage& input, OpPtr predicate);
 
 // Splits the value at the key path `only` along its first axis.
@@ -79,12 +73,13 @@ Stage& skip_errors_stage(const StageSetup& setup, Stage& input, std::optional<ui
 // Without `keyed`, the pool's slots are visited in their own order, as version 1 did.
 Stage& shuffle_stage(const StageSetup& setup, Stage& input, size_t pool_size, bool keyed = true);
 
-struct BatchOptions {
-  enum class Remainder : uint8_t { kKeep, kDrop, kPad };
+// What becomes of a batch that is short.
+enum class Remainder : uint8_t { kKeep, kDrop, kPad };
 
+struct BatchOptions {
   uint64_t size = 1;
   Remainder remainder = Remainder::kKeep;
-  bool dynamic_pad = false;
+  std::optional<PadValues> padding = {};  // set if unequal shapes are padded
   std::vector<std::string> ragged_keys = {};
   // Only this share of each batch's rows is taken; `share_count` must divide `size`.
   uint64_t share_index = 0;
@@ -92,10 +87,29 @@ struct BatchOptions {
 };
 Stage& batch_stage(const StageSetup& setup, Stage& input, BatchOptions options);
 
-// Bucket i takes the lengths from `boundaries[i - 1]` up to, but without, `boundaries[i]`.
-Stage& bucket_stage(const StageSetup& setup, Stage& input, std::string key,
-                    std::vector<int64_t> boundaries, const std::vector<size_t>& batch_sizes);
-Stage& pack_stage(const StageSetup& setup, Stage& input, const std::string& key, int64_t length);
+struct BucketOptions {
+  std::string key;
+  // Bucket i takes the lengths from `boundaries[i - 1]` up to, but without, `boundaries[i]`.
+  std::vector<int64_t> boundaries;
+  std::vector<size_t> batch_sizes;
+  Remainder remainder = Remainder::kKeep;
+  PadValues padding = {};
+  bool pads_to_boundary = false;
+  // Steps that leave `key` alone, and so can wait until an element has its batch.
+  std::vector<StepPtr> late_steps = {};
+};
+Stage& bucket_stage(const StageSetup& setup, Stage& input, BucketOptions options);
+
+struct PackOptions {
+  std::vector<std::string> keys;  // of sequences of equal lengths
+  int64_t length = 1;
+  PadValues padding = {};
+  int64_t overlap = 0;  // below `length`
+};
+// Runs sequences on from row to row.
+Stage& pack_stage(const StageSetup& setup, Stage& input, const PackOptions& options);
+// Splits only those that are longer than a row. It knows no `overlap`.
+Stage& pack_whole_stage(const StageSetup& setup, Stage& input, const PackOptions& options);
 
 // Every `step`-th element from the `first` on, and at most `limit` of them: take, skip and shard.
 Stage& select_stage(const StageSetup& setup, Stage& input, uint64_t first, uint64_t step,
@@ -104,8 +118,13 @@ Stage& select_stage(const StageSetup& setup, Stage& input, uint64_t first, uint6
 // Keeps the elements whose origins, hashed with `seed` to a number from 0 to 1, lie in [low, high).
 Stage& split_stage(const StageSetup& setup, Stage& input, uint64_t seed, double low, double high);
 
-struct MixOptions {
+// The weights of the draws up to, but without, the one numbered `until`.
+struct MixPhase {
+  uint64_t until;
   std::vector<double> weights;
+};
+struct MixOptions {
+  std::vector<MixPhase> phases;  // the last lasts until UINT64_MAX
   bool stop_at_first = true;
   // Elements get the epoch of the slowest input in place of their own. `read` needs that, since it
   // finishes each epoch of its names before the next.
@@ -113,5 +132,21 @@ struct MixOptions {
 };
 Stage& mix_stage(const StageSetup& setup, const std::vector<Stage*>& inputs,
                  const MixOptions& options);
+
+Stage& concatenate_stage(const StageSetup& setup, const std::vector<Stage*>& inputs);
+
+// Gives dicts with `keys`, or tuples if that is null.
+Stage& zip_stage(const StageSetup& setup, const std::vector<Stage*>& inputs, Keys keys);
+
+// Joins a batch of each input. They are the lanes from the one numbered `first` on. If they are
+// `divided` among ranks, the feed's state has the position of each lane by itself.
+Stage& lanes_stage(const StageSetup& setup, const std::vector<Stage*>& inputs, uint64_t first,
+                   bool divided);
+
+// Gives each element other draws, by `setup.seed`, and leaves their order as it is.
+Stage& salt_stage(const StageSetup& setup, Stage& input);
+
+// Notes the progress of `input` as the gauge `number` of a probe.
+Stage& gauge_stage(const StageSetup& setup, Stage& input, size_t number);
 
 }  // namespace feedline

@@ -32,7 +32,7 @@ class MapStep final : public Step {
   }
 
   std::optional<Value> apply_to_columns(const Value& columns,
-                                        RowFailures& /*failures*/) const override {
+                                        const ColumnCall& /*call*/) const override {
     Value result = columns;
     for (const std::string& key : fields_.keys) {
       Value& column = result.at(key);

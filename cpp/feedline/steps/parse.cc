@@ -54,13 +54,13 @@ class ParseStep final : public Step {
   }
 
   std::optional<Value> apply_to_columns(const Value& columns,
-                                        RowFailures& failures) const override {
+                                        const ColumnCall& call) const override {
     Value result = columns;
     Value& entry = result.at(key_);
     const auto* records = entry.get<Array>();
     if (records == nullptr || records->dtype() != DType::kString || records->rank() != 1)
       return std::nullopt;
-    Dict features = parser_->parse_batch(records->items<Bytes>(), failures);
+    Dict features = parser_->parse_batch(records->items<Bytes>(), call.failures);
     if (!splice(result, &entry, features)) entry = std::move(features);
     return result;
   }

@@ -1,9 +1,15 @@
-// The steps that can be pending for an element, each in the file of its name.
+// The steps that can be pending for an element, in the files of this folder.
 #pragma once
+
+#include <functional>
+#include <utility>
+#include <vector>
 
 #include "feedline/codecs/example/sequence_parser.h"
 #include "feedline/engine/step.h"
+#include "feedline/engine/workers.h"
 #include "feedline/ops/fields.h"
+#include "feedline/ops/images/mix_up.h"
 
 namespace feedline {
 
@@ -20,5 +26,21 @@ StepPtr map_step(OpPtr op, Fields fields);
 // Keeps the `index`-th of `count` equal shares of an assembled batch. With `draws_apart`, each
 // share goes on with random numbers of its own.
 StepPtr share_step(uint64_t index, uint64_t count, bool draws_apart);
+
+// Keeps only the values at these key paths, nested as they were.
+StepPtr pick_step(std::vector<std::string> paths);
+
+// Each pair has a new key, and the key path of the value that moves there.
+StepPtr rename_step(std::vector<std::pair<std::string, std::string>> moves);
+
+// Gives a URL that may hold credentials without them.
+using PublicUrl = std::function<std::string(const std::string&)>;
+// Adds a dict of the element's "path" and "record" at `key`.
+StepPtr with_source_step(std::string key, PublicUrl public_url);
+
+// Mixes each pair of a batch's images at `key`, and makes soft labels of those at `label`. It
+// shares the pairs among `workers`, which must outlive it.
+StepPtr mix_up_step(std::string key, std::string label, const MixUpOptions& options,
+                    Workers& workers);
 
 }  // namespace feedline

@@ -10,7 +10,7 @@ namespace {
 // The same place in every row.
 using Column = std::vector<const Value*>;
 
-// Copies `from` into the corner of a larger, zeroed block of the shape `outer`.
+// Copies `from` into the corner of a larger, padded block of the shape `outer`.
 void copy_into_corner(const Array& from, const Shape& outer, char* to) {
   const Shape inner = outer.without_first();
   if (from.shape().without_first() == inner) {
@@ -24,15 +24,17 @@ void copy_into_corner(const Array& from, const Shape& outer, char* to) {
 
 class Stacker {
  public:
-  explicit Stacker(const StackOptions& options) : options_(options) {}
+  Stacker(std::span<const Value> rows, const StackOptions& options)
+      : rows_(rows), options_(options), padding_(options.padding ? *options.padding : kNoPadding) {}
 
   Value stack(const Column& column) const {
     const Value& first = *column.front();
     if (first.children() != nullptr) return stack_children(column);
     if (first.get<Bytes>() != nullptr) return stack_bytes(column);
-    const auto is_ragged = [](const Value* value) {
+    const auto is_ragged = [this](const Value* value) {
       const auto* array = value->get<Array>();
-      return array != nullptr ? array->varlen() : value->get<Ragged>() != nullptr;
+      if (array == nullptr) return value->get<Ragged>() != nullptr;
+      return array->varlen() && padding_.kind != Padding::Kind::kAll;
     };
     if (std::any_of(column.begin(), column.end(), is_ragged)) return stack_ragged(column);
     return stack_arrays(column);
@@ -77,7 +79,11 @@ class Stacker {
     }
     for (size_t index = 0; index < items.size(); ++index) {
       for (size_t row = 0; row < column.size(); ++row) inner[row] = child(column, row, index);
-      items[index] = under_key(result.child_name(index), [&] { return stack(inner); });
+      const std::string name = result.child_name(index);
+      const size_t outer = path_.size();
+      path_.append(outer > 0 ? "/" : "").append(name);
+      items[index] = under_key(name, [&] { return stack(inner); });
+      path_.resize(outer);
     }
     return result;
   }
@@ -107,6 +113,23 @@ class Stacker {
     return false;
   }
 
+  bool holds_sequences(const Column& column) const {
+    bool follows_key = true;
+    for (size_t row = 0; row < column.size(); ++row) {
+      const int64_t length = length_of(*column[row]);
+      if (column[row]->get<Array>()->varlen() || length != length_of(*column.front())) return true;
+      follows_key = follows_key && length == length_of(rows_[row].at(padding_.boundary->key));
+    }
+    return follows_key;
+  }
+
+  int64_t length_at_boundary(int64_t longest) const {
+    const auto& [key, length] = *padding_.boundary;
+    if (longest <= length) return length;
+    reject("a sequence of ", longest, " is longer than the ", length,
+           " of its bucket, which goes by ", quote(key));
+  }
+
   Array stack_arrays(const Column& column) const {
     const Array& model = model_of(column);
     Shape largest = model.shape();
@@ -118,7 +141,7 @@ class Stacker {
       const Array& array = *column[row]->get<Array>();
       in_place = in_place && array.data() == model.owner().data() + row * model_bytes;
       if (array.shape() == model.shape()) continue;
-      if (!options_.pad) {
+      if (padding_.kind == Padding::Kind::kNone) {
         mismatch(column, row, model, "; pass dynamic_pad=True, or name the key in ragged=");
       }
       equal = false;
@@ -126,10 +149,15 @@ class Stacker {
         largest[axis] = std::max(largest[axis], array.shape()[axis]);
       }
     }
+    if (padding_.boundary && largest.rank() > 0 && holds_sequences(column)) {
+      largest[0] = length_at_boundary(largest[0]);
+      equal = equal && largest == model.shape();
+    }
     const Shape shape = Shape{std::ssize(column)} + largest;
     if (equal && in_place) return {model.dtype(), shape, model.owner(), model.data()};
 
-    Array result = equal ? Array(model.dtype(), shape) : Array::zeros(model.dtype(), shape);
+    Array result(model.dtype(), shape);
+    if (!equal) padding_.values.fill(path_, result);
     const size_t count = largest.count();
     const size_t row_bytes = count * item_size(model.dtype());
     for (size_t row = 0; row < column.size(); ++row) {
@@ -191,7 +219,12 @@ class Stacker {
     return result;
   }
 
+  static inline const Padding kNoPadding;
+
+  const std::span<const Value> rows_;
   const StackOptions& options_;
+  const Padding& padding_;
+  mutable std::string path_;  // of the column that is being stacked
 };
 
 bool are_alike(const Value& a, const Value& b) {
@@ -224,7 +257,7 @@ Value stack(std::span<const Value> rows, const StackOptions& options) {
   Column column;
   column.reserve(rows.size());
   for (const Value& row : rows) column.push_back(&row);
-  return Stacker(options).stack(column);
+  return Stacker(rows, options).stack(column);
 }
 
 Array splits_of(std::span<const int64_t> lengths) {

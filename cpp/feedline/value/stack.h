@@ -4,13 +4,34 @@
 #include <functional>
 #include <span>
 
+#include "feedline/value/padding.h"
 #include "feedline/value/value.h"
 
 namespace feedline {
 
+// What becomes of arrays whose shapes differ from row to row.
+struct Padding {
+  enum class Kind : uint8_t {
+    kNone,   // they are rejected
+    kFixed,  // they are padded at their ends, unless they are of variable length and so ragged
+    kAll,
+  };
+  // Sequences get this length, even if none is as long. They are the arrays that are of variable
+  // length, or differ in length, or in each row have the `length_of` the value at `key`.
+  struct Boundary {
+    std::string key;
+    int64_t length;
+  };
+
+  Kind kind = Kind::kNone;
+  PadValues values = {};
+  std::optional<Boundary> boundary = {};
+};
+
+inline const Padding kZeroPadding = {Padding::Kind::kFixed};
+
 struct StackOptions {
-  // Unequal shapes are padded at their ends, with 0 or b"", rather than rejected.
-  bool pad = false;
+  const Padding* padding = nullptr;
   // Where a row came from, for errors.
   std::function<Place(size_t row)> place_of = nullptr;
 };

@@ -176,7 +176,7 @@ def _decoded_bytes(chunk: Any) -> int:
 
 
 def _decoder_bytes(chunk: Any, read_bytes: int) -> int:
-    """A guess at one page, as stored and as decompressed, and at the buffer that it is read into."""
+    """A guess at one page, stored and decompressed, and at the buffer that it is read into."""
     stored, whole = int(chunk.total_compressed_size), int(chunk.total_uncompressed_size)
     page = max(_PAGE_BYTES, whole * _VALUES_BETWEEN_LOOKS // max(int(chunk.num_values), 1))
     return min(page, whole) + min(max(page, read_bytes), stored)
@@ -228,7 +228,8 @@ def conformed(batch: Any, schema: Any) -> Any:
             columns.append(column.cast(field.type))
         except pa.ArrowException:
             raise errors.InvalidArgumentError(
-                f"the column {field.name!r} is {column.type} here, and {field.type} in the first file"
+                f"the column {field.name!r} is {column.type} here, "
+                f"and {field.type} in the first file"
             ) from None
     return pa.RecordBatch.from_arrays(columns, names=schema.names)
 

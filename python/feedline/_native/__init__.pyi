@@ -7,6 +7,7 @@ from feedline._native.arrow import *  # noqa: F403
 from feedline._native.engine import *  # noqa: F403
 from feedline._native.formats import *  # noqa: F403
 from feedline._native.ops import *  # noqa: F403
+from feedline._native.processes import *  # noqa: F403
 
 WAIT_SLICE_SECONDS: float
 

@@ -10,9 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from feedline._plan import passes
+from feedline._plan.batch_nodes import Batch, SplitBatches
+from feedline._plan.callables import children_of
 from feedline._plan.node import Node
-from feedline._plan.order_nodes import Batch, Shuffle, SplitBatches
-from feedline._plan.value_nodes import FlatMap, children_of
+from feedline._plan.order_nodes import Shuffle
+from feedline._plan.value_nodes import FlatMap
 
 
 def prepare(node: Node) -> Node:

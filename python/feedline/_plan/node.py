@@ -12,6 +12,9 @@ from feedline._io.files import Match
 from feedline._plan.builder import Builder, MeterLabel, Role
 from feedline._plan.traits import Traits
 
+# The `state_path` of a stage that needs values. Its input's position is a mark and a count.
+EVALUATED = ("input", "input")
+
 
 class Built(NamedTuple):
     stage: _native.Stage
@@ -24,6 +27,8 @@ class Node(abc.ABC):
 
     kind: ClassVar[str]  # the function or method that makes the node
     role: ClassVar[Role] = Role.STAGE
+    # The keys that lead from the position of the node's stage to that of its input.
+    state_path: ClassVar[tuple[str, ...]] = ()
 
     inputs: tuple["Node", ...]
 
@@ -55,6 +60,28 @@ class Node(abc.ABC):
         upstream = self.inputs[0].traits if self.inputs else Traits()
         meter = builder.add_meter(MeterLabel(self.display_name(), self.role, upstream.batched))
         return builder.set_up(meter, upstream, seed)
+
+    @functools.cached_property
+    def depth(self) -> int:
+        return 1 + max((node.depth for node in self.inputs), default=0)
+
+    def runs_python(self) -> bool:
+        """Whether it has code of the user's for worker processes."""
+        return False
+
+    def draws_seed(self) -> bool:
+        """Whether it asks the builder for a seed, which a state then holds."""
+        return False
+
+    def input_positions(self, position: Any) -> list[Any]:
+        """The parts of its stage's `position` that are its inputs'; None where one has none."""
+        for key in self.state_path:
+            position = position[key]
+        return [position] if self.inputs else []
+
+    def with_markers(self) -> "Node":
+        """A copy that takes markers such as `_SUCCESS` for files, as old states do."""
+        return self.with_inputs(lambda node: node.with_markers())
 
     def files(self) -> Sequence[Match]:
         """The files of a source, which a saved state must find unchanged."""

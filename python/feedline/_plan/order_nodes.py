@@ -1,4 +1,4 @@
-"""The nodes that choose, order and group elements."""
+"""The nodes that choose and order elements."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,14 @@ from feedline import _native
 from feedline._plan.builder import Builder
 from feedline._plan.node import Built, Node
 from feedline._plan.traits import Traits
-from feedline._plan.value_nodes import OneToOne
 
-REMAINDERS = tuple(_native.Remainder.__members__)
 _NO_LIMIT = 2**64 - 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Shuffle(Node):
     kind = "shuffle"
+    state_path = ("input",)
 
     size: int
     keyed: bool = True
@@ -43,7 +42,8 @@ class Shuffle(Node):
 class Select(Node):
     """Every `step`-th element from the `first` on, and at most `limit` of them."""
 
-    kind = "select"
+    kind = "take"
+    state_path = ("input",)
 
     name: str
     first: int = 0
@@ -103,99 +103,15 @@ class Part(Node):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Batch(Node):
-    kind = "batch"
+class Salted(Node):
+    """Gives elements other draws. Only `passes` make one."""
 
-    size: int
-    remainder: str
-    dynamic_pad: bool
-    ragged: tuple[str, ...]
-    share: tuple[int, int] = (0, 1)  # of each batch's rows; see `passes.cut_batches_early`
-    draws_apart: bool = True  # on each rank, even where a share is all padding
+    kind = "salt"
 
-    def _traits(self, *upstream: Traits) -> Traits:
-        length = upstream[0].length
-        if length is not None:
-            length = (length + (0 if self.remainder == "drop" else self.size - 1)) // self.size
-        full = None if self.remainder == "keep" else self.size
-        return (
-            upstream[0]
-            .joined()
-            .but(length=length, file_names=None, batched=True, full_batches=full)
-        )
-
-    def identity(self) -> str:
-        return f"batch({self.size}, remainder={self.remainder!r})"
+    salt: int
+    salts_seed: bool = False  # and so the pools and mixes downstream
 
     def build(self, builder: Builder) -> Built:
         stage, seed = self.inputs[0].build(builder)
-        index, count = self.share
-        options = _native.BatchOptions(
-            self.size,
-            _native.Remainder[self.remainder],
-            self.dynamic_pad,
-            self.ragged,
-            index,
-            count,
-        )
-        own_seed = _native.derive_seed(seed, index) if self.draws_apart and count > 1 else seed
-        stage = _native.batch_stage(self.set_up(builder, own_seed), stage, options)
-        return Built(stage, seed)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SplitBatches(OneToOne):
-    """Its identity leaves the rank out, so that a state loads on any rank of any number."""
-
-    kind = "split_batches"
-
-    index: int
-    count: int
-    draws_apart: bool = True
-
-    def _traits(self, *upstream: Traits) -> Traits:
-        return upstream[0].but(split=True)
-
-    def step(self, builder: Builder) -> _native.Step:
-        return _native.share_step(self.index, self.count, self.draws_apart and self.count > 1)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Bucket(Node):
-    kind = "bucket_by_length"
-
-    key: str
-    boundaries: tuple[int, ...]
-    sizes: tuple[int, ...]
-
-    def _traits(self, *upstream: Traits) -> Traits:
-        return upstream[0].regrouped().joined().but(batched=True)
-
-    def identity(self) -> str:
-        return f"bucket_by_length({self.key!r}, {list(self.boundaries)}, {list(self.sizes)})"
-
-    def build(self, builder: Builder) -> Built:
-        stage, seed = self.inputs[0].build(builder)
-        setup = self.set_up(builder, seed)
-        return Built(
-            _native.bucket_stage(setup, stage, self.key, self.boundaries, self.sizes), seed
-        )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Pack(Node):
-    kind = "pack"
-
-    key: str
-    length: int
-
-    def _traits(self, *upstream: Traits) -> Traits:
-        return upstream[0].regrouped().joined()
-
-    def identity(self) -> str:
-        return f"pack({self.key!r}, {self.length})"
-
-    def build(self, builder: Builder) -> Built:
-        stage, seed = self.inputs[0].build(builder)
-        setup = self.set_up(builder)
-        return Built(_native.pack_stage(setup, stage, self.key, self.length), seed)
+        stage = _native.salt_stage(builder.set_up_hidden(self.salt), stage)
+        return Built(stage, _native.derive_seed(seed, self.salt) if self.salts_seed else seed)

@@ -16,10 +16,12 @@ class Source(Node):
     inputs: tuple[Node, ...] = ()
     seed: int | None
     first_epoch: int = 0
-    salt: int = 0  # see `passes.salt_branches`
 
     def from_epoch(self, epoch: int) -> Node:
         return dataclasses.replace(self, first_epoch=epoch)
+
+    def draws_seed(self) -> bool:
+        return self.seed is None
 
     def _traits(self, *upstream: Traits) -> Traits:
         return Traits(seeded=self.seed is not None, all_seeded=self.seed is not None)
@@ -35,6 +37,7 @@ class Reading(Node):
 
     kind = "read"
     role = Role.READER
+    state_path = ("input",)
 
     cycle_length: int
     with_origin: bool = False

@@ -38,6 +38,9 @@ class Traits:
         full_batches: The rows of every element, if that is fixed.
         sharded: Whether other ranks get other elements.
         split: Whether `split_batches` lies upstream.
+        paired: Whether the rows of each batch belong together in pairs.
+        laned: Whether `lanes` lie upstream.
+        own_state: Whether those are divided among the ranks, so that each has a state of its own.
     """
 
     length: int | None = None
@@ -57,6 +60,9 @@ class Traits:
     full_batches: int | None = None
     sharded: bool = _mixed_by(any, False)
     split: bool = False
+    paired: bool = _mixed_by(any, False)
+    laned: bool = _mixed_by(any, False)
+    own_state: bool = False
 
     @staticmethod
     def mixed(branches: Sequence["Traits"]) -> "Traits":
@@ -76,7 +82,7 @@ class Traits:
 
     def regrouped(self) -> "Traits":
         """After such a stage that also makes new elements out of the old."""
-        return self.by_values().but(file_names=None, batched=False, full_batches=None)
+        return self.by_values().but(file_names=None, batched=False, full_batches=None, paired=False)
 
     def varying(self) -> "Traits":
         """After a stage that makes one epoch's elements differ from the next one's."""

@@ -7,15 +7,11 @@ import weakref
 from typing import Any
 
 from feedline import _native
-from feedline._base import arguments as check
-from feedline._plan import legacy, passes
-from feedline._plan.builder import Builder
 from feedline._plan.node import Node
-from feedline._run import resources, state
+from feedline._run import launch, state
+from feedline._run.processes import WorkerPool
+from feedline._run.resuming import Resumption, resume
 from feedline._run.stats import FeedStats, gather_stats
-
-_DEFAULT_PREFETCH = 2
-_MAX_THREADS = 4096
 
 _live_feeds: "weakref.WeakValueDictionary[int, Feed]" = weakref.WeakValueDictionary()
 
@@ -30,36 +26,29 @@ class Feed(_native.Feed):
     def __init__(
         self,
         node: Node,
-        num_threads: int | None,
-        prefetch: int | None,
-        memory_limit: int | None,
+        options: launch.Options,
         saved: dict[str, Any] | None,
+        strict: bool,
         rules: int,
+        workers: WorkerPool | None,
     ) -> None:
-        self._node = node
-        self._num_threads = (
-            check.optional_integer("num_threads", num_threads, 1, _MAX_THREADS)
-            or resources.usable_cpus()
-        )
-        limit = check.optional_integer("memory_limit", memory_limit, 1)
-        runtime = _native.Runtime(
-            self._num_threads,
-            check.optional_integer("prefetch", prefetch, 1) or _DEFAULT_PREFETCH,
-            limit or resources.default_memory_limit(),
-            None if limit else resources.usable_memory(),
-        )
-        seeds, self._rules, position = (
-            state.Resumption([], rules, None)
+        if not (options.num_processes and any(one.runs_python() for one in node.walk())):
+            workers = None
+        elif workers is None:
+            workers = WorkerPool()  # which the stages alone keep alive, so that it ends with them
+        build = functools.partial(launch.build, options=options, workers=workers)
+        self._node, seeds, self._rules, position = (
+            Resumption(node, [], rules, None)
             if saved is None
-            else state.load(saved, self._identity, node)
+            else resume(saved, node, strict, build)
         )
-        builder = Builder(runtime, seeds)
-        last = (legacy if self._rules == 1 else passes).prepare(node).build(builder).stage
+        builder, last = build(self._node, seeds, rules=self._rules)
+        self._options = options
         self._labels = builder.labels
         self._seeds = builder.drawn_seeds
         self._functions = builder.functions
         self._started = time.perf_counter()
-        super().__init__(runtime, last, position)
+        super().__init__(builder.runtime, last, position)
         _live_feeds[id(self)] = self
 
     @functools.cached_property
@@ -68,14 +57,12 @@ class Feed(_native.Feed):
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last element delivered, as JSON for `Stream.start(state=)`."""
-        return state.save(
-            self._identity, state.Resumption(self._seeds, self._rules, self._position())
-        )
+        return state.save(self._identity, self._seeds, self._rules, self._position())
 
     def stats(self) -> FeedStats:
         """What each step has done, and what holds the feed back. It prints as a table."""
         elapsed = time.perf_counter() - self._started
-        return gather_stats(self._labels, self._counters(), elapsed, self._num_threads)
+        return gather_stats(self._labels, self._counters(), elapsed, self._options.num_threads)
 
     def close(self) -> None:
         """Stops the threads and frees the pools. `next` then raises `CancelledError`."""

@@ -24,6 +24,7 @@ class StepStats:
     row_by_row: int = 0  # of its elements, which is slower than a column of them at once
     held_gil: bool = False
     fused: bool = False  # with the op above, whose time includes this one's
+    in_processes: bool = False  # its time is then that of the worker processes
 
     def _remarks(self) -> str:
         share = "" if self.row_by_row >= self.elements else f"{self.row_by_row:,} "
@@ -31,6 +32,7 @@ class StepStats:
             f"{share}row by row": self.row_by_row,
             "held the GIL": self.held_gil,
             "fused": self.fused,
+            "in processes": self.in_processes,
         }
         return ", ".join(text for text, applies in remarks.items() if applies)
 
@@ -75,10 +77,11 @@ class FeedStats:
 def gather_stats(
     labels: Sequence[MeterLabel], counters: dict[str, Any], elapsed: float, num_threads: int
 ) -> FeedStats:
-    steps = _step_stats(labels, counters["meters"])
+    labels, meters = _rows(labels, counters["meters"])
+    steps = _step_stats(labels, meters)
     in_steps = sum(
-        step.busy_seconds
-        for step, label in zip(steps, labels, strict=True)
+        meter["busy_ns"] * _NANOSECOND
+        for meter, label in zip(meters, labels, strict=True)
         if label.role is not Role.READER
     )
     stacking = max(counters["assembly_ns"] * _NANOSECOND - in_steps, 0.0)
@@ -102,6 +105,19 @@ def gather_stats(
     return FeedStats(steps, skipped, num_threads, elapsed, waited, ordering, stacking, advice)
 
 
+def _rows(
+    labels: Sequence[MeterLabel], meters: Sequence[dict[str, int]]
+) -> tuple[list[MeterLabel], list[dict[str, int]]]:
+    """Adds the lanes together, and leaves out what is hidden."""
+    for label, meter in zip(reversed(labels), reversed(meters), strict=True):
+        for name in meter if label.twin_of is not None else ():
+            meters[label.twin_of or 0][name] += meter[name]
+    shown = [
+        i for i, one in enumerate(labels) if one.twin_of is None and one.role is not Role.HIDDEN
+    ]
+    return [labels[i] for i in shown], [meters[i] for i in shown]
+
+
 def _step_stats(
     labels: Sequence[MeterLabel], meters: Sequence[dict[str, int]]
 ) -> tuple[StepStats, ...]:
@@ -109,7 +125,9 @@ def _step_stats(
     in_later_callables = 0  # the meter of a step's first callable has their time too
     for label, meter in zip(reversed(labels), reversed(meters), strict=True):
         is_callable = meter["callable_ns"] > 0
-        if label.joined:
+        if label.in_processes:
+            busy = meter["callable_ns"]
+        elif label.joined:
             busy = meter["callable_ns"]
             in_later_callables += busy
         else:
@@ -123,8 +141,9 @@ def _step_stats(
                 waiting_seconds=meter["waiting_ns"] * _NANOSECOND,
                 bytes_held=meter["bytes"],
                 skipped=meter["skipped"],
-                row_by_row=0 if label.takes_batches else meter["row_by_row"],
-                held_gil=is_callable or meter["gil_uses"] > 0,
+                row_by_row=0 if label.takes_batches or label.in_processes else meter["row_by_row"],
+                held_gil=not label.in_processes and (is_callable or meter["gil_uses"] > 0),
+                in_processes=label.in_processes,
                 fused=label.joined and not is_callable and meter["worked_on"] > 0,
             )
         )
@@ -161,6 +180,8 @@ def _diagnose(
     if busiest.held_gil:
         return (
             f"{busiest.name} takes most of the time, in Python, which holds the GIL: "
-            "use fl.ops, or do its work on whole batches."
+            "pass num_processes, use fl.ops, or do its work on whole batches."
         )
+    if busiest.in_processes:
+        return f"{busiest.name} takes most of the time: raise num_processes if cores are free."
     return f"{busiest.name} takes most of the time: raise num_threads if cores are free."

@@ -8,7 +8,7 @@ from typing import Any
 from feedline import _native
 from feedline._base.arrays import to_plain_array
 from feedline._base.ragged import Ragged
-from feedline._sources.row_set import RowSet
+from feedline._sources.row_set import LeftOut, RowSet
 from feedline._sources.table import Table
 
 
@@ -72,17 +72,25 @@ class PythonRows(RowSet[Any]):
     def __init__(self, dataset: Any) -> None:
         # The core refers to these weakly, so that the collector can see a cycle through `dataset`.
         self._get = functools.partial(_get_row, dataset)
+        self._get.__name__ = type(dataset).__name__  # type: ignore[attr-defined]
         has_many = callable(getattr(dataset, "__getitems__", None))
         self._get_many = functools.partial(_get_rows, dataset) if has_many else None
         self._size = len(dataset)
+        self._has_code = type(dataset) is not list
         super().__init__()
 
     def _open(self) -> _native.RowSet:
         return _native.python_rows(self._get, self._get_many, self._size)
 
+    def _without_python(self, key: str, left_out: LeftOut) -> _native.RowSet:
+        if not self._has_code:
+            return self._whole
+        left_out[key] = self._get
+        return _native.numbered_rows(self._size)
+
 
 def _get_row(dataset: Any, number: int) -> Any:
-    return _as_element(dataset[number])
+    return _as_element(dataset[int(number)])
 
 
 def _get_rows(dataset: Any, numbers: list[int]) -> list[Any]:
@@ -113,6 +121,9 @@ class TableRows(RowSet[Any]):
 
     def _open(self) -> _native.RowSet:
         return self._table.to_native()
+
+    def _without_python(self, key: str, left_out: LeftOut) -> _native.RowSet:
+        return self._table.to_native(key, left_out)
 
     def _identity(self) -> str:
         return " of ".join([super()._identity(), *(one._identity() for one in self._columns())])

@@ -1,5 +1,6 @@
 """Streams of file names, and of the records in those files."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from feedline._base import arguments as check
-from feedline._io.files import Files, Match, match_files
+from feedline._io.files import Files, Match, match_files, with_markers
+from feedline._plan.node import Node
 from feedline._plan.traits import Traits
 from feedline._records.readers import Reader, TFRecordReader
 from feedline._sources.rows import Rows, epoch_options
@@ -98,6 +100,12 @@ class FileNames(Rows):
 
     def files(self) -> Sequence[Match]:
         return self.matches
+
+    def with_markers(self) -> Node:
+        if type(self) is not FileNames:  # no other kind has ever taken them
+            return self
+        matches = tuple(with_markers(self.matches))
+        return dataclasses.replace(self, matches=matches, table=Table.of(name_column(matches)))
 
 
 def name_column(matches: Sequence[Match]) -> Any:

@@ -49,7 +49,7 @@ class Generated(Source):
         elements = wrapped()
         seed = _native.derive_seed(builder.seed(self.seed), self.first_epoch)
         advance = builder.keep(lambda: next(elements, ()))
-        return Built(_native.generator_stage(self.set_up(builder, seed), advance, self.salt), seed)
+        return Built(_native.generator_stage(self.set_up(builder, seed), advance), seed)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -67,4 +67,4 @@ class Dequeued(Source):
 
     def build(self, builder: Builder) -> Built:
         seed = _native.derive_seed(builder.seed(self.seed), self.first_epoch)
-        return Built(_native.queue_stage(self.set_up(builder, seed), self.queue, self.salt), seed)
+        return Built(_native.queue_stage(self.set_up(builder, seed), self.queue), seed)

@@ -13,8 +13,8 @@ from feedline._base.text import without_credentials
 from feedline._io.files import Files, Match, match_files
 from feedline._plan.builder import Builder
 from feedline._plan.source_nodes import Reading
+from feedline._plan.step_nodes import OneToOne
 from feedline._plan.traits import Traits
-from feedline._plan.value_nodes import OneToOne
 from feedline._sources.files import FileNames, read_sharded
 from feedline._sources.rows import epoch_options
 from feedline._sources.table import Table
@@ -113,7 +113,7 @@ class TableFiles:
         self.rows = sum(totals) if len(totals) == len(matches) else None
 
     def row_groups(self) -> Table:
-        """A row for each, of its file's name and the part that `pieces` takes. An IPC file is one."""
+        """For each, its file's name and the part that `pieces` takes. An IPC file is one."""
         names, parts = [], []
         for name, counts in self._group_rows:
             encoded, first_row = os.fsencode(name), 0

@@ -3,7 +3,7 @@
 import abc
 import hashlib
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Generic, TypeVar, overload
 
 import numpy as np
@@ -17,6 +17,10 @@ Row = TypeVar("Row")
 _Self = TypeVar("_Self", bound="RowSet[Any]")
 _Numbers = range | NDArray[np.int64]
 _Indices = slice | Sequence[int] | NDArray[np.integer[Any] | np.bool_]
+
+
+# For each of some key paths, the function that gives a row from its number.
+LeftOut = dict[str, Callable[[int], Any]]
 
 
 class RowSet(abc.ABC, Generic[Row]):
@@ -75,12 +79,19 @@ class RowSet(abc.ABC, Generic[Row]):
                 f"{type(self).__name__} was pickled, and now hold {len(self._whole)}"
             )
 
-    def _row_set(self) -> _native.RowSet:
-        """The rows of this view, for the core."""
+    def _row_set(self, key: str = "", left_out: LeftOut | None = None) -> _native.RowSet:
+        """The rows of this view, for the core, which will lie at `key` of the elements.
+
+        With `left_out`, a user's data set gives only the numbers of its rows, and is added there.
+        """
+        whole = self._whole if left_out is None else self._without_python(key, left_out)
         if not isinstance(self._numbers, range):
-            return _native.chosen_rows(self._whole, self._numbers)
+            return _native.chosen_rows(whole, self._numbers)
         step = self._numbers.step if len(self) > 1 else 1
-        return _native.strided_rows(self._whole, self._numbers.start, step, len(self))
+        return _native.strided_rows(whole, self._numbers.start, step, len(self))
+
+    def _without_python(self, key: str, left_out: LeftOut) -> _native.RowSet:
+        return self._whole
 
     def _identity(self) -> str:
         """Which rows of the files these are. Saved states hold it, so it must never change."""

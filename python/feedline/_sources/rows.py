@@ -1,5 +1,6 @@
 """Streams of the rows of a table."""
 
+import dataclasses
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._io.files import Match
-from feedline._plan.builder import Builder
-from feedline._plan.node import Built
+from feedline._io.files import Match, with_markers
+from feedline._plan.builder import Builder, MeterLabel, Role
+from feedline._plan.callables import name_of, process_step
+from feedline._plan.node import Built, Node
 from feedline._plan.source_nodes import Source
 from feedline._plan.traits import Traits
 from feedline._sources.datasets import table_of
-from feedline._sources.row_set import RowSet
+from feedline._sources.row_set import LeftOut, RowSet
 from feedline._sources.table import Table
 from feedline._stream import Stream
 
@@ -89,6 +91,7 @@ class Rows(Source):
     table: Table
     num_epochs: int | None
     shuffle: bool
+    counts_markers: bool = False  # among its files
 
     def _traits(self, *upstream: Traits) -> Traits:
         return (
@@ -114,7 +117,17 @@ class Rows(Source):
         return f"{self.kind}({', '.join(arguments)})"
 
     def files(self) -> Sequence[Match]:
-        return [file for column in self._row_sets() for file in column._files]
+        files = [file for column in self._row_sets() for file in column._files]
+        return with_markers(files) if self.counts_markers else files
+
+    def with_markers(self) -> Node:
+        return dataclasses.replace(self, counts_markers=True)
+
+    def runs_python(self) -> bool:
+        left_out: LeftOut = {}
+        for column in self._row_sets():
+            column._without_python("", left_out)
+        return bool(left_out)
 
     def _row_sets(self) -> list[RowSet[Any]]:
         return [column for column in self.table.columns if isinstance(column, RowSet)]
@@ -122,7 +135,15 @@ class Rows(Source):
     def build(self, builder: Builder) -> Built:
         seed = builder.seed(self.seed)
         setup = self.set_up(builder, seed)
-        stage = _native.rows_stage(setup, self.table.to_native(), self._native_epochs(), self.salt)
+        left_out: LeftOut = {}
+        rows = self.table.to_native("", left_out if builder.processes else None)
+        stage = _native.rows_stage(setup, rows, self._native_epochs())
+        for number, (key, get_row) in enumerate(left_out.items()):
+            assert builder.processes is not None
+            use, name = _native.TaskUse.map, f"{name_of(get_row)}.__getitem__"
+            task = builder.processes.task(use, [get_row], _native.derive_seed(0, number))
+            meter = builder.add_meter(MeterLabel(name, Role.STEP, False))
+            stage = builder.with_steps(stage, [process_step(builder, task, use, [meter], [key])])
         return Built(stage, _native.derive_seed(seed, self.first_epoch))
 
     def _native_epochs(self) -> _native.Epochs:

@@ -1,6 +1,6 @@
 """The columns that `slice_input_producer` takes its rows from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from feedline import _native
 from feedline._base.arrays import to_plain_array
 from feedline._base.ragged import Ragged
-from feedline._sources.row_set import RowSet
+from feedline._sources.row_set import LeftOut, RowSet
 from feedline.errors import InvalidArgumentError
 
 
@@ -35,12 +35,23 @@ class Table:
         table.to_native()  # so that an array of other objects than strings is an error here
         return table
 
-    def to_native(self) -> _native.RowSet:
+    def to_native(self, key: str = "", left_out: LeftOut | None = None) -> _native.RowSet:
+        """The arguments are those of `RowSet._row_set`."""
         columns = [
-            column._row_set() if isinstance(column, RowSet) else _native.rows_of(column)
-            for column in self.columns
+            column._row_set(path, left_out)
+            if isinstance(column, RowSet)
+            else _native.rows_of(column)
+            for path, column in zip(_key_paths(self.skeleton, key), self.columns, strict=True)
         ]
         return _native.zipped_rows(self.skeleton, columns)
+
+
+def _key_paths(skeleton: Any, key: str) -> Iterator[str]:
+    if isinstance(skeleton, bytes):
+        yield key
+        return
+    for name, one in skeleton.items() if isinstance(skeleton, dict) else enumerate(skeleton):
+        yield from _key_paths(one, f"{key}/{name}" if key else str(name))
 
 
 def _collect(data: Any, key: str, columns: list[tuple[str, Any]]) -> Any:

@@ -9,7 +9,7 @@ from feedline._base import arguments as check
 from feedline._io.files import Files, Path, match_files, path_name
 from feedline._io.indexes import cached_indexes
 from feedline._plan.builder import Builder
-from feedline._plan.value_nodes import OneToOne
+from feedline._plan.step_nodes import OneToOne
 from feedline._records.readers import Reader
 from feedline._sources.files import read_files
 from feedline._sources.row_set import RowSet

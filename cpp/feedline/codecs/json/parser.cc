@@ -53,7 +53,7 @@ Array read_varying(const FeatureSpec& spec, const Selection& values) {
 
 // Pads with the spec's default, if it has one.
 Value padded_rows(const FeatureSpec& spec, std::span<const Value> rows) {
-  Array batch = stack(rows, {.pad = true}).as_array();
+  Array batch = stack(rows, {.padding = &kZeroPadding}).as_array();
   if (!spec.fallback) return batch;
   batch = batch.copy();
   for (size_t i = 0; i < rows.size(); ++i) {

@@ -13,7 +13,7 @@ from feedline._base.text import without_credentials
 from feedline._io.files import Path
 from feedline._plan import source_nodes
 from feedline._plan.builder import Builder
-from feedline._plan.value_nodes import OneToOne
+from feedline._plan.step_nodes import OneToOne
 from feedline._records.readers import TFRecordReader
 from feedline._sources import files
 from feedline._sources.rows import epoch_options

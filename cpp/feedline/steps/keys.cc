@@ -1,0 +1,120 @@
+// The steps that change which keys an element has. They do the same to an element and to columns.
+#include <algorithm>
+#include <utility>
+
+#include "feedline/steps/steps.h"
+
+namespace feedline {
+namespace {
+
+class KeyStep : public Step {
+ public:
+  Value apply(Value input, const StepCall& /*call*/) const final {
+    return change(std::move(input));
+  }
+  bool takes_columns() const final { return true; }
+  std::optional<Value> apply_to_columns(const Value& columns,
+                                        const ColumnCall& /*call*/) const final {
+    return change(columns);
+  }
+
+ private:
+  virtual Value change(Value element) const = 0;
+};
+
+bool holds(const Value& outer, const Value* inner) {
+  const auto holds_it = [inner](const Value& child) { return holds(child, inner); };
+  return &outer == inner || (outer.children() && std::ranges::any_of(*outer.children(), holds_it));
+}
+
+// The parts of `value` that are or hold one of `wanted`, in the order of those.
+Value pruned(const Value& value, std::span<const Value* const> wanted) {
+  if (std::ranges::count(wanted, &value) > 0) return value;
+  const std::vector<Value>& children = *value.children();
+  std::vector<bool> taken(children.size());
+  std::vector<std::string> names;
+  std::vector<Value> items;
+  for (const Value* one : wanted) {
+    for (size_t i = 0; i < children.size(); ++i) {
+      if (taken[i] || !holds(children[i], one)) continue;
+      taken[i] = true;
+      names.push_back(value.child_name(i));
+      items.push_back(pruned(children[i], wanted));
+    }
+  }
+  if (value.get<Tuple>() != nullptr) return Tuple{std::move(items)};
+  return Dict{make_keys(std::move(names)), std::move(items)};
+}
+
+class PickStep final : public KeyStep {
+ public:
+  explicit PickStep(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+
+ private:
+  Value change(Value element) const override {
+    std::vector<const Value*> wanted;
+    for (const std::string& path : paths_) wanted.push_back(&element.at(path));
+    return pruned(element, wanted);
+  }
+
+  std::vector<std::string> paths_;
+};
+
+// `value` without those of `moved` that lie inside it; nothing if they are all that it has.
+std::optional<Value> remainder(const Value& value, std::span<const Value* const> moved) {
+  if (std::ranges::count(moved, &value) > 0) return std::nullopt;
+  if (std::ranges::none_of(moved, [&](const Value* one) { return holds(value, one); }))
+    return value;
+  Dict rest;
+  for (size_t i = 0; const Value& child : *value.children()) {
+    if (std::optional<Value> left = remainder(child, moved)) rest.set(value.child_name(i), *left);
+    ++i;
+  }
+  return rest.items.empty() ? std::nullopt : std::optional<Value>(std::move(rest));
+}
+
+class RenameStep final : public KeyStep {
+ public:
+  explicit RenameStep(std::vector<std::pair<std::string, std::string>> moves)
+      : moves_(std::move(moves)) {}
+
+ private:
+  // A new key takes the place of the entry that its value came from.
+  Value change(Value element) const override {
+    if (element.children() == nullptr) reject("rename needs a dict or a tuple, got ", element);
+    std::vector<const Value*> moved;
+    for (const auto& [name, path] : moves_) moved.push_back(&element.at(path));
+    std::vector<std::string> names;
+    std::vector<Value> items;
+    const auto add = [&](const std::string& name, Value value) {
+      if (std::ranges::count(names, name) > 0) {
+        throw Error(Code::kInvalidArgument, "rename gives this key, but the element has it",
+                    {.key = name});
+      }
+      names.push_back(name);
+      items.push_back(std::move(value));
+    };
+    for (size_t i = 0; const Value& child : *element.children()) {
+      if (std::optional<Value> left = remainder(child, moved)) add(element.child_name(i), *left);
+      for (size_t move = 0; move < moved.size(); ++move) {
+        if (holds(child, moved[move])) add(moves_[move].first, *moved[move]);
+      }
+      ++i;
+    }
+    return Dict{make_keys(std::move(names)), std::move(items)};
+  }
+
+  std::vector<std::pair<std::string, std::string>> moves_;
+};
+
+}  // namespace
+
+StepPtr pick_step(std::vector<std::string> paths) {
+  return std::make_unique<PickStep>(std::move(paths));
+}
+
+StepPtr rename_step(std::vector<std::pair<std::string, std::string>> moves) {
+  return std::make_unique<RenameStep>(std::move(moves));
+}
+
+}  // namespace feedline

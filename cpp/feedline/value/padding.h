@@ -1,0 +1,28 @@
+// What the places beyond the end of a sequence hold.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "feedline/value/value.h"
+
+namespace feedline {
+
+// A number for each of some key paths, and one for all others. Strings are padded with b"".
+struct PadValues {
+  // Writes the number for `key` all over `array`. Rejects one that the dtype cannot hold.
+  void fill(std::string_view key, const Array& array) const;
+  // Rejects a key that `element` lacks.
+  void check_keys(const Value& element) const;
+
+  std::optional<Array> others = {};  // nothing for 0
+  std::vector<std::pair<std::string, Array>> by_key = {};
+};
+
+// The length of an array's first axis, or an integer scalar itself. Rejects anything else.
+int64_t length_of(const Value& value);
+
+}  // namespace feedline

@@ -1,0 +1,41 @@
+"""The argument `pad_value`."""
+
+import logging
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from feedline import _native
+from feedline._base import arguments as check
+
+PadValue = float | Mapping[str, float]
+
+
+def checked_pad_value(value: Any) -> PadValue:
+    if isinstance(value, Mapping):
+        return {check.key_path("each key of pad_value", key): _number(value[key]) for key in value}
+    return _number(value)
+
+
+def _number(value: Any) -> float:
+    if not isinstance(value, numbers.Real | np.bool_):
+        raise TypeError(f"pad_value must be a number, or a dict of them by key; got {value!r}")
+    return int(value) if isinstance(value, numbers.Integral | np.bool_) else float(value)
+
+
+def checked_dynamic_pad(value: Any) -> bool:
+    if isinstance(value, Mapping) or (isinstance(value, numbers.Real) and value not in (0, 1)):
+        logging.getLogger("feedline").warning(
+            "dynamic_pad=%r only turns padding on. To choose what it pads with, pass pad_value; "
+            "to pad to a fixed length, use ops.PadOrTrim",
+            value,
+        )
+    return bool(value)
+
+
+def native_pad_values(value: PadValue) -> _native.PadValues:
+    if isinstance(value, Mapping):
+        return _native.PadValues(None, dict(value))
+    return _native.PadValues(value or None, {})

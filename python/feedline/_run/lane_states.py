@@ -1,0 +1,116 @@
+"""States of lanes that are divided among ranks, each of which saves only its own."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from feedline._plan import passes
+from feedline._plan.join_nodes import Lanes
+from feedline._plan.node import Node
+from feedline._run import state
+from feedline.errors import FailedPreconditionError
+
+_State = Mapping[str, Any]
+
+
+def merge_states(states: Iterable[_State]) -> dict[str, Any]:
+    """One state from those that all ranks saved at a step, which loads on any number of ranks.
+
+    They are all from `Feed.state_dict`, or all from a loader's `state_dict`.
+
+    Raises:
+        FailedPreconditionError: If a lane is missing, or they are from other steps or streams.
+    """
+    if isinstance(states, Mapping) or not isinstance(states, Iterable):
+        raise TypeError(f"states must be a list of states, got {type(states).__name__}")
+    given = list(states)
+    if not given:
+        raise ValueError("states is empty")
+    if all(isinstance(one, Mapping) and "epoch" in one for one in given):
+        return _merged_loaders(given)
+    merged = joined(given)
+    if lanes := _lanes_in(merged["position"]):
+        count = next(filter(None, map(_lane_count, reversed(merged["stages"]))))
+        _require(lanes, range(count), "the states lack", "merge those of all ranks")
+    return merged
+
+
+def _merged_loaders(states: list[_State]) -> dict[str, Any]:
+    first, *others = ({**one, "position": one.get("position") is None} for one in states)
+    if any(one != first for one in others):
+        raise FailedPreconditionError("the states are from different steps or epochs")
+    positions = [one.get("position") for one in states]
+    return {**first, "position": None if positions[0] is None else merge_states(positions)}  # type: ignore[arg-type]
+
+
+def own_lanes(node: Node) -> range | None:
+    """The lanes that this rank runs, if they are divided."""
+    if not node.traits.own_state:
+        return None
+    return next(
+        one.own
+        for one in passes.cut_batches_early(node).walk()
+        if isinstance(one, Lanes) and one.own
+    )
+
+
+def keep_lanes(position: Any, own: range) -> None:
+    """Drops the other lanes from `position`."""
+    lanes = _lanes_in(position)
+    advice = "pass the states of all ranks through merge_states"
+    _require(lanes, own, "this rank's saved state lacks", advice)
+    lanes[:] = [one for one in lanes if one["lane"] in own]
+
+
+def by_lane(saved: _State) -> dict[int, dict[str, Any]]:
+    """A feed's state for each lane that `saved` has."""
+    body = state.opened(saved)
+    lanes = _lanes_in(body["position"])
+    states = {}
+    for lane in list(lanes):
+        lanes[:] = [lane]
+        states[lane["lane"]] = state.sealed(body)
+    return states
+
+
+def joined(states: Iterable[_State]) -> dict[str, Any]:
+    """The feed's state that has the lanes of all of `states`."""
+    first, *others = bodies = list(map(state.opened, states))
+    found: dict[int, Any] = {}
+    for body in bodies:
+        lanes = _lanes_in(body["position"])
+        for lane in lanes:
+            if found.setdefault(lane["lane"], lane) != lane:
+                raise FailedPreconditionError(
+                    f"the states are from different steps: two differ in lane {lane['lane']}"
+                )
+        lanes.clear()
+    for body in others:
+        if {**body, "position": None} != {**first, "position": None}:
+            raise FailedPreconditionError(
+                "the states are from different streams. Only the ranks of one stream that "
+                "split_batches divides can be merged"
+            )
+        if body != first:
+            raise FailedPreconditionError("the states are from different steps")
+    _lanes_in(first["position"]).extend(found[lane] for lane in sorted(found))
+    return state.sealed(first)
+
+
+def _lanes_in(position: Any) -> list[Any]:
+    """The list inside `position` itself. Only `take` and `skip` lie around divided lanes."""
+    with state.reading():
+        while "lanes" not in position and "input" in position:
+            position = position["input"]
+        return position.get("lanes", [])  # type: ignore[no-any-return]
+
+
+def _lane_count(stage: str) -> int | None:
+    found = re.fullmatch(r"lanes\((\d+)\)", stage)
+    return int(found[1]) if found else None
+
+
+def _require(lanes: list[Any], needed: range, who_lacks: str, advice: str) -> None:
+    if missing := sorted(set(needed) - {one["lane"] for one in lanes}):
+        more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        raise FailedPreconditionError(f"{who_lacks} lane {missing[0]}{more}; {advice}")

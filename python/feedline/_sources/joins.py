@@ -1,0 +1,113 @@
+"""Streams that are made of several others."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, SupportsFloat
+
+from feedline._base import arguments as check
+from feedline._plan.join_nodes import Concatenate, Lanes, Mix, Weights, Zip
+from feedline._plan.node import Node
+from feedline._stream import Stream
+
+_MOST_LANES = 2**15
+
+
+def mix(
+    streams: Iterable[Stream],
+    weights: Sequence[float] | Mapping[int, Sequence[float]] | None = None,
+    *,
+    seed: int | None = None,
+    stop: str = "first",
+) -> Stream:
+    """Draws each element from one of `streams`, by weight, until the "first" or "all" have ended.
+
+    Without a seed it derives one from those of the streams that have one. `weights` may be a
+    schedule, such as `{0: [3, 1], 50_000: [1, 3]}`, whose keys count the mix's own draws. There a
+    weight of 0 pauses a stream.
+    """
+    inputs = _nodes_of(streams, "mix")
+    (_, first), *later = _schedule([1] * len(inputs) if weights is None else weights, len(inputs))
+    until = check.choice("stop", stop, ("first", "all"))
+    return Stream(Mix(inputs, first, check.optional_seed(seed), until, tuple(later)))
+
+
+def concatenate(streams: Iterable[Stream]) -> Stream:
+    """The elements of each of `streams` in turn."""
+    inputs = _nodes_of(streams, "concatenate")
+    for index, node in enumerate(inputs[:-1]):
+        if node.traits.endless:
+            raise ValueError(
+                f"streams[{index}] is endless, so the next would never come; "
+                "give it num_epochs, or use take"
+            )
+    return Stream(Concatenate(inputs))
+
+
+def zip_streams(streams: Sequence[Stream] | Mapping[str, Stream]) -> Stream:
+    """Tuples or dicts of an element of each of `streams`, until the first of them ends."""
+    if not isinstance(streams, Mapping):
+        return Stream(Zip(_nodes_of(streams, "zip_streams"), None))
+    keys = tuple(check.key_path("each key of streams", key) for key in streams)
+    return Stream(Zip(_nodes_of(streams.values(), "zip_streams"), keys))
+
+
+def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:
+    """Joins a batch of each of the streams `make(index, count)`, until the first of them ends.
+
+    `split_batches` then gives each rank some whole lanes, so that none does another's work. Give
+    the sources in all lanes the same seeds, and `shard=(index, count)`. Pools, mixes and elements
+    draw apart in each lane.
+    """
+    check.function("make", make)
+    total = check.integer("count", count, 1, _MOST_LANES)
+    made = [make(index, total) for index in range(total)]
+    for index, stream in enumerate(made):
+        if not isinstance(stream, Stream):
+            raise TypeError(f"make must return a stream, got {type(stream).__name__}")
+        if not stream._node.traits.batched:
+            raise ValueError(f"each lane must give batches, but lane {index} has no batch")
+    return Stream(Lanes(_nodes_of(made, "lanes")))
+
+
+def _nodes_of(streams: Any, function: str) -> tuple[Node, ...]:
+    given = _list_of("streams", streams, Stream, "streams")
+    if not given:
+        raise ValueError("streams is empty")
+    return tuple(one._unsplit(function)[0] for one in given)
+
+
+def _schedule(weights: Any, count: int) -> list[tuple[int, Weights]]:
+    if not isinstance(weights, Mapping):
+        return [(0, _checked_weights(weights, count))]
+    if not all(isinstance(one, Iterable) for one in weights.values()):
+        raise TypeError(
+            "weights must be a list of numbers, or a schedule such as {0: [3, 1], 1000: [1, 3]}; "
+            f"got {weights!r}"
+        )
+    schedule = sorted(
+        (check.integer("each key of weights", start), _checked_weights(one, count))
+        for start, one in weights.items()
+    )
+    if not schedule or schedule[0][0] != 0:
+        raise ValueError("a schedule of weights must begin at draw 0")
+    return schedule
+
+
+def _checked_weights(weights: Any, count: int) -> Weights:
+    shares = tuple(map(float, _list_of("weights", weights, SupportsFloat, "numbers")))
+    if len(shares) != count:
+        raise ValueError(f"weights must have {count} numbers, got {len(shares)}")
+    if min(shares) < 0 or not 0 < sum(shares) < math.inf:
+        raise ValueError(
+            f"weights must be 0 or more, with a finite sum above 0; got {list(shares)}"
+        )
+    return shares
+
+
+def _list_of(name: str, value: Any, kind: type, plural: str) -> list[Any]:
+    """Refuses a set, whose order differs between processes, and a dict, which gives its keys."""
+    if isinstance(value, Iterable) and not isinstance(value, Stream | set | frozenset | Mapping):
+        items = list(value)
+        if all(isinstance(item, kind) for item in items):
+            return items
+    raise TypeError(f"{name} must be a list of {plural}, got {value!r}")
