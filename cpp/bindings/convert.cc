@@ -305,7 +305,7 @@ void Converter::forget_dropped_strings() {
 
 Value Converter::array_from_python(const py::array& array) {
   const std::optional<DType> dtype = dtype_of(array.dtype());
-  const int plain = py::array::c_style | Api::NPY_ARRAY_ALIGNED_;
+  const int plain = int{py::array::c_style} | Api::NPY_ARRAY_ALIGNED_;
   const bool borrows = borrows_ && dtype && (array.flags() & plain) == plain;
   auto* data = static_cast<char*>(const_cast<void*>(array.data()));
   Array result = borrows ? Array(*dtype, shape_of(array), {}, data)

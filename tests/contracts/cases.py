@@ -1,7 +1,12 @@
 """A use of every source and every stage. A new one must be added here, or a test fails."""
 
+import json
+
 import chains
+import fsspec
 import numpy as np
+import pytest
+import tars
 from chains import SPEC
 from support import ROOT, write
 
@@ -27,6 +32,67 @@ def sequence_examples(folder):
     return write(f"{folder}/sequences", map(encode, ROWS))
 
 
+def put(path, data):
+    with fsspec.open(path, "wb") as file:
+        file.write(data)
+    return path
+
+
+def tar_files(folder):
+    def sample(row):
+        return tars.member(f"{row['id']}.cls", b"%d" % row["id"])
+
+    return [
+        put(f"{folder}/{i}.tar", tars.archive(*map(sample, part))) for i, part in enumerate(PARTS)
+    ]
+
+
+def json_lines(folder):
+    def text(part):
+        return "".join(json.dumps({"id": row["id"]}) + "\n" for row in part).encode()
+
+    return [put(f"{folder}/{i}.jsonl", text(part)) for i, part in enumerate(PARTS)]
+
+
+def arrow_table(rows):
+    return pytest.importorskip("pyarrow").Table.from_pylist(rows)
+
+
+def table_files(folder, kind):
+    pa = pytest.importorskip("pyarrow")
+    import pyarrow.parquet as pq
+
+    def encoded(table):
+        sink = pa.BufferOutputStream()
+        if kind == "parquet":
+            pq.write_table(table, sink, row_group_size=5)
+        else:
+            with pa.ipc.new_stream(sink, table.schema) as writer:
+                writer.write_table(table, max_chunksize=5)
+        return sink.getvalue().to_pybytes()
+
+    return [put(f"{folder}/{i}.{kind}", encoded(arrow_table(part))) for i, part in enumerate(PARTS)]
+
+
+def token_windows(folder):
+    path = put(f"{folder}/tokens.bin", np.arange(COUNT, dtype=np.uint16).tobytes())
+    windows = fl.from_rows({"id": fl.TokenArray(path, 1, dtype="uint16")}, **TWICE)
+    return windows.map(fl.ops.Reshape([]), key="id")
+
+
+class Dataset:
+    def __len__(self):
+        return COUNT
+
+    def __getitem__(self, number):
+        return ROWS[number]
+
+
+class DatasetOfMany(Dataset):
+    def __getitems__(self, numbers):
+        return [ROWS[number] for number in numbers]
+
+
 def filled_queue():
     queue = fl.FIFOQueue(2 * COUNT, "int64", names=["id"])
     queue.enqueue_many({"id": np.tile(np.arange(COUNT), 2)})
@@ -49,6 +115,18 @@ FILE_SOURCES = {
     "parse_sequence_example": lambda folder: fl.read_tfrecords(
         sequence_examples(folder), **TWICE
     ).parse_sequence_example({"id": SPEC["id"]}),
+    "read_webdataset": lambda folder: fl.read_webdataset(
+        tar_files(folder), select={"id": "cls"}, **TWICE
+    ),
+    "WebDatasetArray": lambda folder: fl.from_rows(
+        fl.WebDatasetArray(tar_files(folder), select={"id": "cls"}), **TWICE
+    ),
+    "read_lines": lambda folder: fl.read_lines(json_lines(folder), **TWICE).parse_json(
+        {"id": SPEC["id"]}
+    ),
+    "read_parquet": lambda folder: fl.read_parquet(table_files(folder, "parquet"), **TWICE),
+    "Arrow streams": lambda folder: fl.read_parquet(table_files(folder, "arrow"), **TWICE),
+    "TokenArray": token_windows,
 }
 
 # The same without files of their own.
@@ -56,6 +134,12 @@ OTHER_SOURCES = {
     "slice_input_producer": lambda _: fl.slice_input_producer({"id": np.arange(COUNT)}, **TWICE),
     "from_generator": lambda _: fl.from_generator(lambda: ROWS * 2, seed=0),
     "from_queue": lambda _: fl.from_queue(filled_queue(), seed=0),
+    "Arrow table": lambda _: fl.from_rows(arrow_table(ROWS), **TWICE),
+    "list of dicts": lambda _: fl.from_rows(ROWS, **TWICE),
+    "data set": lambda _: fl.from_rows(Dataset(), **TWICE),
+    "data set with __getitems__": lambda _: fl.from_rows(DatasetOfMany(), **TWICE),
+    "repeats": lambda _: fl.from_rows(ROWS, shuffle=True, seed=1, repeats=2),
+    "collect": lambda _: fl.from_rows(fl.from_rows(ROWS).collect(), **TWICE),
     "read_tfds": lambda _: tfds_numbers(),
 }
 SOURCES = FILE_SOURCES | OTHER_SOURCES
@@ -73,8 +157,21 @@ STAGES = {name: lambda s, stage=stage: stage(s, 3) for name, stage in chains.STA
         .batch(4, remainder="drop", dynamic_pad=True)
         .split_batches(1, 2)
     ),
+    "split": lambda s: fl.split(s, [0.2, 0.8], seed=0)[1],
+    "with_source": lambda s: s.with_source(),
+    "mix_up": lambda s: (
+        s.map(
+            lambda row: {"id": row["id"] % COUNT, "image": np.full((4, 4), row["id"], np.float32)}
+        )
+        .batch(4, remainder="drop")
+        .mix_up("image", "id", num_classes=COUNT)
+        .split_batches(1, 2)
+    ),
+    "buckets of one shape": lambda s: s.map(np.negative, key="tokens").bucket_by_length(
+        "id", [20], 3, remainder="pad", pad_value={"tokens": 9}
+    ),
     "lazy flat_map": lambda s: s.flat_map(lambda row: (row for _ in range(row["id"] % 3))),
 }
 
 # These drop the failure that the test of errors plants, or may never come to it.
-HIDES_ERRORS = {"skip_errors", "skipped_in_pack", "skipped_in_bucket"}
+HIDES_ERRORS = {"skip_errors", "skipped_in_pack", "skipped_in_bucket", "skipped_in_whole"}

@@ -3,14 +3,18 @@
 import collections
 import inspect
 
+import chains
 import numpy as np
 import pytest
 from cases import COUNT, FILE_SOURCES, HIDES_ERRORS, RUNS_ONCE, SOURCES, STAGES
+from chains import jitter
 from growth import MB, assert_stays_within, measures_memory
-from support import assert_resumes, run, until_error
+from support import assert_resumes, assert_resumes_on_any_ranks, run, until_error
 
 import feedline as fl
+from feedline._plan import passes
 from feedline._plan.node import Node
+from feedline._run.replanning import Gauged
 
 STARTS = (
     {"num_threads": 1, "prefetch": 1},
@@ -34,7 +38,8 @@ def kinds_of_nodes(base=Node):
 def test_every_kind_of_node_has_a_case(tmp_path, records):
     streams = [make(tmp_path) for make in SOURCES.values()]
     streams += [stage(records) for stage in STAGES.values()]
-    used = {type(node) for stream in streams for node in stream._node.walk()}
+    trees = [tree for stream in streams for tree in (stream._node, passes.prepare(stream._node))]
+    used = {type(node) for tree in trees for node in tree.walk()} | {Gauged}  # only probes have it
     assert [kind.__name__ for kind in set(kinds_of_nodes()) - used] == []
 
 
@@ -66,6 +71,25 @@ def test_a_source_gives_the_same_over_a_url(tmp_path, source):
 @pytest.mark.parametrize("source", sorted(SOURCES.keys() - RUNS_ONCE))
 def test_a_source_resumes_at_every_step(tmp_path, source):
     assert len(assert_resumes(SOURCES[source](tmp_path))) == 2 * COUNT
+
+
+@pytest.mark.parametrize("source", sorted(SOURCES.keys() - RUNS_ONCE))
+def test_a_source_gives_the_same_to_processes(tmp_path, source, workers):
+    stream = SOURCES[source](tmp_path).random_map(jitter, key="id").batch(5, dynamic_pad=True)
+    assert assert_resumes(workers(stream), every=5, num_processes=2) == run(stream)
+
+
+@pytest.mark.parametrize("source", sorted(SOURCES.keys() - RUNS_ONCE))
+def test_a_source_in_lanes_resumes_on_other_ranks(tmp_path, source):
+    rows = SOURCES[source](tmp_path).select("id")
+    assert_resumes_on_any_ranks(
+        lambda i, count: endless(rows.shard(i, count)).shuffle(3).batch(2, remainder="drop")
+    )
+
+
+def endless(stream):
+    zeros = fl.from_rows({"id": [0]}, num_epochs=None, seed=0)
+    return fl.concatenate([stream.map(fl.ops.Cast("int64"), key="id"), zeros])
 
 
 def fails_at(chosen):
@@ -101,14 +125,30 @@ def test_a_stage_resumes_at_every_step(records, stage):
     assert assert_resumes(STAGES[stage](records))
 
 
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_gives_the_same_with_processes(records, stage, workers):
+    stream = STAGES[stage](records.map(dict))
+    assert assert_resumes(workers(stream), every=7, num_processes=2) == run(stream)
+
+
+@pytest.mark.parametrize("stage", chains.STAGES)
+def test_a_stage_in_lanes_resumes_on_other_ranks(records, stage):
+    assert_resumes_on_any_ranks(
+        lambda i, count: endless(STAGES[stage](records.shard(i, count)).select("id")).batch(
+            2, remainder="drop"
+        )
+    )
+
+
 @pytest.mark.parametrize("stage", sorted(STAGES.keys() - HIDES_ERRORS))
-def test_a_stage_keeps_an_error_in_its_place(tmp_path, records, stage):
+def test_a_stage_keeps_an_error_in_its_place(tmp_path, records, stage, workers):
     def fails_late(row):  # several, since a stage may pass over some
         return row if row["id"] not in (24, 25, 26, 27) else 1 // 0
 
     whole = run(STAGES[stage](records))
     outcomes = [
-        until_error(STAGES[stage](records.map(fails_late)), **options) for options in STARTS
+        until_error(workers(STAGES[stage](records.map(fails_late))), **options)
+        for options in (*STARTS, {"num_processes": 2})
     ]
     for delivered, error in outcomes:
         assert delivered == outcomes[0][0] == whole[: len(delivered)]

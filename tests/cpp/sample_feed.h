@@ -45,11 +45,13 @@ inline std::unique_ptr<Feed> sample_feed(const Array& names, size_t num_threads,
     Stage& mixed = shuffle_stage(setup(true), records, 9);
     return skip_errors_stage(setup(), map_stage(setup(true), mixed, parse_step(parser, "")), {});
   };
-  Stage& buckets = bucket_stage(setup(), parsed(3), "t", {2, 5}, {3, 4, 5});
+  Stage& buckets = bucket_stage(setup(), parsed(3), {"t", {2, 5}, {3, 4, 5}});
   Stage& rows = unbatch_stage(setup(), buckets, "");
-  Stage& both =
-      mix_stage(setup(), {&rows, &select_stage(setup(), parsed(1), 1, 2, 1000)}, {{2, 1}, false});
-  Stage& last = batch_stage(setup(), pack_stage(setup(), both, "t", 16), {.size = 8});
+  Stage& whole =
+      pack_whole_stage(setup(), select_stage(setup(), parsed(1), 1, 2, 1000), {{"t"}, 5});
+  Stage& both = mix_stage(setup(), {&rows, &whole}, {{{40, {2, 1}}, {UINT64_MAX, {1, 3}}}, false});
+  Stage& lane = batch_stage(setup(), pack_stage(setup(), both, {{"t"}, 16, {}, 1}), {.size = 8});
+  Stage& last = lanes_stage(setup(), {&lane}, 0, /*divided=*/false);
   return std::make_unique<Feed>(runtime, last, state);
 }
 

@@ -52,6 +52,7 @@ def main(folder):
         "image": images(),
         "framing": [bytes(range(256))],
         "tar": [np.random.default_rng(seed).bytes(600) for seed in range(8)],
+        "arrow": [np.random.default_rng(seed).bytes(300) for seed in range(8)],
         "tokens": token_files(),
         "json": [
             b'{"a": [[1, 2.5e3], [NaN, null]], "b": [{"c": "\\u00e9", "d": []}, {"d": [true]}]}',

@@ -39,6 +39,24 @@ STAGES = {
     "skipped_in_bucket": lambda s, n: (
         s.map(sometimes_fails).bucket_by_length("tokens", [2], n).skip_errors(None).unbatch()
     ),
+    "overlap": lambda s, n: s.pack("tokens", n + 3, overlap=n).map(relabel),
+    "whole": lambda s, n: s.pack("tokens", n + 2, whole=True).map(relabel),
+    "skipped_in_whole": lambda s, n: (
+        s.map(sometimes_fails).pack("tokens", 9, whole=True).skip_errors(None).map(relabel)
+    ),
+    "keys": lambda s, n: s.rename({"old": "id"}).select("old", "tokens").rename({"id": "old"}),
+    "schedule": lambda s, n: fl.mix(
+        [s, s.take(9)], {0: [1, 0], 2 * n: [0, 1], 20: [n, 1]}, stop="all"
+    ),
+    "concatenate": lambda s, n: fl.concatenate([s.take(n), s]),
+    "zip": lambda s, n: (
+        fl.zip_streams({"a": s, "b": s.skip(n)})
+        .select("a/id", "b/tokens")
+        .rename({"id": "a/id", "tokens": "b/tokens"})
+    ),
+    "lanes": lambda s, n: fl.lanes(
+        lambda i, count: s.shuffle(2).batch(n, ragged="tokens"), 2
+    ).unbatch(),
     "take": lambda s, n: s.take(40 * n),
     "skip": lambda s, n: s.skip(n),
     "shard": lambda s, n: s.shard(n % 2, 2),

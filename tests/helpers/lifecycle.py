@@ -265,5 +265,89 @@ def two_threads_call_next():
     assert sorted(seen) == list(range(3000))
 
 
+def pid_after_a_while(number):
+    if number > 0:
+        time.sleep(1000)
+    return os.getpid()
+
+
+def start_with_workers():
+    """A feed whose workers are stuck in a callable, and their ids."""
+    feed = counting().map(pid_after_a_while).start(num_processes=2)
+    next(feed)
+    with open(f"/proc/self/task/{os.getpid()}/children") as children:
+        return feed, list(map(int, children.read().split()))
+
+
+def is_running(pid):
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/stat") as stat:
+        return stat.read().rpartition(")")[2].split()[0] != "Z"
+    return False
+
+
+def assert_nothing_is_left(workers):
+    assert len(workers) == 2
+    deadline = time.monotonic() + 20
+    while any(map(is_running, workers)):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    for number in os.listdir("/proc/self/fd"):
+        with contextlib.suppress(OSError):
+            assert "feedline" not in os.readlink(f"/proc/self/fd/{number}").partition("memfd:")[2]
+
+
+@scenario
+def workers_end_with_their_feed():
+    feed, workers = start_with_workers()
+    pause()
+    if random.random() < 0.5:
+        feed.close()
+    else:
+        del feed
+    assert_nothing_is_left(workers)
+
+
+@scenario
+def a_worker_is_killed():
+    feed, workers = start_with_workers()
+    for pid in workers:
+        pause()
+        os.kill(pid, signal.SIGKILL)
+    try:
+        list(feed)
+    except fl.errors.FailedPreconditionError as error:
+        message = str(error)
+    assert "SIGKILL" in message
+    assert_nothing_is_left(workers)
+
+
+def end_a_parent_with(number):
+    reader, writer = os.pipe()
+    if (parent := os.fork()) == 0:
+        os.setsid()
+        try:
+            sys.feed, workers = start_with_workers()
+            os.write(writer, bytes(np.array(workers)))
+            list(sys.feed)
+        except KeyboardInterrupt:
+            sys.exit()
+    os.close(writer)
+    workers = np.frombuffer(os.read(reader, 64), int)
+    pause()
+    os.killpg(parent, number)
+    os.waitpid(parent, 0)
+    assert_nothing_is_left(workers)
+
+
+@scenario
+def workers_end_after_ctrl_c():
+    end_a_parent_with(signal.SIGINT)
+
+
+@scenario
+def workers_end_after_their_parent_is_killed():
+    end_a_parent_with(signal.SIGKILL)
+
+
 if __name__ == "__main__":
     SCENARIOS[sys.argv[1]]()

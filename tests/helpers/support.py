@@ -103,16 +103,18 @@ def until_error(stream, **options):
     return elements, None
 
 
-def assert_resumes(stream, every=1):
+def assert_resumes(stream, every=1, **options):
     """Restores the state of every step, and of every restored feed, and compares the rest."""
-    with stream.start(num_threads=2) as feed:
+    with stream.start(num_threads=2, **options) as feed:
         states, expected = [feed.state_dict()], []
         for element in feed:
             expected.append(plain(element))
             states.append(feed.state_dict())
         assert feed.state_dict() == states[-1]
     for step in range(0, len(states), every):
-        with stream.start(state=json.loads(json.dumps(states[step])), num_threads=3) as feed:
+        with stream.start(
+            state=json.loads(json.dumps(states[step])), num_threads=3, **options
+        ) as feed:
             assert feed.state_dict() == states[step]
             rest = []
             for element in feed:
@@ -121,6 +123,24 @@ def assert_resumes(stream, every=1):
                     assert feed.state_dict() == states[step + 1]
         assert rest == expected[step:], f"after {step} elements"
     return expected
+
+
+def assert_resumes_on_any_ranks(make_lane, lanes=4, steps=3):
+    """Goes on with another number of ranks every few steps, and compares with a single run."""
+    sizes = [lanes, 1, 2, lanes, 2]
+    stream = fl.lanes(make_lane, lanes).take(steps * len(sizes))
+    expected, batches, state = run(stream), [], None
+    for size in sizes:
+        shares, states = [], []
+        for rank in range(size):
+            with stream.split_batches(rank, size).start(state=state) as feed:
+                shares.append([plain(next(feed)) for _ in range(steps)])
+                states.append(json.loads(json.dumps(feed.state_dict())))
+        state = fl.merge_states(states)
+        for step in zip(*shares, strict=True):
+            batches.append({key: [row for one in step for row in one[key]] for key in step[0]})
+    assert batches == expected
+    return batches
 
 
 def run_python(source, *arguments, timeout=120, **options):
@@ -138,6 +158,8 @@ def oracle_digest(records):
         if isinstance(value, str | bytes):
             data = value.encode() if isinstance(value, str) else value
             return b"B" + struct.pack("<Q", len(data)) + data
+        if isinstance(value, float):
+            return b"F" + struct.pack("<d", value)
         if isinstance(value, int):
             return b"I" + struct.pack("<q", value)
         if isinstance(value, dict):

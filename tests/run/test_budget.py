@@ -64,7 +64,7 @@ def test_elements_that_suddenly_grow(num_threads, finish):
 def test_wildly_mixed_sizes_on_many_threads():
     sizes = np.where(np.random.default_rng(0).random(3000) < 0.05, 4 * MB, 10)
     stream = fl.slice_input_producer(sizes, seed=0).map(ones).filter(len)
-    assert_stays_within(stream, 3000, limit_mb=100, num_threads=128)
+    assert_stays_within(stream, 3000, limit_mb=100, allowed_mb=10 * 4, num_threads=128)
 
 
 def test_the_scratch_of_decoders_on_many_threads():

@@ -30,6 +30,11 @@ void bind_scans(py::module_& module) {
   py::class_<ScanProgress>(module, "ScanProgress")
       .def(py::init())
       .def("bytes_read", [](const ScanProgress& progress) { return progress.bytes.load(); })
+      .def("add_bytes",
+           [](ScanProgress& progress, uint64_t count) {
+             if (progress.cancelled) fail(Code::kCancelled, "the scan was cancelled");
+             progress.bytes += count;
+           })
       .def("cancel", [](ScanProgress& progress) { progress.cancelled = true; });
   module.def("count_tfrecords", [](py::handle name, ScanProgress& progress) {
     return run_scan(name, [&](auto& path) { return count_tfrecords(path, progress); });

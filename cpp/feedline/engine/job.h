@@ -8,6 +8,7 @@
 #include "feedline/engine/item.h"
 #include "feedline/engine/marks.h"
 #include "feedline/engine/meter.h"
+#include "feedline/engine/probe.h"
 
 namespace feedline {
 

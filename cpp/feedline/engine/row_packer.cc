@@ -28,6 +28,7 @@ bool RowPacker::pack(const Value& columns, std::span<Item* const> rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
     rows[i]->set_approx_bytes(packed[i].size() + kBlockHeader);
     rows[i]->bytes = std::move(packed[i]);
+    rows[i]->payload.reset();
     rows[i]->pending_steps = &step->alone;
   }
   return true;

@@ -122,6 +122,20 @@ def read_contents(file: Seekable) -> Contents:
     return Contents(_open_ipc(file).schema, None)
 
 
+def pieces(
+    file: Seekable,
+    is_parquet: bool,
+    footer: Any,
+    group: int,
+    keys: Sequence[str],
+    first_row: int,
+    start: int,
+) -> Iterator[Piece]:
+    if is_parquet:
+        return parquet_pieces(file, footer, group, keys, first_row, start)
+    return ipc_pieces(file, keys, start)
+
+
 def parquet_pieces(
     file: Seekable, footer: Any, group: int, keys: Sequence[str], first_row: int, start: int
 ) -> Iterator[Piece]:
@@ -134,8 +148,8 @@ def parquet_pieces(
         page_checksum_verification=True,
     )
     about = parquet.metadata.row_group(group)
-    leaves = [key for field in parquet.schema_arrow for key in _leaf_keys(field.type, field.name)]
-    chunks = [about.column(i) for i, key in enumerate(leaves) if _is_selected(key, keys)]
+    stored = [key for field in parquet.schema_arrow for key in _leaf_keys(field.type, field.name)]
+    chunks = [about.column(i) for i, key in enumerate(stored) if _is_selected(key, keys)]
     row_bytes = sum(map(_decoded_bytes, chunks)) / max(about.num_rows, 1)
     rows = max(int(min(_PIECE_BYTES, file.limit) / max(row_bytes, 1)), 1)
     decoder_bytes = sum(_decoder_bytes(chunk, file.read_bytes) for chunk in chunks)
@@ -162,6 +176,23 @@ def _leaf_keys(kind: Any, key: str) -> Iterator[str]:
         yield from _leaf_keys(kind.field(0).type, key)
     else:
         yield key
+
+
+def leaves(kind: Any, key: str) -> Iterator[tuple[str, Any]]:
+    """The key path and the type of each leaf of the values that a column gives."""
+    kind = getattr(kind, "storage_type", kind)
+    if pa.types.is_dictionary(kind):
+        yield from leaves(kind.value_type, key)
+    elif pa.types.is_map(kind):
+        yield from leaves(kind.key_type, f"{key}/key")
+        yield from leaves(kind.item_type, f"{key}/value")
+    elif pa.types.is_struct(kind):
+        for field in kind:
+            yield from leaves(field.type, f"{key}/{field.name}")
+    elif kind.num_fields:
+        yield from leaves(kind.field(0).type, key)
+    else:
+        yield key, kind
 
 
 def _is_selected(key: str, keys: Sequence[str]) -> bool:
@@ -251,11 +282,9 @@ def selected_schema(schemas: Sequence[Any], keys: Sequence[str]) -> Any:
 
 def without_left_out(defaults: dict[str, Any], schema: Any, keys: Sequence[str]) -> dict[str, Any]:
     """The defaults, less those for columns that are there but not selected, which do no harm."""
-    leaves = {key for field in schema for key in _leaf_keys(field.type, field.name)}
+    known = {key for field in schema for key, _ in leaves(field.type, field.name)}
     return {
-        key: value
-        for key, value in defaults.items()
-        if key not in leaves or _is_selected(key, keys)
+        key: value for key, value in defaults.items() if key not in known or _is_selected(key, keys)
     }
 
 

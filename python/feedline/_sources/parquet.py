@@ -55,16 +55,18 @@ def read_parquet(
         raise ValueError("select is empty; None selects everything")
     if not isinstance(defaults, Mapping | None):
         raise TypeError(f"defaults must be a dict of values by key path, got {defaults!r}")
-    matches = tuple(match_files(files))
-    tables = TableFiles(matches, keys, dict(defaults or {}))
-    groups = Stream(RowGroups(table=tables.row_groups(), matches=matches, **epochs))
-    length = (
-        None
-        if shard or tables.rows is None
-        else epochs["num_epochs"] and epochs["num_epochs"] * tables.rows
-    )
+    tables = TableFiles(match_files(files), keys, dict(defaults or {}))
+    return read_tables(tables, epochs, cycle, shard)
+
+
+def read_tables(
+    tables: "TableFiles", epochs: dict[str, Any], cycle_length: int, shard: tuple[int, int] | None
+) -> Stream:
+    groups = Stream(RowGroups(table=tables.row_groups(), matches=tables.matches, **epochs))
+    is_known = not shard and tables.rows is not None and epochs["num_epochs"]
+    length = epochs["num_epochs"] * tables.rows if is_known else None
     rows = read_sharded(
-        groups, shard, lambda some: Stream(ReadRows((some._node,), tables, cycle, length))
+        groups, shard, lambda some: Stream(ReadRows((some._node,), tables, cycle_length, length))
     )
     return Stream(UnpackRows((rows._node,), tables.columns))
 
@@ -93,6 +95,7 @@ class TableFiles:
     ) -> None:
         from feedline._io import arrow_files
 
+        self.matches = tuple(matches)
         self._group_rows: list[tuple[str, list[int] | None]] = []
         self._footers: dict[str, Any] = {}
         self._sizes = {match.name: match.size for match in matches}
@@ -136,12 +139,10 @@ class TableFiles:
             file = arrow_files.Seekable(opened)
             if file.size != self._sizes[name]:
                 raise FailedPreconditionError("the file has changed since read_parquet was called")
-            if is_parquet:
-                pieces = arrow_files.parquet_pieces(
-                    file, self._footers.get(name), group, keys, first_row, start
-                )
-            else:
-                pieces = arrow_files.ipc_pieces(file, keys, start)
+            footer = self._footers.get(name)
+            pieces = arrow_files.pieces(
+                file, bool(is_parquet), footer, group, keys, first_row, start
+            )
             for piece in pieces:
                 yield piece._replace(rows=arrow_files.conformed(piece.rows, self.columns.schema))
 
@@ -149,21 +150,22 @@ class TableFiles:
         return {**vars(self), "_footers": {}}
 
 
+def contents_of(match: Match) -> Any:
+    """The file's `arrow_files.Contents`."""
+    from feedline._io import arrow_files
+
+    with arrow_files.decoding(path=without_credentials(match.name)):
+        return arrow_files.read_contents(arrow_files.Seekable(_native.OpenFile(match.name)))
+
+
 def _all_contents(matches: Sequence[Match]) -> Iterator[Any]:
     """Behind a URL each file costs a few round trips, so several are looked at at once."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from feedline._io import arrow_files
-
-    def contents(match: Match) -> Any:
-        with arrow_files.decoding(path=without_credentials(match.name)):
-            return arrow_files.read_contents(arrow_files.Seekable(_native.OpenFile(match.name)))
-
+    step = 4 * _PARALLEL_LOOK_UPS  # which bounds the footers held
     with ThreadPoolExecutor(_PARALLEL_LOOK_UPS) as pool:
-        for start in range(
-            0, len(matches), 4 * _PARALLEL_LOOK_UPS
-        ):  # which bounds the footers held
-            yield from pool.map(contents, matches[start : start + 4 * _PARALLEL_LOOK_UPS])
+        for start in range(0, len(matches), step):
+            yield from pool.map(contents_of, matches[start : start + step])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

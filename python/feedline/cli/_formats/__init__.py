@@ -6,12 +6,18 @@ from feedline import _native, errors
 from feedline._io.files import Match
 from feedline.cli._formats.base import Format
 from feedline.cli._formats.json_lines import JsonLines
+from feedline.cli._formats.tables import Tables
 from feedline.cli._formats.tars import Tars
 from feedline.cli._formats.tfrecords import TFRecords
 
 __all__ = ["Format", "TFRecords", "format_of"]
 
-_BY_KIND: dict[str, type[Format]] = {"tar": Tars, "json": JsonLines}
+_BY_KIND: dict[str, type[Format]] = {
+    "tar": Tars,
+    "json": JsonLines,
+    "parquet": Tables,
+    "arrow": Tables,
+}
 
 
 def format_of(files: Sequence[Match]) -> Format:

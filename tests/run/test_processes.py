@@ -1,0 +1,242 @@
+"""Users' Python in worker processes."""
+
+import os
+import random
+import signal
+import threading
+import time
+import traceback
+
+import numpy as np
+import pytest
+from growth import MB, assert_stays_within, measures_memory
+from support import ID, assert_resumes, numbers, run, run_python, until_error, write_shards
+
+import feedline as fl
+
+TWO = {"num_processes": 2}
+
+
+def global_draws(_):
+    return [random.random(), np.random.rand()]
+
+
+class Noise:
+    def __len__(self):
+        return 40
+
+    def __getitem__(self, number):
+        return {"number": number, "noise": global_draws(0)}
+
+
+def test_every_kind_of_value_goes_there_and_back(workers):
+    def element(n):
+        return {
+            "small": (np.float16(n), b"", "é", np.zeros((0, 3))),
+            "large": np.arange(50_000 * n).reshape(-1, 2)[::-1],
+            "whole": np.full(30_000, n, np.complex64),
+            "text": np.array([b"x" * 20_000, b"\0"], object),
+            "ragged": fl.Ragged(np.arange(3), [0, 1, 3]),
+            "empty": {},
+        }
+
+    stream = numbers(4).map(element).map(lambda row: row)
+    assert run(workers(stream), **TWO) == run(stream)
+
+
+def test_a_reused_buffer_is_copied_in_time(workers):
+    buffer = np.zeros(9000)
+
+    def fill(number):
+        buffer[:] = number
+        return buffer
+
+    stream = fl.from_rows({"a": np.arange(99), "b": -np.arange(99)}).map(fill, key=["a", "b"])
+    assert [(row["a"][-1], row["b"][0]) for row in workers(stream).start(**TWO)] == [
+        (i, -i) for i in range(99)
+    ]
+
+
+def test_global_generators_are_seeded_from_the_element(workers):
+    stream = (
+        fl.from_rows(Noise(), num_epochs=2, seed=0)
+        .filter(lambda _: random.random() < 0.8)
+        .flat_map(lambda row: (row | {"child": global_draws(0)} for _ in range(2)))
+        .map(
+            lambda row: row | {"map": global_draws(0)}, lambda row: row | {"next": global_draws(0)}
+        )
+    )
+    rows = assert_resumes(workers(stream), every=30, **TWO)
+    stream._workers = None
+    assert rows == run(stream, num_processes=1) == run(stream, num_processes=3)
+    draws = [x for row in rows for key in ("child", "map", "next") for x in row[key]]
+    draws += [x for row in rows[::2] for x in row["noise"]]
+    assert len(set(draws)) == len(draws) > 500
+
+
+def test_keys_of_one_map_share_the_global_draws(workers):
+    rows = run(
+        workers(fl.from_rows({"a": [1, 2], "b": [3, 4]}).map(global_draws, key=["a", "b"])), **TWO
+    )
+    assert rows[0]["a"] == rows[0]["b"] != rows[1]["a"]
+
+
+@pytest.mark.timeout(600)
+def test_other_libraries_transforms_repeat_and_resume():
+    timm_data = pytest.importorskip("timm.data")
+    from images import picture
+    from PIL import Image
+    from torchvision.transforms import v2
+
+    theirs = timm_data.create_transform(
+        16, is_training=True, auto_augment="rand-m9-mstd0.5-inc1", re_prob=0.5
+    )
+    jitter = v2.Compose([v2.RandomAffine(30), v2.RandomErasing()])
+    stream = fl.from_rows([picture()] * 12, seed=0).map(Image.fromarray, theirs, jitter).batch(3)
+    with stream.start(num_processes=1) as feed:
+        first, state = next(feed), feed.state_dict()
+        rest = [batch.tolist() for batch in feed]
+    assert len({row.tobytes() for row in first}) == 3
+    assert run(stream, state=state, num_processes=3) == rest
+
+
+def test_torch_is_seeded_even_if_the_callable_imports_it():
+    pytest.importorskip("torch")
+    program = """
+        import feedline as fl  # and no guard
+
+        def draw(_):
+            import torch
+            return torch.rand(()), torch.get_num_threads()
+
+        stream = fl.from_rows([0, 0], seed=0).map(draw)
+        with stream.start(num_processes=1) as feed:
+            both = list(feed)
+        assert list(stream.skip(1).start(num_processes=1)) == both[1:]
+        print(both[0] != both[1], both[0][1])
+    """
+    assert run_python(program) == "True 1\n"
+
+
+class PickyError(Exception):
+    def __init__(self, *, code):
+        super().__init__(f"code {code}")
+        self.code, self.lock = code, None
+
+
+def test_an_exception_comes_as_itself_in_its_place(tmp_path, workers):
+    def fails_at_70(number):
+        if number == 70:
+            raise PickyError(code=7)
+        return number
+
+    rows = (
+        fl.read_tfrecords(write_shards(tmp_path, [50, 50]))
+        .parse_example(ID)
+        .map(fails_at_70, key="id")
+    )
+    delivered, error = until_error(workers(rows), **TWO)
+    assert (len(delivered), type(error), error.code) == (70, PickyError, 7)
+    assert error.__notes__ == until_error(rows)[1].__notes__
+    assert "in fails_at_70" in "".join(traceback.format_exception(error))
+    assert len(run(workers(rows.skip_errors()), **TWO)) == 99
+
+
+def test_trouble_with_the_machine_is_not_skipped(workers):
+    def fails(_):
+        raise RuntimeError("wrapped") from ConnectionError()
+
+    assert type(until_error(workers(numbers(3).map(fails).skip_errors()), **TWO)[1]) is RuntimeError
+    assert "is not a value" in str(
+        until_error(workers(numbers(3).map(lambda _: object())), **TWO)[1]
+    )
+
+
+def test_a_generator_s_children_come_before_its_error_and_as_they_are_needed(workers):
+    def children(_):
+        yield from range(3)
+        raise KeyError
+
+    delivered, error = until_error(workers(numbers(2).flat_map(children)), **TWO)
+    assert (delivered, type(error)) == ([0, 1, 2], KeyError)
+    endless = numbers(9).flat_map(lambda _: (np.full(10_000, i) for i in range(10**9))).take(300)
+    assert [row[0] for row in workers(endless).start(memory_limit=50 * MB, **TWO)] == list(
+        range(300)
+    )
+
+
+@pytest.mark.parametrize(
+    ("die", "fate"),
+    [(lambda: os.kill(os.getpid(), signal.SIGKILL), "SIGKILL"), (lambda: os._exit(3), "status 3")],
+)
+def test_a_death_names_the_record_and_is_never_skipped(tmp_path, die, fate):
+    rows = fl.read_tfrecords(write_shards(tmp_path, [900])).parse_example(ID)
+    _, error = until_error(
+        rows.map(lambda row: die() if row["id"] == 700 else row).skip_errors(), **TWO
+    )
+    assert type(error) is fl.errors.FailedPreconditionError
+    assert fate in str(error)
+    assert f"while it worked on {tmp_path}/shard-000, record 700. It held" in str(error)
+
+
+def test_what_cannot_be_pickled_or_loaded_is_named():
+    lock = threading.Lock()
+
+    def locked(x):
+        with lock:
+            return x
+
+    with pytest.raises(TypeError, match="locked cannot be pickled"):
+        numbers(3).map(abs, locked).start(**TWO)
+
+    class Unloadable:
+        __call__ = abs
+
+        def __reduce__(self):
+            return int, ("no number",)
+
+    _, error = until_error(numbers(3).map(Unloadable()).skip_errors(), num_processes=1)
+    assert "cannot load" in str(error)
+
+
+def test_a_loader_keeps_its_workers_and_sends_a_data_set_once():
+    loaders = pytest.importorskip("feedline.torch", exc_type=ImportError)
+
+    class Counting:
+        pickled = 0
+
+        def __len__(self):
+            return 60
+
+        def __getitem__(self, _):
+            time.sleep(0.002)
+            return os.getpid()
+
+        def __getstate__(self):
+            Counting.pickled += 1
+            return {}
+
+    loader = loaders.Loader(fl.from_rows(Counting()).batch(4), **TWO)
+    next(iter(loader))  # and leaves work under way
+    workers = {int(pid) for _ in range(3) for batch in loader for pid in batch}
+    assert (len(workers), Counting.pickled) == (2, 1)
+    del loader
+    assert not any(os.path.exists(f"/proc/{pid}") for pid in workers)
+
+
+def test_statistics_advise_processes_and_then_count_their_time():
+    stream = numbers(60).map(lambda x: time.sleep(0.005) or x)
+    with stream.start(num_threads=1) as feed:
+        list(feed)
+        assert "pass num_processes" in feed.stats().advice
+    with stream.start(**TWO) as feed:
+        list(feed)
+        step = feed.stats().steps[-1]
+    assert (step.elements, step.held_gil, step.in_processes) == (60, False, True)
+    assert step.busy_seconds >= 0.3
+
+
+@measures_memory
+def test_large_results_stay_within_the_budget(workers):
+    sizes = fl.from_rows([1] * 2000 + [4 * MB] * 200).map(lambda size: np.ones(size, np.uint8))
+    assert_stays_within(workers(sizes), 2100, num_threads=2, prefetch=100, **TWO)
