@@ -8,6 +8,7 @@
 #include "feedline/engine/item.h"
 #include "feedline/engine/marks.h"
 #include "feedline/engine/meter.h"
+#include "feedline/engine/probe.h"
 
 namespace feedline {
 
@@ -28,6 +29,7 @@ struct JobInput {
   std::vector<Item> items;
   std::vector<uint32_t> replay_costs;  // of each
   uint64_t bytes = 0;                  // that they hold
+  std::vector<Readings> readings;      // after each, if the feed is a probe
   Position after;                      // the last of them
 };
 

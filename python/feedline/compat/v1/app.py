@@ -17,7 +17,7 @@ def run(main: Callable[[list[str]], Any] | None = None, argv: list[str] | None =
     app.run(
         main or sys.modules["__main__"].main,
         argv,
-        lambda given: flags.FLAGS(given, known_only=True),
+        flags_parser=lambda given: flags.FLAGS(given, known_only=True),
     )
 
 

@@ -54,7 +54,7 @@ class _CropRules(NamedTuple):
 
     def _draw_size(self, rng: Generator, rows: int, columns: int) -> tuple[int, int] | None:
         """The height is uniform among those that suit the ratio, so the area is not."""
-        ratio = rng.uniform(*sorted(self.aspect_ratios))
+        ratio = rng.uniform(min(self.aspect_ratios), max(self.aspect_ratios))
         least, most = (fraction * rows * columns for fraction in self.areas)
         tallest = min(round(math.sqrt(most / ratio)), int((columns + 0.5) / ratio), rows)
         shortest = min(round(math.sqrt(least / ratio)), tallest)

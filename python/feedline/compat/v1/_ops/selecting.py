@@ -142,7 +142,8 @@ def boolean_mask(tensor: Any, mask: Any, name: str | None = None, axis: Any = No
     tensor.shape[first:end].assert_is_compatible_with(mask.shape)
 
     def run(array: Array, mask: Array) -> Any:
-        return array[(*[builtins.slice(None)] * first, mask.astype(bool, copy=False))]
+        key: Any = (*[builtins.slice(None)] * first, mask.astype(bool, copy=False))
+        return array[key]
 
     shape = tensor.shape[:first].concatenate([None]) + tensor.shape[end:]
     return apply("boolean_mask", run, [tensor, mask], tensor.dtype, shape)
