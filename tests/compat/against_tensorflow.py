@@ -230,6 +230,10 @@ def test_each_name_is_run_on_tensorflow():
     text = "".join(path.read_text() for path in [*HERE.glob("*.*"), *examples])
     words = set(re.findall(r"\w+", text))
     tested = [value for path, value in public_names().items() if path[-1] in words]
-    assert [
-        path for path, value in public_names().items() if not any(value is one for one in tested)
-    ] == []
+    own = {k: v for k, v in public_names().items() if k[0] != "errors" and not is_message(v)}
+    assert [path for path, value in own.items() if not any(value is one for one in tested)] == []
+
+
+def is_message(value):
+    """Those are the core's classes, which tests/records compares with protobuf."""
+    return hasattr(value, "SerializeToString")

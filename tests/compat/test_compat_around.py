@@ -76,6 +76,7 @@ def test_logging(caplog):
         log.log_first_n(log.ERROR, "first %d", 1, n)
         log.log_if(log.FATAL, "if %d", n == 3, n)
     log.log(log.DEBUG, "hidden")
+    log.flush()
     log.set_verbosity(before)
     levels = logging.INFO, logging.WARNING, logging.WARNING, logging.ERROR, logging.CRITICAL
     expected = [(level, "3 files") for level in levels]

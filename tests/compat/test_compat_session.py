@@ -59,6 +59,8 @@ def test_a_long_chain_needs_no_deep_stack():
 def test_default_sessions_and_closed_ones():
     x = tf.constant(1)
     sess = tf.InteractiveSession()
+    assert tf.get_default_session() is sess
+    assert isinstance(x.op, tf.Operation)
     assert x.eval() == 1
     sess.close()
     with pytest.raises(ValueError, match="default session"):
