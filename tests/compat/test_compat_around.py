@@ -76,7 +76,6 @@ def test_logging(caplog):
         log.log_first_n(log.ERROR, "first %d", 1, n)
         log.log_if(log.FATAL, "if %d", n == 3, n)
     log.log(log.DEBUG, "hidden")
-    log.flush()
     log.set_verbosity(before)
     levels = logging.INFO, logging.WARNING, logging.WARNING, logging.ERROR, logging.CRITICAL
     expected = [(level, "3 files") for level in levels]
@@ -85,6 +84,7 @@ def test_logging(caplog):
 
 
 FLAGS_PROGRAM = """
+import sys
 import {} as tf
 
 tf.app.flags.DEFINE_integer("size", 1, "The size.")
@@ -96,7 +96,7 @@ def main(argv):
     FLAGS.title += "!"
     print("main", FLAGS.size, FLAGS.title, argv[1:])
 
-tf.app.run()
+tf.app.run(argv=[*sys.argv, "--other"])
 """
 
 
@@ -104,8 +104,8 @@ def test_flags_are_parsed_when_read_and_by_app_run():
     pytest.importorskip("absl")
     with open("program.py", "w") as file:
         file.write(FLAGS_PROGRAM.format(MODULE))
-    lines = programs.run(os.path.abspath("program.py"), "--size=5", "--other", "x")
-    assert lines[-2:] == ["early 5", "main 5 none! ['--other', 'x']"]
+    lines = programs.run(os.path.abspath("program.py"), "--size=5", "x")
+    assert lines[-2:] == ["early 5", "main 5 none! ['x', '--other']"]
 
 
 def test_summaries_can_be_made_run_and_added():

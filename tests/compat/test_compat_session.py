@@ -183,12 +183,12 @@ def test_print_writes_to_standard_error(capfd):
     assert capfd.readouterr().err.count("seen: [1 2 3...][a]") == 2
 
 
-def test_scopes_devices_and_settings_change_nothing():
+def test_scopes_devices_and_settings_change_only_a_queues_name():
     config = tf.ConfigProto(allow_soft_placement=True, gpu_options=tf.GPUOptions(allow_growth=True))
     config.gpu_options.per_process_gpu_memory_fraction = 0.5
     with tf.device("/cpu:0"), tf.op_scope([], None, "outer") as scope, tf.variable_scope("inner"):
         queue = tf.FIFOQueue(1, tf.int32, name="values")
-    assert (scope, queue.name) == ("outer/", "values")
+    assert (scope, queue.name) == ("outer/", "outer/inner/values")
     assert isinstance(queue, tf.QueueBase)
     assert tf.RandomShuffleQueue(2, 1, tf.int32).name == "random_shuffle_queue"
     assert tf.train.string_input_producer(["a"]).name == "input_producer"

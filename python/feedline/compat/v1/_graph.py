@@ -73,6 +73,7 @@ class _ThreadDefaults(threading.local):
     def __init__(self) -> None:
         self.graphs: list[Graph] = []
         self.sessions: list[Runner] = []
+        self.scope = ""
         self.control_inputs: tuple[Any, ...] = ()  # the operations that new ones wait for
 
 
@@ -141,8 +142,13 @@ def set_random_seed(seed: int | None) -> None:
 def name_scope(
     name: str | None, default_name: str | None = None, values: object = None
 ) -> Iterator[str]:
-    """Has no effect, since nothing is looked up by name."""
-    yield f"{name or default_name}/"
+    """Shows only in the names of queues, since nothing is looked up by name."""
+    outer, own = defaults.scope, name or default_name or ""
+    defaults.scope = own if not own or own.endswith("/") else f"{outer}{own}/"
+    try:
+        yield defaults.scope
+    finally:
+        defaults.scope = outer
 
 
 def op_scope(
@@ -154,7 +160,7 @@ def op_scope(
 def variable_scope(
     name_or_scope: str | None, default_name: str | None = None, values: object = None
 ) -> contextlib.AbstractContextManager[str]:
-    """Has no effect. Input code uses it as it does `name_scope`."""
+    """Input code uses it as it does `name_scope`."""
     return name_scope(name_or_scope, default_name)
 
 

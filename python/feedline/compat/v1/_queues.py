@@ -9,7 +9,7 @@ from typing import Any
 import feedline as fl
 from feedline.compat.v1 import _dtypes
 from feedline.compat.v1._dtypes import Array, as_dtype
-from feedline.compat.v1._graph import get_default_graph
+from feedline.compat.v1._graph import defaults, get_default_graph
 from feedline.compat.v1._session import Session
 from feedline.compat.v1._shapes import TensorShape, merged
 from feedline.compat.v1._tensor import (
@@ -36,7 +36,7 @@ class QueueBase:
     def __init__(
         self, make: functools.partial[Any], dtypes: Any, shapes: Any, names: Any, name: str
     ) -> None:
-        self.name = name.rpartition("/")[2]
+        self.name = defaults.scope + name
         self._capacity: int = make.args[0]
         self.dtypes = [as_dtype(dtype) for dtype in _as_list(dtypes)]
         self.names = None if names is None else _as_list(names)

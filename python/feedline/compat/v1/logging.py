@@ -17,7 +17,6 @@ __all__ = [
     "debug",
     "error",
     "fatal",
-    "flush",
     "get_verbosity",
     "info",
     "log",
@@ -51,10 +50,6 @@ _logger.addHandler(_Console())
 
 def set_verbosity(v: int | str) -> None:
     _logger.setLevel(v)
-
-
-def flush() -> None:
-    sys.stderr.flush()
 
 
 def log_if(level: int, msg: str, condition: Any, *args: Any) -> None:

@@ -27,9 +27,9 @@ _GRAY_WEIGHTS = np.array([0.2989, 0.5870, 0.1140], np.float32)
 _SECTOR_OFFSETS = np.array([5, 3, 1], np.float32)  # of red, green and blue on the six-part circle
 
 
-def _ratio(top: Array, bottom: Array) -> Array:
+def _ratio(top: Array, bottom: Array) -> Any:
     """0 where `bottom` is not positive."""
-    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)  # type: ignore[no-any-return]
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)
 
 
 def _take_apart(rgb: Array) -> tuple[Array, Array, Array]:

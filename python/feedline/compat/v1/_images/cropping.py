@@ -71,7 +71,7 @@ def _central_side(side: int | None, fraction: Array) -> int | None:
 def crop_to_bounding_box(
     image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Tensor:
-    def crop(array: Array, corner: Array, size: Array) -> Array:
+    def crop(array: Array, corner: Array, size: Array) -> Any:
         return array[_box(corner, size, array.shape[-3:-1])]
 
     return _with_box(

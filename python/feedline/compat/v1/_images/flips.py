@@ -52,7 +52,7 @@ def _random_flip(image: Any, axis: int, seed: int | None) -> Tensor:
 
 def transpose(image: Any, name: str | None = None) -> Tensor:
     tensor = as_images(image)
-    shape = resized_shape(tensor, [tensor.shape[_COLUMNS], tensor.shape[_ROWS]])
+    shape = tensor.shape and resized_shape(tensor, [tensor.shape[_COLUMNS], tensor.shape[_ROWS]])
     return apply("transpose", lambda a: a.swapaxes(_ROWS, _COLUMNS), [tensor], tensor.dtype, shape)
 
 
@@ -66,4 +66,4 @@ def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
     turns.shape.assert_has_rank(0)
     known, sides = known_size(turns), [tensor.shape[_ROWS], tensor.shape[_COLUMNS]]
     sides = [None, None] if known is None else sides[::-1] if known % 2 else sides
-    return apply("rot90", run, inputs, tensor.dtype, resized_shape(tensor, sides))
+    return apply("rot90", run, inputs, tensor.dtype, tensor.shape and resized_shape(tensor, sides))

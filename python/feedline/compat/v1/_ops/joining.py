@@ -113,7 +113,9 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     shape = unknown_sizes(tensor.shape)
     if (known := known_sizes(counts)) is not None:
         pairs = zip(tensor.shape.with_rank(len(known)), TensorShape(known), strict=True)
-        shape = TensorShape(0 if 0 in (size, count) else size * count for size, count in pairs)
+        shape = TensorShape(
+            0 if 0 in (size.value, count.value) else size * count for size, count in pairs
+        )
 
     def run(array: Array, counts: Array) -> Array:
         if counts.shape != (array.ndim,):

@@ -85,7 +85,7 @@ def range(
 def _range_length(start: Array, limit: Array, delta: Array) -> int:
     if delta == 0 or (limit < start if delta > 0 else limit > start):
         raise ValueError(f"steps of {delta} do not lead from {start} to {limit}")
-    return math.ceil((limit - start) / delta)
+    return math.ceil(float((limit - start) / delta))
 
 
 def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Tensor:

@@ -109,7 +109,7 @@ def squeeze(
 
 def _squeezed(old: TensorShape, axes: tuple[int, ...] | None) -> Any:
     if axes is None:
-        return [size for size in old if size != 1] if old.is_fully_defined() else None
+        return [size for size in old.as_list() if size != 1] if old.is_fully_defined() else None
     if not old:
         return None
     gone = {checked_axis(old, axis) for axis in axes}
