@@ -69,7 +69,7 @@ def test_a_rank_works_only_on_its_own_lanes():
 
 def test_a_long_run_of_packed_lanes_resumes_on_any_ranks():
     def lane(index, count):
-        rows = fl.from_rows(np.arange(5000), num_epochs=None).shard(index, count)
+        rows = fl.from_rows(np.arange(5000), num_epochs=None, seed=0).shard(index, count)
         texts = rows.random_map(lambda n, rng: {"t": np.full(rng.integers(9), n)})
         return texts.pack("t", 8, overlap=1).shuffle(20).batch(2, remainder="drop")
 

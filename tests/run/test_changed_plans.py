@@ -179,9 +179,7 @@ class Plan:
             {"maps": self.maps if self.skips else rng.randrange(3)},
             {"skips": True},
         ]
-        return dataclasses.replace(
-            self, **{k: v for one in rng.sample(changes, 2) for k, v in one.items()}
-        )
+        return dataclasses.replace(self, **rng.choice(changes))
 
 
 MIDDLE = {
@@ -195,13 +193,13 @@ MIDDLE = {
 }
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(80))
 def test_random_changes_keep_each_record_once(tmp_path, seed):
     rng = random.Random(seed)
     plan = Plan((rng.choice([None, 1]), *rng.choices(list(MIDDLE), k=rng.randrange(4))))
     batches, state = advance(plan.stream(tmp_path), rng.randrange(9))
     for change in range(5):
-        new = plan.changed(rng)
+        new = plan.changed(rng).changed(rng)
         try:
             taken, state = advance(
                 new.stream(tmp_path), rng.randrange(12), state=state, strict=False

@@ -124,7 +124,7 @@ class Comparison:
             return self._link(node, freedom)
         if freedom.grouping and (take := _TAKE.fullmatch(was)) and not _TAKE.fullmatch(now):
             self._note(self._stages.pop(), None)
-            return Link(Select((), was, limit=int(take[1])), None, [self._link(node, freedom)])
+            return Link(Select((node,), was, limit=int(take[1])), None, [self._link(node, freedom)])
         return None
 
     def _had_take(self) -> bool:
