@@ -215,3 +215,24 @@ def test_a_closed_pipe_is_quiet(tmp_path):
 
 def test_only_the_command_imports_tqdm():
     assert run_python("import sys, feedline; print('tqdm' in sys.modules)") == "False\n"
+
+
+def test_preview_draws_boxes_and_names_a_record_that_it_cannot_decode(tmp_path, caplog):
+    sides = {"xmin": 0.25, "ymin": 0.25, "xmax": 0.75, "ymax": 0.75}
+    box = {f"image/object/bbox/{side}": [at] for side, at in sides.items()}
+    black = encode(np.zeros((20, 20, 3), np.uint8), "PNG")
+    path = write(tmp_path / "x", [{"image": black, **box}, {"image": black[:40], **box}])
+    result = feedline("preview", path, "-o", tmp_path / "p.png")
+    lime = (np.asarray(Image.open(tmp_path / "p.png")) == (0, 255, 0)).all(axis=2)
+    assert (np.ptp(np.nonzero(lime), axis=1) == 96).all()
+    assert f"{path}, record 1" in result.err + caplog.text
+
+
+def test_a_folder_is_previewed_and_its_rotated_photographs_are_counted(tmp_path):
+    (folder := tmp_path / "photos" / "cats").mkdir(parents=True)
+    (exif := Image.Exif())[0x0112] = 6
+    (folder / "turned.jpg").write_bytes(encode(np.zeros((4, 8, 3), np.uint8), exif=exif))
+    (folder / "upright.jpg").write_bytes(encode(np.zeros((4, 8, 3), np.uint8)))
+    assert "drew 2 images" in feedline("preview", folder.parent, "-o", tmp_path / "p.png").out
+    assert "orient=True" in "".join(feedline("pack", folder.parent, tmp_path / "out")[1:])
+    assert feedline("inspect", tmp_path / "out-*", "--json").json["rotated"] == {"image": [1, 2]}

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from command import feedline
-from support import run, write
+from support import run, write, write_shards
 
 import feedline as fl
 from feedline._io.files import match_files, with_markers
@@ -100,3 +100,20 @@ def test_verify_fails_on_a_missing_shard(tmp_path):
     code, out, _ = feedline("verify", tmp_path / "pairs-*")
     assert (code, "pairs-00001-of-00003" in out) == (1, True)
     assert feedline("count", tmp_path / "pairs-*").code == 0
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_a_state_that_had_a_marker_among_its_files_resumes(tmp_path, indexed):
+    def records(files):
+        if indexed:
+            return fl.from_rows(fl.TFRecordArray(files), shuffle=True, seed=0)
+        return fl.read_tfrecords(files, shuffle=True, seed=0, num_epochs=3)
+
+    (tmp_path / "_SUCCESS").touch()
+    as_it_was = records([tmp_path / "_SUCCESS", *write_shards(tmp_path, [3, 4, 5])])
+    state, seen = as_it_was.start().state_dict(), []
+    for _ in range(3):
+        with records(tmp_path / "*").start(state=state) as feed:
+            seen += [next(feed) for _ in range(4)]
+            state = feed.state_dict()
+    assert seen == list(as_it_was.take(12))

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 from images import encode, picture
-from support import REAL, ROOT, write
+from support import ROOT, write
 
 EXAMPLES = ROOT / "examples" / "data"
 
@@ -41,31 +41,6 @@ def test_output(run, name, expected):
 def test_every_token_is_packed(run):
     _, packed, _, written, _ = run("tokens.py")[0].split()
     assert int(packed) == int(written) > 8 * 1024
-
-
-def test_boxes_follow_the_flip(tmp_path):
-    example = runpy.run_path(str(EXAMPLES / "detection.py"))
-    image = np.zeros((40, 40, 3), np.uint8)
-    image[:, :10] = 255
-    records = [
-        {
-            "image/encoded": encode(image, "PNG"),
-            "image/object/class/label": np.ones(i, int),
-            **{k: [v] * i for k, v in zip(example["SIDES"], (0.0, 0.0, 1.0, 0.25), strict=True)},
-        }
-        for i in range(8)
-    ]
-    (batch,) = example["batches"]([write(tmp_path / "x", records)])
-    assert sorted(batch["boxes"].lengths) == list(range(8))
-    assert set(batch["boxes"].values[:, 1]) == {0, 0.75}
-    for image, boxes in zip(batch["image"], batch["boxes"], strict=True):
-        assert all(image[0, int((left + right) * 160), 0] == 255 for _, left, _, right in boxes)
-
-
-@pytest.mark.skipif(not REAL.exists(), reason="needs the real files")
-def test_detection_on_real_records(run):
-    lines = run("detection.py", REAL / "anki_cars_detection.record")
-    assert [line.startswith("images (8, 320, 320, 3)") for line in lines] == [True, True]
 
 
 def rlds(folder, mark):

@@ -1,13 +1,11 @@
 """The manual's code runs, its links lead somewhere, and its reference lists the public names."""
 
 import importlib.util
-import io
 import re
 import shutil
 
 import pytest
-from PIL import Image
-from support import ROOT, run_python, write
+from support import ROOT, run_python
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 
@@ -20,22 +18,17 @@ def code_of(page):
     "page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name
 )
 def test_the_code_of_each_page_runs(tmp_path, page):
-    for extra in ("torch", "jax"):
-        if f"feedline.{extra}" in code_of(page) and importlib.util.find_spec(extra) is None:
-            pytest.skip(f"needs {extra}")
+    for package in re.findall(
+        r"^(?:from|import) (?:feedline\.(?=torch|jax))?(\w+)", code_of(page), re.M
+    ):
+        if importlib.util.find_spec(package) is None:
+            pytest.skip(f"needs {package}")
     shutil.copytree(ROOT / "tests/data/tfds/numbers", tmp_path / "numbers")
     run_python(code_of(page), cwd=tmp_path)
 
 
-def test_the_readme_s_example_runs(tmp_path, monkeypatch):
-    Image.new("RGB", (30, 20)).save(jpeg := io.BytesIO(), "JPEG")
-    write(tmp_path / "train-0", [{"image": jpeg.getvalue(), "label": 1}] * 3)
-    monkeypatch.chdir(tmp_path)
-    shapes = []
-    exec(
-        code_of(ROOT / "README.md"), {"train_step": lambda image, label: shapes.append(image.shape)}
-    )
-    assert shapes == [(256, 224, 224, 3), (14, 224, 224, 3)]
+def test_the_readme_s_example_runs():
+    assert run_python(code_of(ROOT / "README.md")) == "3 batches were left\n"
 
 
 def test_the_quickstart_s_loss_falls():

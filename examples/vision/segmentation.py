@@ -1,4 +1,4 @@
-"""Images and their segmentation masks, cropped and flipped alike.
+"""Images and their segmentation masks, scaled, cropped and flipped alike.
 
     python segmentation.py DIRECTORY
 
@@ -26,12 +26,13 @@ def batches(directory: Path, batch_size: int) -> fl.Stream:
         .map(
             ops.ReadFile(),
             ops.DecodeImage(),
-            ops.RandomResizedCrop(256, scale=(0.25, 1)),
+            ops.RandomShortestSize(range(128, 513, 32)),
+            ops.RandomCrop(256, pad_if_needed=True),
             ops.RandomFlip(),
             ops.ColorJitter(brightness=0.3, contrast=0.3),
             key="image",
-            # The same crop and flip, sampled nearest and with no change of colour.
-            masks=["mask"],
+            # The same geometry, sampled nearest. Padding gets the label that the loss ignores.
+            follow={"mask": ops.Mask(fill=255)},
         )
         .batch(batch_size)
     )
