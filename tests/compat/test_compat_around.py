@@ -72,14 +72,15 @@ def test_logging(caplog):
     for write in log.info, log.warn, log.warning, log.error, log.fatal:
         write("%d files", 3)
     for n in range(4):
-        log.log_every_n(log.WARN, "every %d", 2, n)
         log.log_first_n(log.ERROR, "first %d", 1, n)
+    for n in range(4):
+        log.log_every_n(log.WARN, "every %d", 2, n)
         log.log_if(log.FATAL, "if %d", n == 3, n)
     log.log(log.DEBUG, "hidden")
     log.set_verbosity(before)
     levels = logging.INFO, logging.WARNING, logging.WARNING, logging.ERROR, logging.CRITICAL
     expected = [(level, "3 files") for level in levels]
-    expected += [(30, "every 0"), (40, "first 0"), (30, "every 2"), (50, "if 3")]
+    expected += [(40, "first 0"), (30, "every 0"), (30, "every 2"), (50, "if 3")]
     assert [(record.levelno, record.getMessage()) for record in caplog.records] == expected
 
 
