@@ -1,4 +1,4 @@
-"""A pretrained ResNet's loss on feedline's DeiT recipe and on timm's: python bench/deit_loss.py DATA
+"""A pretrained ResNet's loss on our DeiT recipe and on timm's: python bench/deit_loss.py DATA
 
 DATA is the yardstick's folder. Each photograph's label is what the model says of it unaugmented,
 so the labels are model-labelled. If the two recipes distort alike, the losses agree.

@@ -16,7 +16,7 @@ def spin(turns: int) -> float:
 
 
 def share_of_the_gil(stream: fl.Stream, **options: int) -> float:
-    """The time for which a training loop in pure Python runs or waits for a core, not for the GIL."""
+    """The share of its time that a loop in pure Python runs or waits for a core."""
 
     def seconds_runnable() -> float:
         with open("/proc/thread-self/schedstat") as times:
@@ -39,9 +39,8 @@ def main() -> None:
     rates = medians(*(lambda n=n: steady_rate(quick, num_processes=n) for n in (0, 1)))
     print("a trivial map: {:,.0f} a second on threads, {:,.0f} on one process".format(*rates))
     for name, options in {"threads": {"num_threads": 4}, "processes": {"num_processes": 4}}.items():
-        print(
-            f"beside four {name}, a training thread has {share_of_the_gil(slow, **options):.1%} of the GIL"
-        )
+        share = share_of_the_gil(slow, **options)
+        print(f"beside four {name}, a training thread has {share:.1%} of the GIL")
 
 
 if __name__ == "__main__":

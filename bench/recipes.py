@@ -1,4 +1,4 @@
-"""Runs the yardstick's whole recipes on feedline and on PyTorch's DataLoader, and prints the ratios.
+"""Runs the whole recipes on feedline and on PyTorch's DataLoader, and prints the ratios.
 
     python bench/recipes.py DATA [RECIPE...]
 

@@ -49,6 +49,15 @@ class PythonCause final : public Cause {
 
   bool is_fault_of_data() const override { return of_data_; }
 
+  void drop_locals() const noexcept override {
+    try {
+      const WithGil gil;
+      if (of_data_) call(bridge("drop_locals"), exception());
+    } catch (const std::exception&) {
+      return;  // the interpreter is exiting
+    }
+  }
+
   // With its first traceback, however often it has been raised since.
   py::object exception() const {
     PyException_SetTraceback(exception_.get(), traceback_.get());

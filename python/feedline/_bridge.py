@@ -7,13 +7,14 @@ from typing import Any
 
 from feedline import errors
 from feedline._base.arrays import bfloat16, to_plain_array
-from feedline._base.exceptions import pickle_exception, unpickle_exception
+from feedline._base.exceptions import drop_locals, pickle_exception, unpickle_exception
 from feedline._base.ragged import Ragged
 from feedline._base.text import printable, without_credentials
 
 __all__ = [
     "Ragged",
     "bfloat16",
+    "drop_locals",
     "pickle_exception",
     "to_plain_array",
     "unpickle_exception",

@@ -325,6 +325,7 @@ def end_a_parent_with(number):
     reader, writer = os.pipe()
     if (parent := os.fork()) == 0:
         os.setsid()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         try:
             sys.feed, workers = start_with_workers()
             os.write(writer, bytes(np.array(workers)))

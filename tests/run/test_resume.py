@@ -120,7 +120,7 @@ def test_a_state_of_other_stages_or_files_is_refused(tmp_path):
     stream = fl.read_tfrecords(files, seed=0).shuffle(4)
     state = state_after(stream, 2)
     for other, words in [
-        (stream.batch(2), r"nothing where this one's have batch\(2"),
+        (stream.batch(2), r"batch\(2.* was added"),
         (
             fl.read_tfrecords(files, seed=0).shuffle(5),
             r"shuffle\(4\) where this one's have shuffle\(5\)",

@@ -42,6 +42,8 @@ struct Cause {
   virtual bool is_fatal() const = 0;
   // False if it is fatal, or tells of trouble with the machine or a server.
   virtual bool is_fault_of_data() const = 0;
+  // Lets go of the variables that its traceback keeps alive, such as the element itself.
+  virtual void drop_locals() const noexcept {}
 };
 
 class Error : public std::exception {

@@ -76,6 +76,11 @@ bool Job::park(size_t ready, Range rest) {
 
 void Job::complete(size_t tasks, uint64_t result_bytes, uint64_t largest_result) {
   drop_reserve();
+  for (const Item& item : input.items) {
+    // A failure that will be skipped waits in pools and to be logged, and is counted as small.
+    const Error* failure = queue_.options().tolerant && item.payload ? item.failure() : nullptr;
+    if (failure != nullptr && failure->cause) failure->cause->drop_locals();
+  }
   queue_.runtime().statistics()->assembly_ns.add(busy_ns_.get());
   queue_.flow().note_job(
       {input.items.size(), tasks, busy_ns_.get(), input.bytes, result_bytes, largest_result});

@@ -1,4 +1,4 @@
-"""Exceptions on their way from a worker process."""
+"""Exceptions of users' code, on their way to the consumer."""
 
 import contextlib
 import pickle
@@ -8,6 +8,12 @@ from typing import Any
 
 class WorkerTracebackError(Exception):
     """Stands as the cause of an exception from a worker process, to show where it was raised."""
+
+
+def drop_locals(error: BaseException) -> None:
+    """Of the exception and of the one that it arose from."""
+    for one in filter(None, [error, error.__cause__, error.__context__]):
+        traceback.clear_frames(one.__traceback__)
 
 
 def pickle_exception(error: BaseException) -> bytes:
