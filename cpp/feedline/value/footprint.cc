@@ -39,7 +39,8 @@ void for_each_string(V& value, const Visit& visit) {
 
 void keep_each_once(std::vector<SharedBuffer>& buffers) {
   std::ranges::sort(buffers, std::less(), &SharedBuffer::address);
-  buffers.erase(std::ranges::unique(buffers, {}, &SharedBuffer::address).begin(), buffers.end());
+  const auto same = [](const auto& a, const auto& b) { return a.address == b.address; };
+  buffers.erase(std::unique(buffers.begin(), buffers.end(), same), buffers.end());
 }
 
 bool uses_half_of_its_buffer(const Bytes& bytes) {

@@ -54,7 +54,8 @@ void blend_symmetric(const std::vector<float>& weights, Line line, int64_t count
 template <class T>
 void blur_rows(const Pixels& from, const std::vector<float>& weights, float* memory,
                const Pixels& to) {
-  const auto [height, width] = from.size;
+  const int64_t height = from.size.height;
+  const int64_t width = from.size.width;
   const int64_t channels = from.channels;
   const int64_t count = width * channels;
   const int64_t radius = std::ssize(weights) - 1;

@@ -10,7 +10,8 @@ namespace feedline {
 bool Transpose::swaps_height_and_width() const {
   const auto rank = static_cast<int64_t>(axes_.rank());
   const std::array width_then_height = {rank - 2, rank - 3};
-  return axes_ == Shape{1, 0} || !std::ranges::search(axes_, width_then_height).empty();
+  return axes_ == Shape{1, 0} || std::search(axes_.begin(), axes_.end(), width_then_height.begin(),
+                                             width_then_height.end()) != axes_.end();
 }
 
 Value Transpose::apply(const Value& input, OpCall& call) const {
