@@ -182,3 +182,15 @@ def test_strings_are_not_padded_to_the_longest():
     tracemalloc.stop()
     assert strings.shape == [201]
     assert peak < 2**22
+
+
+def test_an_unknown_size_is_none_until_version_2_is_disabled():
+    program = """
+        import feedline.compat.v1 as tf
+
+        shape = tf.concat([tf.tile(tf.placeholder(tf.int32, [None, 3]), [2, 1])] * 2, 0).shape
+        print(shape[0] is None, list(shape)[0] is None, shape[1].value, shape.dims[0].value)
+        tf.disable_v2_behavior()
+        print(shape[0].value, shape[0] is None)
+    """
+    assert run_python(program) == "True True 3 None\nNone False\n"

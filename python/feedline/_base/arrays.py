@@ -14,7 +14,8 @@ def bfloat16() -> np.dtype[Any]:
         import ml_dtypes
     except ImportError as missing:
         raise ImportError("bfloat16 needs ml_dtypes: pip install ml_dtypes") from missing
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def is_bfloat16(dtype: np.dtype[Any]) -> bool:

@@ -35,8 +35,8 @@ def pickle_exception(error: BaseException) -> bytes:
 
 
 def unpickle_exception(data: bytes) -> BaseException:
-    error: BaseException
-    error, text = pickle.loads(data)
+    parts: tuple[BaseException, str] = pickle.loads(data)
+    error, text = parts
     error.__cause__ = WorkerTracebackError(f"in a worker process:\n{text.rstrip()}")
     return error
 

@@ -60,7 +60,7 @@ class _Freedom(NamedTuple):
 
     maps: bool = True  # none needs values
     grouping: bool = True  # none will replay this one's output
-    count: bool = True  # each gives the user one element for each of this one's
+    steps: bool = True  # each gives the user one element for each of this one's
     amounts: bool = True  # the weights and epochs, unless these are names that are mixed
     names: bool = False  # one reads the files that these name
 
@@ -114,7 +114,7 @@ class Comparison:
         lost_map = _MAP.fullmatch(was) and was not in maps
         if (
             (freedom.grouping and isinstance(node, SkipErrors))
-            or (freedom.count and _TAKE.fullmatch(now) and not self._had_take())
+            or (freedom.steps and _TAKE.fullmatch(now) and not self._had_take())
             or (freedom.maps and maps and not lost_map and not lost_take)
         ):
             self._note(None, now)
@@ -157,7 +157,7 @@ def _upstream_of(node: Node, freedom: _Freedom) -> _Freedom:
     return _Freedom(
         maps=freedom.maps and node.state_path != EVALUATED and not isinstance(node, Reading),
         grouping=freedom.grouping and (one_for_one or skips or isinstance(node, Batch | Part)),
-        count=freedom.count and one_for_one,
+        steps=freedom.steps and one_for_one,
         amounts=freedom.amounts and not (freedom.names and len(node.inputs) > 1),
         names=freedom.names or isinstance(node, Reading),
     )

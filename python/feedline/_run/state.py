@@ -35,7 +35,7 @@ def stages_of(node: Node) -> list[str]:
 
 def identify(node: Node) -> dict[str, Any]:
     """What a stream must have in common with the one that saved a state."""
-    identity = {"stages": stages_of(node), "files": _summary(_files_of(node))}
+    identity: dict[str, Any] = {"stages": stages_of(node), "files": _summary(_files_of(node))}
     mixes = [one for one in node.walk() if isinstance(one, Mix)]
     if any(one.seeded_by for one in mixes):
         identity["seeded_by"] = [one.seeded_by or len(one.inputs) for one in mixes]

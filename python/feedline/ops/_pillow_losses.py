@@ -58,7 +58,7 @@ def _stored_bits(image: Image, data: bytes) -> int:
         case "TIFF":
             return max(_numbers(image.getexif().get(_BITS, 1)))
         case "PPM":  # Its decoder is told the largest value, unless that is 255.
-            arguments: Any = image.tile[0][3]
+            arguments: Any = image.tile[0][3]  # type: ignore[attr-defined]
             return int(arguments[1]).bit_length() if len(_numbers(arguments)) == 2 else 8
         case "JPEG2000":  # The first component's entry in the SIZ segment.
             return (data[data.index(b"\xff\x4f\xff\x51") + 42] & 0x7F) + 1

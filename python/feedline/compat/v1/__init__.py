@@ -20,7 +20,7 @@ from feedline.compat.v1 import (
     summary,
     train,
 )
-from feedline.compat.v1._dimension import Dimension, dimension_value
+from feedline.compat.v1._dimension import Dimension, dimension_value, disable_v2_behavior
 from feedline.compat.v1._dtypes import (
     DType,
     as_dtype,
@@ -47,7 +47,7 @@ from feedline.compat.v1._graph import (
     add_to_collections,
     control_dependencies,
     device,
-    disable_v2_behavior,
+    disable_eager_execution,
     get_collection,
     get_collection_ref,
     get_default_graph,
@@ -58,7 +58,6 @@ from feedline.compat.v1._graph import (
     set_random_seed,
     variable_scope,
 )
-from feedline.compat.v1._graph import disable_v2_behavior as disable_eager_execution
 from feedline.compat.v1._names import refuse_other_names
 from feedline.compat.v1._ops.branching import case, cond, map_fn, while_loop
 from feedline.compat.v1._ops.casts import (

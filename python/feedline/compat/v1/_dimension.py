@@ -80,3 +80,17 @@ def as_size(size: Any) -> int | None:
     if size is not None and operator.index(size) < 0:
         raise ValueError(f"a dimension must not be negative, but is {size}")
     return None if size is None else int(operator.index(size))
+
+
+_wraps_unknown_sizes = False
+
+
+def shown_size(size: int | None) -> Dimension | None:
+    """What indexing a shape gives."""
+    return Dimension(size) if size is not None or _wraps_unknown_sizes else None
+
+
+def disable_v2_behavior() -> None:
+    """As in TensorFlow, an unknown size in a shape is then `Dimension(None)`, and not None."""
+    global _wraps_unknown_sizes
+    _wraps_unknown_sizes = True

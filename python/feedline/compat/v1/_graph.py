@@ -169,5 +169,5 @@ def device(device_name_or_function: object) -> contextlib.AbstractContextManager
     return contextlib.nullcontext()
 
 
-def disable_v2_behavior() -> None:
+def disable_eager_execution() -> None:
     """Does nothing: tensors here are always lazy."""

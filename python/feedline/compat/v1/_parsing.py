@@ -49,7 +49,7 @@ def parse_example(
 ) -> Parsed:
     specs = _eager_specs(features)
     records = convert_to_tensor(serialized, _dtypes.string)
-    groups = [(features, [records.shape[0].value])]
+    groups = [(features, [records.shape._dim(0).value])]
     return _parse(lambda s: [fl.parse_example(s.tolist(), specs)], records, groups)[0]
 
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from feedline.compat.v1._dimension import Dimension, as_size
+from feedline.compat.v1._dimension import Dimension, as_size, shown_size
 
 Sizes = list[int | None]
 
@@ -24,7 +24,7 @@ class TensorShape:
 
     @property
     def dims(self) -> list[Dimension] | None:
-        return None if self._sizes is None else list(self)
+        return None if self._sizes is None else list(map(Dimension, self._sizes))
 
     @property
     def ndims(self) -> int | None:
@@ -106,10 +106,13 @@ class TensorShape:
 
     def __getitem__(self, index: Any) -> Any:
         found = None if self._sizes is None else self._sizes[index]
-        return TensorShape(found) if isinstance(index, slice) else Dimension(found)
+        return TensorShape(found) if isinstance(index, slice) else shown_size(found)
 
-    def __iter__(self) -> Iterator[Dimension]:
-        return map(Dimension, self.as_list())
+    def _dim(self, index: int) -> Dimension:
+        return Dimension(self[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(shown_size, self.as_list())
 
     def __len__(self) -> int:
         return len(self.as_list())

@@ -29,7 +29,7 @@ class SparseTensor:
         self.dtype = self.values.dtype
         self._parts = self.indices, self.values, self.dense_shape
         count, rank = self.indices.shape.with_rank(2)
-        self._rank = rank.merge_with(self.dense_shape.shape.with_rank(1)[0]).value
+        self._rank = rank.merge_with(self.dense_shape.shape.with_rank(1)._dim(0)).value
         self.values.set_shape([count])
         self.shape = TensorShape(known_sizes(self.dense_shape))
         if self._rank is not None:

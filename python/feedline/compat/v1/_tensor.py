@@ -162,7 +162,7 @@ class Tensor:
         return apply("index", pick, [self, *lazy], self.dtype, shape, Kind.MOVING)
 
     def __iter__(self) -> Iterator["Tensor"]:
-        if not self.shape.ndims or self.shape[0].value is None:
+        if not self.shape.ndims or self.shape._dim(0).value is None:
             raise TypeError(f"cannot iterate over a tensor of shape {self.shape}")
         return (self[i] for i in range(self.shape[0]))
 

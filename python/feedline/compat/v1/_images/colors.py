@@ -49,7 +49,7 @@ def _put_together(hue: Array, top: Array, chroma: Array) -> Any:
 
 
 def _require_three_channels(shape: TensorShape) -> None:
-    if not shape.with_rank_at_least(1)[-1].is_compatible_with(3):
+    if not shape.with_rank_at_least(1)._dim(-1).is_compatible_with(3):
         raise ValueError(f"expected 3 channels, but the shape is {shape}")
 
 
@@ -115,7 +115,7 @@ def rgb_to_grayscale(images: Any, name: str | None = None) -> Tensor:
 
 def grayscale_to_rgb(images: Any, name: str | None = None) -> Tensor:
     def check(shape: TensorShape) -> None:
-        if not shape.with_rank_at_least(2)[-1].is_compatible_with(1):
+        if not shape.with_rank_at_least(2)._dim(-1).is_compatible_with(1):
             raise ValueError(f"expected 1 channel, but the shape is {shape}")
 
     def run(gray: Array) -> Array:

@@ -56,7 +56,9 @@ def central_crop(image: Any, central_fraction: Any) -> Tensor:
 
     sides: Sizes = [None, None]
     if fraction._constant is not None:
-        sides = [_central_side(tensor.shape[axis].value, fraction._constant) for axis in (-3, -2)]
+        sides = [
+            _central_side(tensor.shape._dim(axis).value, fraction._constant) for axis in (-3, -2)
+        ]
     return apply(
         "central_crop", run, [tensor, fraction], tensor.dtype, resized_shape(tensor, sides)
     )
@@ -108,7 +110,10 @@ def _with_box(
 ) -> Tensor:
     """Checks now what is known of the box, which lies inside the image if it `crops`."""
     inputs = tensor, corner, size = as_images(image), as_indices(corner), as_indices(size)
-    old, new = [tensor.shape[axis].value for axis in (-3, -2)], known_sizes(size) or [None, None]
+    old, new = (
+        [tensor.shape._dim(axis).value for axis in (-3, -2)],
+        known_sizes(size) or [None, None],
+    )
     _check_box(known_sizes(corner) or [None, None], *((new, old) if crops else (old, new)))
 
     def run(array: Array, corner: Array, size: Array) -> Array:

@@ -184,4 +184,4 @@ def _stacked_rows(rows: list[Array], row: Tensor) -> Array:
         raise InvalidArgumentError(f"the results of map_fn differ in shape: {sorted(shapes)}")
     if rows:
         return np.stack(rows)
-    return np.empty([0, *(size.value or 0 for size in row.shape or ())], row.dtype._numpy)
+    return np.empty([0, *(size.value or 0 for size in row.shape.dims or ())], row.dtype._numpy)

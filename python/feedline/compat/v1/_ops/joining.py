@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline.compat.v1._dimension import Dimension
 from feedline.compat.v1._dtypes import Array
 from feedline.compat.v1._ops.making import zero_of
 from feedline.compat.v1._shapes import (
@@ -44,7 +45,7 @@ def concat(values: Any, axis: Any, name: str | None = None) -> Tensor:
         as_axis(axis),
     )
     others = merged(replace_axis(tensor.shape, along, [None]) for tensor in tensors)
-    shape = replace_axis(others, along, [sum(tensor.shape[along] for tensor in tensors)])
+    shape = replace_axis(others, along, [sum(tensor.shape._dim(along) for tensor in tensors)])
     return apply(
         "concat", lambda *a: np.concatenate(a, along), tensors, tensors[0].dtype, shape, Kind.MOVING
     )
@@ -55,7 +56,7 @@ def unstack(
 ) -> list[Tensor]:
     tensor = convert_to_tensor(value)
     shape = replace_axis(tensor.shape, axis, [])
-    count = tensor.shape[axis].merge_with(num).value
+    count = tensor.shape._dim(axis).merge_with(num).value
     if count is None:
         raise ValueError(f"axis {axis} of the shape {tensor.shape} is unknown; give num")
 
@@ -81,7 +82,9 @@ def split(
     known = known_size(splits) if splits.shape.ndims == 0 else known_sizes(splits)
     if known is None and num is None:
         raise ValueError("the number of parts is unknown; give num")
-    sizes = _part_sizes(tensor.shape[along].value, [None] * (num or 0) if known is None else known)
+    sizes = _part_sizes(
+        tensor.shape._dim(along).value, [None] * (num or 0) if known is None else known
+    )
 
     def run(array: Array, splits: Array) -> list[Array]:
         ends = list(
@@ -112,7 +115,9 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     tensor, counts = convert_to_tensor(input), as_indices(multiples)
     shape = unknown_sizes(tensor.shape)
     if (known := known_sizes(counts)) is not None:
-        pairs = zip(tensor.shape.with_rank(len(known)), TensorShape(known), strict=True)
+        pairs = zip(
+            tensor.shape.with_rank(len(known)).dims or (), map(Dimension, known), strict=True
+        )
         shape = TensorShape(
             0 if 0 in (size.value, count.value) else size * count for size, count in pairs
         )
@@ -137,11 +142,11 @@ def pad(
         raise ValueError(f'mode must be "CONSTANT", "REFLECT" or "SYMMETRIC", not {mode!r}')
     is_zero = isinstance(constant_values, int) and constant_values == 0
     filler = zero_of(tensor.dtype) if is_zero else convert_to_tensor(constant_values, tensor.dtype)
-    rank = widths.shape.merge_with([tensor.shape.ndims, 2])[0].value
+    rank = widths.shape.merge_with([tensor.shape.ndims, 2])._dim(0).value
     shape = None
     if rank is not None:
         known = TensorShape(known_sizes(widths)).with_rank(2 * rank)
-        sides = zip(tensor.shape.with_rank(rank), known[::2], known[1::2], strict=True)
+        sides = zip(tensor.shape.with_rank(rank).dims or (), known[::2], known[1::2], strict=True)
         shape = list(map(sum, sides))
     return apply(
         "pad", functools.partial(_padded, how), [tensor, widths, filler], tensor.dtype, shape

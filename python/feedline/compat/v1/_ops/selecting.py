@@ -41,7 +41,7 @@ def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor
     if sizes is not None:
         starts = known_sizes(begin) or [None] * len(sizes)
         sizes = [
-            n if n != -1 else None if at is None else tensor.shape[i] - at
+            n if n != -1 else None if at is None else tensor.shape._dim(i) - at
             for i, (at, n) in enumerate(zip(starts, sizes, strict=True))
         ]
 
@@ -111,7 +111,7 @@ def gather(
 
 def gather_nd(params: Any, indices: Any, name: str | None = None) -> Tensor:
     tensor, places = convert_to_tensor(params), as_indices(indices)
-    depth = places.shape.with_rank_at_least(1)[-1].value
+    depth = places.shape.with_rank_at_least(1)._dim(-1).value
 
     def run(array: Array, places: Array) -> Any:
         require_inside(places, array.shape[: places.shape[-1]])

@@ -88,7 +88,7 @@ def transpose(a: Any, perm: Any = None, name: str | None = None, conjugate: bool
         return apply("transpose", np.transpose, [tensor], tensor.dtype, tensor.shape[::-1])
     axes = as_indices(perm)
     known = known_sizes(axes)
-    sizes = known and [None if axis is None else tensor.shape[axis].value for axis in known]
+    sizes = known and [None if axis is None else tensor.shape._dim(axis).value for axis in known]
     return apply("transpose", np.transpose, [tensor, axes], tensor.dtype, sizes)
 
 
