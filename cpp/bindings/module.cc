@@ -15,7 +15,7 @@ PYBIND11_MODULE(_native, module, py::mod_gil_not_used()) {
   py::dtype::of<bool>();
   bind_errors();
   bind_lifecycle(module);
-  bind_remote();
+  bind_remote(module);
   bind_ops(module);
   bind_formats(module);
   bind_engine(module);

@@ -2,10 +2,18 @@
 
 #include "bindings/convert.h"
 #include "bindings/errors.h"
-#include "feedline/io/file.h"
+#include "feedline/io/pending_read.h"
 
 namespace feedline::bindings {
 namespace {
+
+// The core's own error for one that carries an exception. It needs the GIL.
+Error error_of_store(const Error& raised) {
+  Error error = unwrapped(raised);
+  if (error.cause && error.cause->is_fatal()) error.code = Code::kInterrupted;
+  error.of_machine = error.code != Code::kNotFound;
+  return error;
+}
 
 // Runs `work` with the GIL, and turns feedline's exceptions into the core's own.
 template <class Work>
@@ -14,10 +22,8 @@ auto in_python(const std::string& url, const Work& work) {
   try {
     return work();
   } catch (const Error& raised) {
-    Error error = unwrapped(raised);
-    if (error.cause && error.cause->is_fatal()) error.code = Code::kInterrupted;
+    Error error = error_of_store(raised);
     error.place.path = url;
-    error.of_machine = error.code != Code::kNotFound;
     throw Error(error);
   }
 }
@@ -25,10 +31,10 @@ auto in_python(const std::string& url, const Work& work) {
 // An object of `feedline._io.remote`.
 class RemoteObject {
  public:
-  RemoteObject(const char* type, std::string url) : url_(std::move(url)) {
-    object_ =
-        in_python(url_, [&] { return share(call(bridge("open_remote"), type, to_str(url_))); });
-  }
+  // `make` runs with the GIL.
+  template <class Make>
+  RemoteObject(std::string url, const Make& make)
+      : url_(std::move(url)), object_(in_python(url_, [&] { return share(make()); })) {}
 
   // Runs `work(object)` with the GIL.
   template <class Work>
@@ -56,7 +62,7 @@ class RemoteObject {
 
 class RemoteFile final : public File {
  public:
-  explicit RemoteFile(const std::string& url) : file_("RemoteFile", url) {
+  explicit RemoteFile(RemoteObject object) : file_(std::move(object)) {
     file_.use([this](py::handle file) {
       size_ = file.attr("size").cast<uint64_t>();
       version_ = text_of(file.attr("version"));
@@ -90,7 +96,7 @@ class RemoteFile final : public File {
 
 class RemoteSink final : public Sink {
  public:
-  explicit RemoteSink(const std::string& url) : sink_("RemoteSink", url) {}
+  explicit RemoteSink(RemoteObject object) : sink_(std::move(object)) {}
   ~RemoteSink() override {
     if (!committed_) sink_.invoke_quietly("abort");
   }
@@ -109,20 +115,67 @@ class RemoteSink final : public Sink {
   bool committed_ = false;
 };
 
-struct Fsspec final : RemoteFileSystem {
+class Fsspec final : public RemoteFileSystem {
+ public:
+  // Without a `Storage`, fsspec's own configuration holds.
+  explicit Fsspec(SharedObject storage = nullptr) : storage_(std::move(storage)) {}
+
   std::unique_ptr<File> open(const std::string& url) override {
-    return std::make_unique<RemoteFile>(url);
+    return std::make_unique<RemoteFile>(
+        RemoteObject(url, [&] { return remote("open_file", to_str(url)); }));
   }
+
+  std::unique_ptr<File> reopen(const FileStamp& stamp) override {
+    return std::make_unique<RemoteFile>(
+        RemoteObject(stamp.path, [&] { return remote("reopen_file", to_tuple(stamp)); }));
+  }
+
+  void start_reads(std::span<const RangeRequest> requests) override {
+    in_python(requests.front().file->path, [&] {
+      py::list reads;
+      for (const auto& [file, offset, size, result] : requests) {
+        reads.append(py::make_tuple(to_tuple(*file), offset, offset + size, result));
+      }
+      remote("start_reads", reads);
+    });
+  }
+
   std::unique_ptr<Sink> create(const std::string& url) override {
-    return std::make_unique<RemoteSink>(url);
+    return std::make_unique<RemoteSink>(
+        RemoteObject(url, [&] { return remote("RemoteSink", to_str(url)); }));
   }
+
+ private:
+  static py::tuple to_tuple(const FileStamp& stamp) {
+    return py::make_tuple(to_str(stamp.path), stamp.size, to_str(stamp.version));
+  }
+
+  py::object remote(const char* function, const py::object& argument) const {
+    const py::handle storage = storage_ ? storage_.get() : Py_None;
+    return call(bridge("call_remote"), function, argument, storage);
+  }
+
+  SharedObject storage_;
 };
 
 }  // namespace
 
-void bind_remote() {
+StorePtr store_of(py::handle storage) {
+  if (storage.is_none()) return nullptr;
+  return std::make_shared<Fsspec>(share(py::reinterpret_borrow<py::object>(storage)));
+}
+
+void bind_remote(py::module_& module) {
   static auto* const files = new Fsspec;
   set_remote_file_system(files);
+  py::class_<PendingRead, std::shared_ptr<PendingRead>>(module, "PendingRead")
+      .def("finish", &PendingRead::finish)
+      .def("fail",
+           [](PendingRead& read, py::object exception) {
+             read.fail(error_of_store(carrying(Code::kForeign, std::move(exception))));
+           })
+      .def("is_abandoned", &PendingRead::is_abandoned);
+  module.def("check_interrupt", &Interrupt::check);
 }
 
 }  // namespace feedline::bindings

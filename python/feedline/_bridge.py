@@ -93,7 +93,7 @@ def make_ragged(values: Any, row_splits: Any) -> Ragged:
     return ragged
 
 
-def open_remote(kind: str, url: str) -> Any:
+def call_remote(function: str, argument: Any, storage: Any) -> Any:
     from feedline._io import remote
 
-    return getattr(remote, kind)(url)
+    return getattr(remote, function)(argument, storage)

@@ -4,6 +4,7 @@
 #include "bindings/calling.h"
 #include "bindings/convert.h"
 #include "bindings/formats/formats.h"
+#include "bindings/remote.h"
 #include "feedline/formats/arrow/records.h"
 #include "feedline/formats/arrow/table.h"
 #include "feedline/io/file_kind.h"
@@ -159,10 +160,11 @@ class ListFormat final : public RecordFormat {
 void bind_open_file(py::module_& module) {
   using Release = py::call_guard<WithoutGil>;
   py::class_<File, std::shared_ptr<File>>(module, "OpenFile")
-      .def(py::init([](py::handle name) {
+      .def(py::init([](py::handle name, py::handle storage) {
+        const StorePtr store = store_of(storage);
         const std::string path = text_of(name);
         const WithoutGil released;
-        return std::shared_ptr<File>(open_file(path));
+        return std::shared_ptr<File>(open_file(path, store));
       }))
       .def("size", &File::size)
       .def("is_remote", &File::is_remote)

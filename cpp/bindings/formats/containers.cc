@@ -3,6 +3,7 @@
 
 #include "bindings/convert.h"
 #include "bindings/formats/formats.h"
+#include "bindings/remote.h"
 #include "feedline/codecs/webdataset/sample_parser.h"
 #include "feedline/formats/tokens/token_rows.h"
 
@@ -24,12 +25,13 @@ std::shared_ptr<SampleParser> make_sample_parser(const std::optional<Selected>& 
 }
 
 tokens::TokenFile describe_tokens(py::handle name, py::handle index_name,
-                                  const std::optional<std::string>& dtype) {
+                                  const std::optional<std::string>& dtype, py::handle storage) {
+  const StorePtr store = store_of(storage);
   const std::string path = text_of(name);
   const auto index_path = index_name.is_none() ? std::nullopt : std::optional(text_of(index_name));
   const WithoutGil released;
   return tokens::describe(path, index_path,
-                          dtype ? std::optional(dtype_named(*dtype)) : std::nullopt);
+                          dtype ? std::optional(dtype_named(*dtype)) : std::nullopt, store);
 }
 
 }  // namespace

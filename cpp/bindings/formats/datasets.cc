@@ -3,6 +3,7 @@
 
 #include "bindings/convert.h"
 #include "bindings/formats/formats.h"
+#include "bindings/remote.h"
 #include "feedline/codecs/example/encoder.h"
 #include "feedline/codecs/tfds/parser.h"
 #include "feedline/formats/row_set.h"
@@ -59,11 +60,12 @@ void write_records(ShardedWriter& writer, const RowSet& records,
 
 template <class Writer>
 std::shared_ptr<ShardedWriter> open_shards(py::handle name, uint64_t amount,
-                                           std::string_view compression) {
+                                           std::string_view compression, py::handle storage) {
+  const StorePtr store = store_of(storage);
   const std::string prefix = text_of(name);
   const WithoutGil released;
-  return make_process_bound<Writer>(prefix, amount,
-                                    compression_named(compression).value_or(Compression::kNone));
+  return make_process_bound<Writer>(
+      prefix, amount, compression_named(compression).value_or(Compression::kNone), store);
 }
 
 void bind_sharded_writer(py::module_& module) {

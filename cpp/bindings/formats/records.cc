@@ -5,6 +5,7 @@
 
 #include "bindings/convert.h"
 #include "bindings/formats/formats.h"
+#include "bindings/remote.h"
 #include "feedline/codecs/example/encoder.h"
 #include "feedline/formats/plain_formats.h"
 #include "feedline/formats/shard_slice.h"
@@ -20,7 +21,7 @@ class Cursor {
  public:
   Cursor(FormatPtr format, std::string path) : format_(std::move(format)), path_(std::move(path)) {
     const WithoutGil released;
-    records_ = format_->open(open_file(path_), {.path = path_});
+    records_ = format_->open(format_->open_named(path_), {.path = path_});
   }
 
   // The keys and the values of up to `most` records; none at the end. An error behind some records
@@ -77,6 +78,9 @@ void bind_readers(py::module_& module) {
   module.def("tfrecord_format", [](std::string_view compression, uint64_t max_record_bytes) {
     return tfrecord_format({compression_named(compression), max_record_bytes});
   });
+  module.def("format_in_store", [](FormatPtr format, py::handle storage) {
+    return format_in_store(std::move(format), store_of(storage));
+  });
   module.def("sliced_format", sliced_format);
   module.def("whole_file_format", whole_file_format);
   module.def(
@@ -94,12 +98,14 @@ void bind_readers(py::module_& module) {
 void bind_writer(py::module_& module) {
   using Release = py::call_guard<WithoutGil>;
   py::class_<TFRecordWriter, std::shared_ptr<TFRecordWriter>>(module, "Writer")
-      .def(py::init([](py::handle name, std::string_view compression, bool atomic) {
-        const std::string path = text_of(name);
-        const Compression kind = compression_named(compression).value_or(Compression::kNone);
-        const WithoutGil released;
-        return make_process_bound<TFRecordWriter>(path, kind, atomic);
-      }))
+      .def(py::init(
+          [](py::handle name, std::string_view compression, bool atomic, py::handle storage) {
+            const StorePtr store = store_of(storage);
+            const std::string path = text_of(name);
+            const Compression kind = compression_named(compression).value_or(Compression::kNone);
+            const WithoutGil released;
+            return make_process_bound<TFRecordWriter>(path, kind, atomic, store);
+          }))
       .def("write", &TFRecordWriter::write, Release())
       .def("write_features",
            [](TFRecordWriter& writer, py::handle features) {

@@ -3,6 +3,7 @@
 
 #include "bindings/convert.h"
 #include "bindings/formats/formats.h"
+#include "bindings/remote.h"
 #include "feedline/formats/row_set.h"
 #include "feedline/formats/tar/sample_reader.h"
 #include "feedline/formats/tfrecord/record_array.h"
@@ -30,11 +31,12 @@ py::object read_row(const RowSet& rows, uint64_t number) {
 }
 
 template <const Framing& kFraming>
-std::shared_ptr<ExtentIndex> index_of(py::handle name, py::handle cache_name) {
+std::shared_ptr<ExtentIndex> index_of(py::handle name, py::handle cache_name, py::handle storage) {
+  const StorePtr store = store_of(storage);
   const std::string path = text_of(name);
   const std::string cache_path = text_of(cache_name);
   const WithoutGil released;
-  return std::make_shared<ExtentIndex>(index_file(kFraming, path, cache_path));
+  return std::make_shared<ExtentIndex>(index_file(kFraming, path, cache_path, store));
 }
 
 void bind_indexed_files(py::module_& module) {

@@ -5,6 +5,7 @@
 
 #include "bindings/convert.h"
 #include "bindings/ops/ops.h"
+#include "bindings/remote.h"
 #include "feedline/ops/arrays/transpose.h"
 #include "feedline/ops/bytes/bytes.h"
 #include "feedline/ops/chain.h"
@@ -36,7 +37,7 @@ void bind_arrays(py::module_& module) {
   module.def("decode_tensor", [](const std::optional<std::string>& dtype) {
     return make_decode_tensor(dtype ? std::optional(dtype_named(*dtype)) : std::nullopt);
   });
-  module.def("read_file", make_read_file);
+  module.def("read_file", [](py::handle storage) { return make_read_file(store_of(storage)); });
 }
 
 }  // namespace feedline::bindings

@@ -22,6 +22,11 @@ constexpr size_t kTasksForAWorker = 2;
 // The jobs that only keep further workers busy may hold this much, however high the limit is.
 constexpr uint64_t kBytesForWorkers = 512 << 20;
 
+// Jobs of remote rows are begun early enough to have this many requests sent or waiting: twice
+// what a store is asked at once. The jobs that only serve that end may hold so many bytes.
+constexpr size_t kRequestsUnderWay = 128;
+constexpr uint64_t kBytesForRequests = 128 << 20;
+
 // The evaluators together get this part of the memory for work. Readers and scratch need the rest.
 constexpr uint64_t kShareDivisor = 2;
 
@@ -62,6 +67,7 @@ void FlowControl::note_job(const Measurement& job) {
   element_ns_.store(job.busy_ns / job.elements, kRelaxed);
   job_bytes_.store(job.input_bytes + job.result_bytes + 1, kRelaxed);
   job_tasks_.store(job.tasks, kRelaxed);
+  if (job.requests > 0) job_requests_.store(job.requests, kRelaxed);
   const uint64_t remembered = expected_result() - expected_result() / kForgettingDivisor;
   expected_result_.store(std::max(remembered, job.largest_result), kRelaxed);
 }
@@ -73,10 +79,13 @@ FlowControl::Window FlowControl::window(size_t jobs_under_way) const {
   const size_t for_workers =
       std::min(kTasksForAWorker * options.num_threads / job_tasks_.load(kRelaxed),
                kBytesForWorkers / job_bytes);
+  const size_t requests = job_requests_.load(kRelaxed);
+  const size_t for_requests =
+      requests == 0 ? 0 : std::min(kRequestsUnderWay / requests, kBytesForRequests / job_bytes);
   const uint64_t most = share();
   const uint64_t unused = most - std::min(most, lease_.bytes());
   const size_t fitting = std::min(most / job_bytes, jobs_under_way + unused / job_bytes);
-  const size_t jobs = std::clamp<size_t>(fitting, 1, options.prefetch + for_workers);
+  const size_t jobs = std::clamp<size_t>(fitting, 1, options.prefetch + for_workers + for_requests);
   return {jobs, std::clamp<size_t>(for_workers / 2, 1, (jobs + 1) / 2)};
 }
 

@@ -17,6 +17,7 @@ class FlowControl {
     uint64_t input_bytes;
     uint64_t result_bytes;
     uint64_t largest_result;
+    size_t requests;  // to a store
   };
 
   // How many jobs may be under way, and how many places must be free before the ordering thread is
@@ -60,6 +61,7 @@ class FlowControl {
   std::atomic<uint64_t> expected_result_ = 0;
   std::atomic<uint64_t> job_bytes_ = 0;  // 0 until a job has finished
   std::atomic<size_t> job_tasks_ = 1;
+  std::atomic<size_t> job_requests_ = 0;  // of the latest job that made any
 };
 
 }  // namespace feedline

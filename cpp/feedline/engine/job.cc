@@ -11,14 +11,18 @@ constexpr uint64_t kLeaseStep = 32 << 10;
 }  // namespace
 
 Job::Job(JobQueue& queue, JobInput input) : input(std::move(input)), queue_(queue) {
-  claim(this->input.bytes, /*anyway=*/true);
+  claim(this->input.bytes + early_bytes(), /*anyway=*/true);
 }
 
 Job::~Job() { set_lease(0); }
 
 void Job::submit(Range range, bool urgent) {
-  queue_.runtime().workers().submit(
-      {[self = shared_from_this(), range] { self->work(range); }, urgent});
+  queue_.runtime().workers().submit({[self = shared_from_this(), range] {
+                                       const EarlyReads::InUse in_use(
+                                           self->input.early_reads.get());
+                                       self->work(range);
+                                     },
+                                     urgent});
 }
 
 bool Job::is_awaited() const { return queue_.is_awaited(*this); }
@@ -75,10 +79,14 @@ bool Job::park(size_t ready, Range rest) {
 }
 
 void Job::complete(size_t tasks, uint64_t result_bytes, uint64_t largest_result) {
+  const uint64_t input_bytes = input.bytes + early_bytes();
+  const size_t requests = input.early_reads ? input.early_reads->request_count() : 0;
+  correct_claim(early_bytes(), 0);
+  if (input.early_reads) input.early_reads->clear();
   drop_reserve();
   queue_.runtime().statistics()->assembly_ns.add(busy_ns_.get());
-  queue_.flow().note_job(
-      {input.items.size(), tasks, busy_ns_.get(), input.bytes, result_bytes, largest_result});
+  queue_.flow().note_job({input.items.size(), tasks, busy_ns_.get(), input_bytes, result_bytes,
+                          largest_result, requests});
   queue_.complete(*this);
 }
 

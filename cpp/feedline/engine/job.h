@@ -8,6 +8,7 @@
 #include "feedline/engine/item.h"
 #include "feedline/engine/marks.h"
 #include "feedline/engine/meter.h"
+#include "feedline/io/early_reads.h"
 
 namespace feedline {
 
@@ -26,9 +27,10 @@ class Finisher {
 // The elements of a job as the ordering thread gathered them.
 struct JobInput {
   std::vector<Item> items;
-  std::vector<uint32_t> replay_costs;  // of each
-  uint64_t bytes = 0;                  // that they hold
-  Position after;                      // the last of them
+  std::vector<uint32_t> replay_costs;       // of each
+  uint64_t bytes = 0;                       // that they hold
+  Position after;                           // the last of them
+  std::unique_ptr<EarlyReads> early_reads;  // of their remote rows, if they have any
 };
 
 // A stretch of a job's elements, or of the rows of its batch.
@@ -92,6 +94,7 @@ class Job : public std::enable_shared_from_this<Job> {
 
   void set_lease(uint64_t bytes);  // under `mutex_`
   void drop_reserve();
+  uint64_t early_bytes() const { return input.early_reads ? input.early_reads->bytes() : 0; }
 
   std::mutex mutex_;  // guards these two
   uint64_t leased_ = 0;

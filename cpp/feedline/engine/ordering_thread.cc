@@ -48,6 +48,7 @@ uint64_t OrderingThread::pull(Item& item) {
 }
 
 void OrderingThread::gather(Item item, uint64_t cost) {
+  if (jobs_.runtime().parts().remote_row_sets > 0) remote_rows_.note(item);
   gathered_.bytes += item.held_bytes();
   gathered_.items.push_back(std::move(item));
   gathered_.replay_costs.push_back(cost);
@@ -57,7 +58,8 @@ void OrderingThread::gather(Item item, uint64_t cost) {
     position_ = {input_.save()};
     cost_since_mark_ = 0;
     submit_job();  // a job has one position, so a mark ends it
-  } else if (jobs_.flow().is_full(gathered_.items.size(), gathered_.bytes)) {
+  } else if (jobs_.flow().is_full(gathered_.items.size(), gathered_.bytes) &&
+             !remote_rows_.wants_more()) {
     submit_job();
   }
 }
@@ -67,6 +69,7 @@ void OrderingThread::submit_job() {
   const size_t count = gathered_.items.size();
   const bool is_one_batch = count == 1 && gathered_.items.front().get<PendingBatch>() != nullptr;
   gathered_.after = position_;
+  gathered_.early_reads = remote_rows_.request(jobs_.flow().share());
   auto job = (is_one_batch ? batch_job : element_job)(jobs_, std::exchange(gathered_, {}));
   gathered_.items.reserve(count);
   gathered_.replay_costs.reserve(count);

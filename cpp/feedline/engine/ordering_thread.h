@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feedline/engine/job_queue.h"
+#include "feedline/engine/remote_rows.h"
 #include "feedline/engine/stage.h"
 
 namespace feedline {
@@ -29,7 +30,8 @@ class OrderingThread final : public Driver {
   Stage& input_;
   JobQueue& jobs_;
   JobInput gathered_;
-  Position position_;  // after the last element pulled
+  RemoteRows remote_rows_;  // of `gathered_`
+  Position position_;       // after the last element pulled
   uint64_t cost_since_mark_ = 0;
   uint64_t cpu_ns_ = 0;  // of this thread, as last reported
 };

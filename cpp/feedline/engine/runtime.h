@@ -39,6 +39,7 @@ struct PartCounts {
   uint32_t sources = 0;
   size_t evaluators = 0;
   size_t open_files = 0;
+  size_t remote_row_sets = 0;
 };
 
 // The feed and each of its threads own the runtime together, and it owns the stages. So a thread

@@ -11,6 +11,7 @@
 
 namespace feedline {
 
+class EarlyReads;
 struct Item;
 
 // A file, a row set or a generator. Safe on any number of threads.
@@ -40,6 +41,10 @@ class Source {
   // Whether several elements are better loaded together, by `load_many`.
   virtual bool loads_many() const { return false; }
   virtual std::vector<Value> load_many(std::span<const uint64_t> /*numbers*/) const { return {}; }
+
+  // Whether `load` asks a store. `read_early` then adds to `reads` what it will ask for.
+  virtual bool loads_remotely() const { return false; }
+  virtual void read_early(std::span<const uint64_t> /*numbers*/, EarlyReads& /*reads*/) const {}
 
  protected:
   // The part of `origin_hash` that comes from the file.

@@ -5,7 +5,9 @@ namespace {
 
 std::vector<FileStamp> stamps_of(const ExtentIndexes& indexes) {
   std::vector<FileStamp> stamps;
-  for (const auto& one : indexes) stamps.push_back({one->path, one->version, one->offsets.back()});
+  for (const auto& one : indexes) {
+    stamps.push_back({one->path, one->version, one->offsets.back(), one->store});
+  }
   return stamps;
 }
 
@@ -26,6 +28,14 @@ std::optional<Place> ExtentRows::place(uint64_t number) const {
   const RowInFile row = numbering_.find(number);
   const ExtentIndex& index = *indexes_[row.file];
   return Place{index.path, row.number, index.offsets[row.number]};
+}
+
+void ExtentRows::read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const {
+  for (const uint64_t number : numbers) {
+    const auto [file, row] = numbering_.find(number);
+    const std::vector<uint64_t>& offsets = indexes_[file]->offsets;
+    files_.read_early(file, offsets[row], offsets[row + 1] - offsets[row], reads);
+  }
 }
 
 }  // namespace feedline

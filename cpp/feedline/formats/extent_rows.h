@@ -15,6 +15,8 @@ class ExtentRows : public RowSet {
   uint64_t size() const final { return numbering_.total(); }
   uint64_t approx_row_bytes() const final;
   std::optional<Place> place(uint64_t number) const final;
+  bool is_remote() const final { return files_.is_remote(); }
+  void read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const final;
 
  protected:
   // Reads a row's extent in one request, and returns what `decode` makes of that `Buffer`. Any

@@ -113,9 +113,9 @@ FormatPtr fixed_length_format(FixedLengthLayout layout) {
   return std::make_shared<FixedLengthFormat>(layout);
 }
 
-Buffer read_whole_file(const std::string& name) {
+Buffer read_whole_file(const std::string& name, const StorePtr& store) {
   Record record;
-  WholeFileCursor(open_file(name), {.path = name}).next(record);
+  WholeFileCursor(open_file(name, store), {.path = name}).next(record);
   return std::move(record.bytes);
 }
 

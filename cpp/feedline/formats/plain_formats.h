@@ -16,6 +16,6 @@ struct FixedLengthLayout {
 FormatPtr fixed_length_format(FixedLengthLayout layout);
 
 // The contents of the file `name`.
-Buffer read_whole_file(const std::string& name);
+Buffer read_whole_file(const std::string& name, const StorePtr& store);
 
 }  // namespace feedline

@@ -56,6 +56,11 @@ class RecordFormat {
  public:
   virtual ~RecordFormat() = default;
 
+  // The file to give to `open`.
+  virtual std::unique_ptr<File> open_named(const std::string& path) const {
+    return open_file(path);
+  }
+
   // Reads nothing yet.
   virtual std::unique_ptr<RecordCursor> open(std::unique_ptr<File> file,
                                              CursorOptions options) const = 0;
@@ -68,6 +73,9 @@ class RecordFormat {
 };
 
 using FormatPtr = std::shared_ptr<const RecordFormat>;
+
+// The same format, whose URLs lead into `store`. It must be the outermost.
+FormatPtr format_in_store(FormatPtr format, StorePtr store);
 
 // Runs `work`, and names the place in any error that it throws.
 template <class Work>

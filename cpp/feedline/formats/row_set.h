@@ -9,6 +9,8 @@
 
 namespace feedline {
 
+class EarlyReads;
+
 // Immutable, and safe on any number of threads. Every `number` must be below `size()`.
 class RowSet {
  public:
@@ -37,6 +39,12 @@ class RowSet {
     for (const uint64_t number : numbers) values.push_back(row(number));
     return values;
   }
+
+  // Whether rows come from a store, so that their reads should be requested well ahead.
+  virtual bool is_remote() const { return false; }
+
+  // Adds to `reads` what `row` or `gather` will read for these rows.
+  virtual void read_early(std::span<const uint64_t> /*numbers*/, EarlyReads& /*reads*/) const {}
 
   // The file and record that a row lies in, if it does.
   virtual std::optional<Place> place(uint64_t /*number*/) const { return std::nullopt; }

@@ -29,6 +29,11 @@ class RenumberedRows final : public RowSet {
     return rows_->rows(inner_numbers(numbers));
   }
 
+  bool is_remote() const override { return rows_->is_remote(); }
+  void read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const override {
+    rows_->read_early(inner_numbers(numbers), reads);
+  }
+
  private:
   std::vector<uint64_t> inner_numbers(std::span<const uint64_t> numbers) const {
     std::vector<uint64_t> inners(numbers.begin(), numbers.end());
@@ -90,6 +95,11 @@ class ZippedRows final : public RowSet {
       for_each_leaf(elements[i], [&](Value& leaf) { leaf = std::move((*column++)[i]); });
     }
     return elements;
+  }
+
+  bool is_remote() const override { return std::ranges::any_of(columns_, &RowSet::is_remote); }
+  void read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const override {
+    for (const RowSetPtr& column : columns_) column->read_early(numbers, reads);
   }
 
   std::optional<Place> place(uint64_t number) const override {

@@ -18,6 +18,7 @@ struct ExtentIndex {
   std::string path;
   std::string version;            // of the file, as `File::version` gave it
   std::vector<uint64_t> offsets;  // of each extent, then of the end of the file
+  StorePtr store = nullptr;
 };
 
 using ExtentIndexes = std::vector<std::shared_ptr<const ExtentIndex>>;
@@ -38,9 +39,10 @@ struct Framing {
 };
 
 // Loads the index from `cache_path` if that is sound and for this version of the file. Otherwise
-// scans the file, and stores the result there if it can.
+// scans the file, and stores the result there if it can. Of the processes that share a cache,
+// one scans while the others wait.
 ExtentIndex index_file(const Framing& framing, const std::string& path,
-                       const std::string& cache_path);
+                       const std::string& cache_path, const StorePtr& store = nullptr);
 
 // The cache's format, all little-endian: the framing's magic; the length of the file's version (8
 // bytes) and that text; the offsets (8 each); the CRC-32C of all before.

@@ -8,13 +8,6 @@ namespace {
 
 RemoteFileSystem* remote_files = nullptr;
 
-bool is_remote(const std::string& name) {
-  if (name.find('\0') != std::string::npos) {
-    reject("a file name cannot hold a zero byte: ", quote(name));
-  }
-  return remote_files != nullptr && name.find("://") != std::string::npos;
-}
-
 }  // namespace
 
 size_t File::read_fully(uint64_t offset, char* to, size_t size) {
@@ -29,12 +22,22 @@ size_t File::read_fully(uint64_t offset, char* to, size_t size) {
 
 void set_remote_file_system(RemoteFileSystem* remote) { remote_files = remote; }
 
-std::unique_ptr<File> open_file(const std::string& name) {
-  return is_remote(name) ? remote_files->open(name) : open_local_file(name);
+RemoteFileSystem* remote_file_system(const std::string& name, const StorePtr& store) {
+  if (name.find('\0') != std::string::npos) {
+    reject("a file name cannot hold a zero byte: ", quote(name));
+  }
+  if (name.find("://") == std::string::npos) return nullptr;
+  return store ? store.get() : remote_files;
 }
 
-std::unique_ptr<Sink> create_file(const std::string& name, bool atomic) {
-  return is_remote(name) ? remote_files->create(name) : create_local_file(name, atomic);
+std::unique_ptr<File> open_file(const std::string& name, const StorePtr& store) {
+  RemoteFileSystem* remote = remote_file_system(name, store);
+  return remote != nullptr ? remote->open(name) : open_local_file(name);
+}
+
+std::unique_ptr<Sink> create_file(const std::string& name, bool atomic, const StorePtr& store) {
+  RemoteFileSystem* remote = remote_file_system(name, store);
+  return remote != nullptr ? remote->create(name) : create_local_file(name, atomic);
 }
 
 }  // namespace feedline

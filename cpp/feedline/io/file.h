@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -47,23 +48,55 @@ class Sink {
   virtual void commit() = 0;
 };
 
+class PendingRead;
+class RemoteFileSystem;
+
+// Where the URLs of one source or writer lead, with its keys and endpoint. Null stands for the one
+// that `set_remote_file_system` was given.
+using StorePtr = std::shared_ptr<RemoteFileSystem>;
+
+// What a file was when it was indexed.
+struct FileStamp {
+  std::string path;
+  std::string version;  // as `File::version` gave it
+  uint64_t size = 0;
+  StorePtr store = nullptr;
+};
+
+// Bytes that lie within a remote file, and where they are to go.
+struct RangeRequest {
+  const FileStamp* file;
+  uint64_t offset;
+  uint64_t size;
+  std::shared_ptr<PendingRead> result;
+};
+
 // Serves the names that hold "://". The bindings implement it.
 class RemoteFileSystem {
  public:
   virtual ~RemoteFileSystem() = default;
 
   virtual std::unique_ptr<File> open(const std::string& url) = 0;
+  // For reads at random. It may trust the stamp, if each read then fails on another version.
+  virtual std::unique_ptr<File> reopen(const FileStamp& stamp) { return open(stamp.path); }
+  // Sees to it that each result is finished or failed, sooner or later, on any thread. The stamps
+  // need only last for this call.
+  virtual void start_reads(std::span<const RangeRequest> requests) = 0;
   virtual std::unique_ptr<Sink> create(const std::string& url) = 0;
 };
 
 // Called once, before any file is opened. `remote` must live for good.
 void set_remote_file_system(RemoteFileSystem* remote);
 
+// What serves `name`; null for a local file.
+RemoteFileSystem* remote_file_system(const std::string& name, const StorePtr& store);
+
 // Does not block on a named pipe. Any number of files may be open at once: they share a budget of
 // descriptors.
-std::unique_ptr<File> open_file(const std::string& name);
+std::unique_ptr<File> open_file(const std::string& name, const StorePtr& store = nullptr);
 
 // With `atomic`, the target stays as it was until `commit` replaces it with the whole, synced file.
-std::unique_ptr<Sink> create_file(const std::string& name, bool atomic);
+std::unique_ptr<Sink> create_file(const std::string& name, bool atomic,
+                                  const StorePtr& store = nullptr);
 
 }  // namespace feedline

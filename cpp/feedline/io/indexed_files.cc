@@ -3,9 +3,18 @@
 #include "feedline/base/error.h"
 
 namespace feedline {
+namespace {
+
+RemoteFileSystem* remote_of(const FileStamp& stamp) {
+  return remote_file_system(stamp.path, stamp.store);
+}
+
+}  // namespace
 
 IndexedFiles::IndexedFiles(std::vector<FileStamp> stamps)
-    : stamps_(std::move(stamps)), files_(stamps_.size()) {}
+    : stamps_(std::move(stamps)),
+      is_remote_(std::ranges::any_of(stamps_, remote_of)),
+      files_(stamps_.size()) {}
 
 IndexedFiles::~IndexedFiles() {
   for (File* file : files_) delete file;
@@ -14,17 +23,24 @@ IndexedFiles::~IndexedFiles() {
 File& IndexedFiles::opened(size_t file) const {
   File* known = files_[file];
   if (known != nullptr) return *known;
-  std::unique_ptr<File> fresh = open_file(stamps_[file].path);
-  if (fresh->version() != stamps_[file].version || fresh->size() != stamps_[file].size) {
+  const FileStamp& stamp = stamps_[file];
+  RemoteFileSystem* remote = remote_of(stamp);
+  std::unique_ptr<File> fresh = remote != nullptr ? remote->reopen(stamp) : open_file(stamp.path);
+  if (fresh->version() != stamp.version || fresh->size() != stamp.size) {
     fail(Code::kDataLoss, "the file has changed since it was indexed");
   }
   return files_[file].compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 
 void IndexedFiles::read(size_t file, uint64_t offset, char* to, size_t size) const {
+  if (is_remote_ && EarlyReads::take(stamps_[file], offset, to, size)) return;
   if (opened(file).read_fully(offset, to, size) < size) {
     fail(Code::kDataLoss, "the file has been cut short since it was indexed");
   }
+}
+
+void IndexedFiles::read_early(size_t file, uint64_t offset, size_t size, EarlyReads& reads) const {
+  if (remote_of(stamps_[file]) != nullptr) reads.add(stamps_[file], offset, size);
 }
 
 }  // namespace feedline

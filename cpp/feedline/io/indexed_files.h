@@ -5,16 +5,10 @@
 #include <atomic>
 #include <vector>
 
+#include "feedline/io/early_reads.h"
 #include "feedline/io/file.h"
 
 namespace feedline {
-
-// What a file was when it was indexed.
-struct FileStamp {
-  std::string path;
-  std::string version;  // as `File::version` gave it
-  uint64_t size = 0;
-};
 
 // Opens each file at its first read, and keeps it. Safe on any number of threads, and in a forked
 // child, since it has no lock.
@@ -28,10 +22,16 @@ class IndexedFiles {
   // Reads exactly `size` bytes. Throws kDataLoss if the file is not as it was indexed.
   void read(size_t file, uint64_t offset, char* to, size_t size) const;
 
+  // Whether any of the files is behind a URL.
+  bool is_remote() const { return is_remote_; }
+  // Adds to `reads` what a later `read` will ask for, unless that file is local.
+  void read_early(size_t file, uint64_t offset, size_t size, EarlyReads& reads) const;
+
  private:
   File& opened(size_t file) const;
 
   std::vector<FileStamp> stamps_;
+  bool is_remote_;
   mutable std::vector<std::atomic<File*>> files_;  // owned; null until the first read
 };
 

@@ -70,8 +70,9 @@ class RegularFile final : public File {
 
   std::optional<uint64_t> size() const override { return status_.st_size; }
 
+  // Without the inode's number, which a bucket's mount draws anew and a copy does not keep.
   std::string version() const override {
-    return concat(status_.st_ino, "-", status_.st_mtim.tv_sec, ".", status_.st_mtim.tv_nsec);
+    return concat(status_.st_mtim.tv_sec, ".", status_.st_mtim.tv_nsec);
   }
 
  private:

@@ -95,7 +95,7 @@ void ReadAhead::schedule(bool demanded) {
 
 void ReadAhead::open() {
   setup_.runtime.check_running();
-  std::unique_ptr<File> file = open_file(options_.path);
+  std::unique_ptr<File> file = format_->open_named(options_.path);
   const uint64_t limit = policy_.buffer_bytes(file->is_remote());
   file->limit_buffers(limit);
   buffers_.resize(std::min(limit, file->is_remote() ? kRemoteBytes : Input::kWindow));

@@ -17,8 +17,10 @@ class RowsStage final : public Stage, Source {
         repeats_(epochs.repeats),
         row_bytes_(rows_->approx_row_bytes()),
         reads_many_(rows_->reads_many()),
+        is_remote_(rows_->is_remote()),
         shuffle_(epochs.shuffle),
         end_epoch_(epochs.count ? epochs.first + *epochs.count : UINT64_MAX) {
+    if (is_remote_) ++setup.runtime.parts().remote_row_sets;
     enter(epochs.first, 0);
   }
 
@@ -56,6 +58,10 @@ class RowsStage final : public Stage, Source {
   std::vector<Value> load_many(std::span<const uint64_t> numbers) const override {
     const Working working(setup_.meter);
     return rows_->rows(numbers);
+  }
+  bool loads_remotely() const override { return is_remote_; }
+  void read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const override {
+    rows_->read_early(numbers, reads);
   }
   std::optional<Value> load_columns(std::span<const uint64_t> numbers) const override {
     return rows_->gather(numbers);
@@ -115,6 +121,7 @@ class RowsStage final : public Stage, Source {
   const uint64_t repeats_;
   const uint64_t row_bytes_;
   const bool reads_many_;
+  const bool is_remote_;
   const bool shuffle_;
   const uint64_t end_epoch_;
   uint64_t epoch_ = 0;

@@ -11,6 +11,7 @@ T = TypeVar("T")
 def in_background(fn: Callable[..., T], *args: Any) -> Future[T]:
     """Uses a daemon thread, since an executor would hold up the exit for a call that stalls."""
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # a thread cannot be cancelled
 
     def run() -> None:
         try:

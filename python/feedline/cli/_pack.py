@@ -22,8 +22,8 @@ from feedline._stream import Stream
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
 from feedline.cli._image_folder import list_images
-from feedline.cli._pack_lines import write_examples
 from feedline.cli._images import rotation_advice
+from feedline.cli._pack_lines import write_examples
 from feedline.ops import ReadFile
 
 _SHARD_BYTES = 256 << 20

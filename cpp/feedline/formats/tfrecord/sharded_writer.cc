@@ -12,10 +12,11 @@ std::string five_digits(size_t number) {
 
 }  // namespace
 
-DealingWriter::DealingWriter(const std::string& prefix, size_t count, Compression compression) {
+DealingWriter::DealingWriter(const std::string& prefix, size_t count, Compression compression,
+                             const StorePtr& store) {
   for (size_t i = 0; i < count; ++i) {
     paths_.push_back(concat(prefix, "-", five_digits(i), "-of-", five_digits(count)));
-    shards_.push_back(std::make_unique<TFRecordWriter>(paths_.back(), compression, true));
+    shards_.push_back(std::make_unique<TFRecordWriter>(paths_.back(), compression, true, store));
   }
 }
 
@@ -49,11 +50,13 @@ bool DealingWriter::abandon() {
   return dropped;
 }
 
-RollingWriter::RollingWriter(std::string prefix, uint64_t shard_bytes, Compression compression)
+RollingWriter::RollingWriter(std::string prefix, uint64_t shard_bytes, Compression compression,
+                             StorePtr store)
     : prefix_(std::move(prefix)),
       shard_bytes_(shard_bytes),
       compression_(compression),
-      shard_(std::make_unique<TFRecordWriter>(next_path(), compression, true)) {}
+      store_(std::move(store)),
+      shard_(std::make_unique<TFRecordWriter>(next_path(), compression, true, store_)) {}
 
 std::string RollingWriter::next_path() const {
   return concat(prefix_, "-", five_digits(published_.size()));
@@ -74,7 +77,7 @@ void RollingWriter::write(std::span<const std::string_view> payloads) {
   for (const std::string_view payload : payloads) {
     const uint64_t size = payload.size() + kRecordFraming;
     if (used_ > 0 && used_ + size > shard_bytes_) publish();
-    if (!shard_) shard_ = std::make_unique<TFRecordWriter>(next_path(), compression_, true);
+    if (!shard_) shard_ = std::make_unique<TFRecordWriter>(next_path(), compression_, true, store_);
     shard_->write(payload);
     used_ += size;
     if (used_ >= shard_bytes_) publish();

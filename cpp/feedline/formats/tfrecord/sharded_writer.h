@@ -29,7 +29,8 @@ class ShardedWriter {
 // Deals the records out in turn to "prefix-00000-of-00010" and so on, which all appear on `close`.
 class DealingWriter final : public ShardedWriter {
  public:
-  DealingWriter(const std::string& prefix, size_t count, Compression compression);
+  DealingWriter(const std::string& prefix, size_t count, Compression compression,
+                const StorePtr& store);
 
   void write(std::span<const std::string_view> payloads) override;
   void close() override;
@@ -48,7 +49,7 @@ class DealingWriter final : public ShardedWriter {
 // record. Each appears once it is full; `paths` has those that have.
 class RollingWriter final : public ShardedWriter {
  public:
-  RollingWriter(std::string prefix, uint64_t shard_bytes, Compression compression);
+  RollingWriter(std::string prefix, uint64_t shard_bytes, Compression compression, StorePtr store);
 
   void write(std::span<const std::string_view> payloads) override;
   void close() override;
@@ -62,6 +63,7 @@ class RollingWriter final : public ShardedWriter {
   const std::string prefix_;
   const uint64_t shard_bytes_;
   const Compression compression_;
+  const StorePtr store_;
   std::mutex mutex_;  // guards all below
   std::vector<std::string> published_;
   std::unique_ptr<TFRecordWriter> shard_;  // null between shards

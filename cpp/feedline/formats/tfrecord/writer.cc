@@ -14,10 +14,11 @@ void append_number(std::string& out, T number) {
 
 }  // namespace
 
-TFRecordWriter::TFRecordWriter(std::string path, Compression compression, bool atomic)
+TFRecordWriter::TFRecordWriter(std::string path, Compression compression, bool atomic,
+                               const StorePtr& store)
     : path_(std::move(path)),
       atomic_(atomic),
-      sink_(deflated(create_file(path_, atomic), compression)) {}
+      sink_(deflated(create_file(path_, atomic, store), compression)) {}
 
 // The caller holds the lock.
 template <class Work>

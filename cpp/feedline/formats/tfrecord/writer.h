@@ -12,7 +12,8 @@ namespace feedline {
 // abandoned too, so that a file with a hole is never published.
 class TFRecordWriter {
  public:
-  TFRecordWriter(std::string path, Compression compression, bool atomic);
+  TFRecordWriter(std::string path, Compression compression, bool atomic,
+                 const StorePtr& store = nullptr);
 
   const HomeProcess& home() const { return home_; }
 

@@ -16,9 +16,9 @@ constexpr uint32_t kLlmCEvaluationMagic = 20240522;
 
 // An open file, with enough of its start for any header.
 struct Opened {
-  explicit Opened(const std::string& path) : file(open_file(path)) {
+  Opened(const std::string& path, const StorePtr& store) : file(open_file(path, store)) {
     if (!file->size()) reject("a pipe cannot be read at random");
-    stamp = {path, file->version(), *file->size()};
+    stamp = {path, file->version(), *file->size(), store};
     start.resize(file->read_fully(0, start.data(), start.size()));
   }
 
@@ -147,9 +147,10 @@ TokenFile lone_file(const Opened& data, std::optional<DType> dtype) {
 }
 
 // With a `dtype`, an ".idx" of another kind is none of our business.
-std::optional<MegatronHeader> index_beside(const std::string& path, std::optional<DType> dtype) {
+std::optional<MegatronHeader> index_beside(const std::string& path, std::optional<DType> dtype,
+                                           const StorePtr& store) {
   return in_file(path, [&]() -> std::optional<MegatronHeader> {
-    const Opened index(path);
+    const Opened index(path, store);
     if (dtype && !index.start.starts_with(kMegatronMagic)) return std::nullopt;
     return read_megatron_header(index);
   });
@@ -158,10 +159,10 @@ std::optional<MegatronHeader> index_beside(const std::string& path, std::optiona
 }  // namespace
 
 TokenFile describe(const std::string& path, const std::optional<std::string>& index_path,
-                   std::optional<DType> dtype) {
-  const auto megatron = index_path ? index_beside(*index_path, dtype) : std::nullopt;
+                   std::optional<DType> dtype, const StorePtr& store) {
+  const auto megatron = index_path ? index_beside(*index_path, dtype, store) : std::nullopt;
   return in_file(path, [&] {
-    const Opened data(path);
+    const Opened data(path, store);
     if (megatron) require_size(data.stamp, megatron->data_bytes, "its index");
     TokenFile file = megatron ? TokenFile{data.stamp, megatron->dtype, 0, megatron->index}
                               : lone_file(data, dtype);

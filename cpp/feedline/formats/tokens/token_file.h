@@ -32,6 +32,6 @@ struct TokenFile {
 // Reads the headers, and holds the file's size to them. `index_path` names the ".idx" beside the
 // file, if there is one. `dtype` is needed for a bare file, and must agree with any other.
 TokenFile describe(const std::string& path, const std::optional<std::string>& index_path,
-                   std::optional<DType> dtype);
+                   std::optional<DType> dtype, const StorePtr& store = nullptr);
 
 }  // namespace feedline::tokens

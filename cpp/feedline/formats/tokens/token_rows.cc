@@ -74,6 +74,15 @@ class Windows final : public RowSet {
     return Place{files_[row.file].stamp.path, row.number, offset_of(row)};
   }
 
+  bool is_remote() const override { return data_.is_remote(); }
+
+  void read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const override {
+    for (const uint64_t number : numbers) {
+      const RowInFile row = numbering_.find(number);
+      data_.read_early(row.file, offset_of(row), row_bytes_, reads);
+    }
+  }
+
  private:
   uint64_t offset_of(RowInFile row) const {
     return files_[row.file].first_byte + row.number * step_bytes_;
@@ -125,6 +134,33 @@ class Sequences final : public RowSet {
   std::optional<Place> place(uint64_t number) const override {
     const RowInFile row = numbering_.find(number);
     return Place{files_[row.file].stamp.path, row.number};
+  }
+
+  bool is_remote() const override { return data_.is_remote(); }
+
+  // Only the index tells where the tokens lie, so this waits for its entries.
+  void read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const override {
+    std::vector<RowInFile> rows;
+    rows.reserve(numbers.size());
+    for (const uint64_t number : numbers) rows.push_back(numbering_.find(number));
+    for (const auto [file, row] : rows) {
+      const uint64_t at = files_[file].sequences->length_at(row);
+      indexes_.read_early(file, at, sizeof(Extent::length), reads);
+    }
+    for (const auto [file, row] : rows) {
+      const uint64_t at = files_[file].sequences->offset_at(row);
+      indexes_.read_early(file, at, sizeof(Extent::offset), reads);
+    }
+    reads.start();
+    const EarlyReads::InUse in_use(&reads);
+    for (const RowInFile row : rows) {
+      try {
+        const Extent extent = look_up(row);
+        data_.read_early(row.file, extent.offset, extent.length * item_size(dtype_), reads);
+      } catch (const Error& error) {
+        if (error.code == Code::kCancelled) throw;  // any other comes again, in the row's turn
+      }
+    }
   }
 
  private:

@@ -89,12 +89,17 @@ class DecodeTensor final : public Op {
 
 class ReadFile final : public Op {
  public:
+  explicit ReadFile(StorePtr store) : store_(std::move(store)) {}
+
   Value apply(const Value& input, OpCall& call) const override {
     if (call.trail != nullptr) call.trail->events.emplace_back(Trail::Load{this});
-    return decode_each(input, DType::kString, [](const Bytes& name) {
-      return Bytes(read_whole_file(std::string(name.view())));
+    return decode_each(input, DType::kString, [this](const Bytes& name) {
+      return Bytes(read_whole_file(std::string(name.view()), store_));
     });
   }
+
+ private:
+  StorePtr store_;
 };
 
 }  // namespace
@@ -107,7 +112,7 @@ OpPtr make_decode_tensor(std::optional<DType> expected) {
   return std::make_shared<DecodeTensor>(expected);
 }
 
-OpPtr make_read_file() { return std::make_shared<ReadFile>(); }
+OpPtr make_read_file(StorePtr store) { return std::make_shared<ReadFile>(std::move(store)); }
 
 bool is_read_file(const Op& op) { return dynamic_cast<const ReadFile*>(&op) != nullptr; }
 

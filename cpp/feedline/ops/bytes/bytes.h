@@ -1,6 +1,7 @@
 // Ops that turn bytes into something else. Each also takes an array of strings, and keeps its axes.
 #pragma once
 
+#include "feedline/io/file.h"
 #include "feedline/ops/op.h"
 
 namespace feedline {
@@ -9,7 +10,7 @@ namespace feedline {
 OpPtr make_decode_raw(DType dtype, const Shape& shape);
 // Rejects a tensor of another dtype than `expected`, if that is given.
 OpPtr make_decode_tensor(std::optional<DType> expected);
-OpPtr make_read_file();
+OpPtr make_read_file(StorePtr store);
 bool is_read_file(const Op& op);
 
 }  // namespace feedline
