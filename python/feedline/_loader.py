@@ -1,16 +1,18 @@
 """What the PyTorch and JAX loaders share: epochs, saved positions and working ahead."""
 
+import atexit
 import copy
 import inspect
 import operator
+import queue
+import threading
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import feedline as fl
-from feedline._base.background import in_background
 from feedline._plan.order_nodes import Select
 from feedline._run.state import RULES
 from feedline.errors import Error, FailedPreconditionError
@@ -119,25 +121,51 @@ class EpochLoader(ABC):
         """The feed's batches as the framework's arrays, each with the position after it."""
 
 
-def one_ahead(feed: fl.Feed, convert: Callable[[Any], Any]) -> Iterator[tuple[Any, Position]]:
-    """Takes and converts the next batch on another thread while this one is in use."""
+def one_ahead(
+    feed: fl.Feed, convert: Callable[[Any], Any]
+) -> Generator[tuple[Any, Position], None, None]:
+    """Takes and converts the next batch on another thread while this one is in use.
 
-    def take() -> tuple[Any, Position] | None:
-        for batch in feed:
-            return convert(batch), _position_now(feed)
-        return None
+    However it ends, even at the interpreter's exit, it closes the feed and joins the thread: a
+    thread that is still inside a framework's C++ while Python shuts down aborts the process.
+    """
+    wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
+    taken: queue.SimpleQueue[tuple[Any, Position] | BaseException] = queue.SimpleQueue()
 
-    coming = in_background(take)
-    while (taken := coming.result()) is not None:
-        coming = in_background(take)
-        yield taken
+    def take() -> None:
+        try:
+            while wanted.get():
+                taken.put((convert(next(feed)), fixed(feed.state_dict)))
+        except BaseException as error:
+            taken.put(error)
 
+    def stop() -> None:
+        wanted.put(False)
+        feed.close()
+        if thread is not threading.current_thread():  # the garbage collector may run on any
+            thread.join()
 
-def _position_now(feed: fl.Feed) -> Position:
+    thread = threading.Thread(target=take, name="feedline-loader", daemon=True)
+    thread.start()
+    atexit.register(stop)
     try:
-        state = feed.state_dict()
+        wanted.put(True)
+        while not isinstance(result := taken.get(), BaseException):
+            wanted.put(True)
+            yield result
+        if not isinstance(result, StopIteration):
+            raise result
+    finally:
+        atexit.unregister(stop)
+        stop()
+
+
+def fixed(position: Position) -> Position:
+    """What `position` gives now, however far its feed goes on."""
+    try:
+        state = position()
     except Error:
-        return feed.state_dict  # A stream without a state says so if it is ever asked for one.
+        return position  # A stream without a state says so if it is ever asked for one.
     return lambda: state
 
 

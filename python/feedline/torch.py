@@ -1,7 +1,12 @@
 """Streams as PyTorch tensors. Needs the `torch` extra."""
 
-import os
-from collections.abc import Callable, Iterator
+import contextlib
+import json
+import logging
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,26 +16,40 @@ from numpy.typing import NDArray
 import feedline as fl
 from feedline._base.arrays import bfloat16, is_bfloat16
 from feedline._loader import EpochLoader, Position, map_values, one_ahead
+from feedline._run import launchers
+from feedline._trainers import division
+from feedline._trainers.state_parts import StateParts
 
-__all__ = ["Loader", "rank_and_size"]
+__all__ = ["Checkpoint", "Loader", "rank_and_size"]
 
 Change = Callable[[torch.Tensor], torch.Tensor]
+
+_LIGHTNING_FIT_LOOPS = ("lightning.pytorch.loops.fit_loop", "pytorch_lightning.loops.fit_loop")
 
 
 def rank_and_size() -> tuple[int, int]:
     """This process's rank and the number of ranks, for `shard` and `split_batches`.
 
-    They come from `torch.distributed` once it is set up, else from `RANK` and `WORLD_SIZE`.
-    With neither they are `(0, 1)`.
+    They come from `torch.distributed` once it is set up. Until then they come from `RANK` and
+    `WORLD_SIZE`, or else from `mpirun`, a step of `srun` or Lightning's launcher. With none of
+    these they are `(0, 1)`.
     """
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return torch.distributed.get_rank(), torch.distributed.get_world_size()
-    rank, size = os.environ.get("RANK"), os.environ.get("WORLD_SIZE")
-    if (rank or "0", size or "1") == ("0", "1"):
+    if group := _process_group():
+        found: launchers.Launch | None = launchers.Launch("torch.distributed", *group)
+    else:
+        found = launchers.launch()
+    if found is None:
         return 0, 1
-    if not (rank and size and rank.isdecimal() and size.isdecimal() and int(rank) < int(size)):
-        raise ValueError(f"RANK={rank!r} and WORLD_SIZE={size!r} do not name one of the ranks")
-    return int(rank), int(size)
+    logging.getLogger("feedline").info(
+        "rank %d of %d, by %s", found.rank, found.size, found.launcher
+    )
+    return found.rank, found.size
+
+
+def _process_group() -> division.Share | None:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return division.Share(torch.distributed.get_rank(), torch.distributed.get_world_size())
+    return None
 
 
 class Loader(EpochLoader):
@@ -42,17 +61,26 @@ class Loader(EpochLoader):
         stream: One epoch of batches.
         device: Where the tensors go. On the CPU they share the batch's memory. For a CUDA
             device, the next batch is copied through pinned memory while this one is in use.
+        replicated: Says that all ranks are meant to get the same batches, which silences the
+            warning about that.
         **start_options: For `Stream.start`.
     """
+
+    # Also for loaders that version 0.1 pickled.
+    _replicated = False
+    _has_warned = False
+    _copy_stream: torch.cuda.Stream | None = None
 
     def __init__(
         self,
         stream: fl.Stream,
         *,
         device: torch.device | str | int | None = None,
+        replicated: bool = False,
         **start_options: Any,
     ) -> None:
         super().__init__(stream, start_options)
+        self._replicated = bool(replicated)
         try:
             self._device = torch.device("cpu" if device is None else device)
         except RuntimeError as error:
@@ -60,15 +88,98 @@ class Loader(EpochLoader):
         if self._device.type == "cuda" and not torch.cuda.is_available():
             raise ValueError(f"device is {self._device}, but PyTorch finds no CUDA device")
 
+    def state_dict(self) -> dict[str, Any]:
+        # Lightning asks every rank for its state, but keeps only that of rank 0.
+        return self._state_of_all_ranks() if _is_lightning_saving() else super().state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if isinstance(state, Mapping) and "parts" in state:
+            state = self._state_parts().join(state["parts"])
+        super().load_state_dict(state)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_copy_stream": None}
+
+    def _state_parts(self) -> StateParts:
+        return StateParts(self.dataset, None if self._replicated else _process_group())
+
+    def _state_of_all_ranks(self) -> dict[str, Any]:
+        """A state that loads on every rank. All must call this together."""
+        state, own, group = super().state_dict(), self._state_parts(), _process_group()
+        if own.are_shared or group is None or group.among == 1:
+            return state
+        gathered: list[Any] = [None] * group.among
+        torch.distributed.all_gather_object(gathered, own.split(state))
+        return {**state, "parts": {name: part for one in gathered for name, part in one.items()}}
+
     def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
-        if self._device.type == "cuda":
-            return _cuda_batches(feed, self._device)
-        return ((_tensors(batch, lambda t: t.to(self._device)), feed.state_dict) for batch in feed)
+        self._warn_if_undivided()
+        if self._device.type != "cuda":
+            to_device: Change = lambda tensor: tensor.to(self._device)  # noqa: E731
+            return ((_tensors(batch, to_device), feed.state_dict) for batch in feed)
+        # PyTorch reuses freed GPU memory only on the stream that it was allocated on.
+        if self._copy_stream is None:
+            self._copy_stream = torch.cuda.Stream(self._device)  # type: ignore[no-untyped-call]
+        return _cuda_batches(feed, self._copy_stream)
+
+    def _warn_if_undivided(self) -> None:
+        group = _process_group()
+        if self._replicated or self._has_warned or group is None or group.among == 1:
+            return
+        if not division.shares(self.dataset):
+            self._has_warned = True
+            warnings.warn(
+                f"torch.distributed has {group.among} ranks, but this stream is not divided, so "
+                "they all get the same rows. End it with split_batches(*rank_and_size()), and "
+                "build it once the ranks have started: under Lightning, in train_dataloader(). "
+                "If the same rows are meant, pass replicated=True",
+                stacklevel=4,
+            )
 
 
-def _cuda_batches(feed: fl.Feed, device: torch.device) -> Iterator[tuple[Any, Position]]:
-    side = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+class Checkpoint:
+    """Stands for a loader in `torch.distributed.checkpoint.save` and `load`.
 
+    Those flatten dicts, load only the keys that are there already, and keep one rank's copy of each
+    key. So this has a string for each lane or shard, under a name that does not depend on the rank.
+    """
+
+    _WITNESS = "format"  # all ranks have this key, so it tells whether anything was loaded
+
+    def __init__(self, loader: Loader) -> None:
+        if not isinstance(loader, Loader):
+            raise TypeError(f"loader must be a feedline.torch.Loader, not {type(loader).__name__}")
+        self._loader = loader
+        self._handed_out: dict[str, str] = {}
+
+    def state_dict(self) -> dict[str, str]:
+        """This rank's parts of the loader's state."""
+        parts = self._loader._state_parts().split(self._loader.state_dict())
+        contents = {self._WITNESS: {"version": 1}, **parts}
+        self._handed_out = {name: json.dumps(part) for name, part in contents.items()}
+        return dict(self._handed_out)
+
+    def load_state_dict(self, state: Mapping[str, str]) -> None:
+        """Makes the loader go on from `state`, which must have all of this rank's parts."""
+        # Under `allow_partial_load`, a key that the checkpoint lacks keeps the very same string.
+        loaded = {
+            name: text for name, text in state.items() if text is not self._handed_out.get(name)
+        }
+        texts = loaded if self._WITNESS in loaded else state
+        parts = {name: json.loads(text) for name, text in texts.items()}
+        self._loader.load_state_dict(self._loader._state_parts().join(parts))
+
+
+def _is_lightning_saving() -> bool:
+    """Lightning has no hook for a loader, and any other caller may be one rank alone."""
+    return any(
+        frame.f_code.co_name == "on_save_checkpoint"
+        and frame.f_globals.get("__name__") in _LIGHTNING_FIT_LOOPS
+        for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+
+
+def _cuda_batches(feed: fl.Feed, side: torch.cuda.Stream) -> Iterator[tuple[Any, Position]]:
     def copy(batch: Any) -> Any:
         # A new thread is on device 0. Leaving the `with` would go back there, and so every rank
         # would make a context on that GPU.
@@ -85,8 +196,9 @@ def _cuda_batches(feed: fl.Feed, device: torch.device) -> Iterator[tuple[Any, Po
         tensor.record_stream(torch.cuda.current_stream(side.device))
         return tensor
 
-    for batch, position in one_ahead(feed, copy):
-        yield _tensors(batch, hand_over), position
+    with contextlib.closing(one_ahead(feed, copy)) as batches:
+        for batch, position in batches:
+            yield _tensors(batch, hand_over), position
 
 
 def _pinned(tensor: torch.Tensor) -> torch.Tensor:

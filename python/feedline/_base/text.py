@@ -3,7 +3,11 @@
 import re
 
 # A password may hold "/" or "@". After a port, or a host with no colon, "@" is part of the path.
-_USER_INFO = re.compile(r"(?<=://)(?:[^/:\[]*:(?!\d{2,5}/|:)[^@]*@(?:[^/]*@)?|[^/]*@)")
+# Before an Azure account, "@" follows the name of a container.
+_USER_INFO = re.compile(
+    r"(?<=://)(?![a-z0-9$-]+@[a-z0-9]+\.(?:dfs|blob)\.core\.)"
+    r"(?:[^/:\[]*:(?!\d{2,5}/|:)[^@]*@(?:[^/]*@)?|[^/]*@)"
+)
 _QUERY = re.compile(r"\?[^/=]*=.*", re.DOTALL)
 
 
@@ -15,6 +19,12 @@ def printable(text: str) -> str:
 def without_credentials(name: str) -> str:
     """Drops a URL's user, password and query, where signatures live. Paths stay as they are."""
     return _QUERY.sub("", _USER_INFO.sub("", name)) if "://" in name else name
+
+
+def split_query(name: str) -> tuple[str, str]:
+    """A URL up to its query, and the query with its "?". A path has none."""
+    query = _QUERY.search(name) if "://" in name else None
+    return (name[: query.start()], query[0]) if query else (name, "")
 
 
 def credentials_in(url: str) -> list[str]:

@@ -1,6 +1,7 @@
 """From paths, globs and URLs to the files that they name."""
 
 import contextlib
+import copy
 import glob
 import itertools
 import logging
@@ -11,12 +12,13 @@ from typing import Any, NamedTuple
 
 from feedline._base.text import printable, without_credentials
 from feedline._io import patterns
+from feedline._io.storage import Storage, StorageOptions
 from feedline.errors import NotFoundError
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Files = Path | Iterable[Path]
 
-_PARALLEL_LOOK_UPS = 16
+_NAMES_AT_ONCE = 1024  # so that a long range with a wrong name fails early
 _SHARDS_NAMED = 3
 
 
@@ -24,6 +26,7 @@ class Match(NamedTuple):
     name: str
     size: int
     markers: tuple["Match", ...] = ()  # next to it, which the same glob passed over
+    storage: Storage | None = None  # of a URL
 
     def current_size(self) -> int:
         """For a local file that is still there, its size now."""
@@ -32,7 +35,7 @@ class Match(NamedTuple):
         return self.size
 
 
-def match_filenames_once(files: Files) -> list[str]:
+def match_filenames_once(files: Files, *, storage_options: StorageOptions = None) -> list[str]:
     """The sorted names of the regular files that paths, globs or URLs match.
 
     One that matches nothing as written may hold `{000..127}` or `{a,b}`, or end in `@128`. Every
@@ -41,18 +44,48 @@ def match_filenames_once(files: Files) -> list[str]:
     Raises:
         NotFoundError: If one of them matches nothing.
     """
-    return sorted((match.name for match in match_files(files)), key=os.fsencode)
+    matches = match_files(files, storage_options)
+    return sorted((match.name for match in matches), key=os.fsencode)
 
 
-def match_files(files: Files) -> list[Match]:
+def match_files(files: Files, options: StorageOptions | Storage = None) -> list[Match]:
     """The matches of each pattern in turn, so that a list of names keeps its order."""
+    storage = options if isinstance(options, Storage) else Storage(options)
     several = isinstance(files, Iterable) and not isinstance(files, str | bytes)
     given = [path_name("files", one) for one in (files if several else [files])]  # type: ignore[union-attr]
     if not given:
         raise ValueError("files is empty")
     if isinstance(files, set | frozenset):  # its order differs between processes
         given.sort(key=os.fsencode)
-    return [match for pattern in given for match in _match_or_raise(pattern)]
+    return [
+        match
+        for pattern, found in match_as_written(given, storage)
+        for match in found or _match_expanded(pattern, storage)
+    ]
+
+
+def match_as_written(names: Iterable[str], storage: Storage) -> Iterator[tuple[str, list[Match]]]:
+    """Each name or glob with its matches, if any. URLs are looked up together."""
+    rest = iter(names)
+    while some := list(itertools.islice(rest, _NAMES_AT_ONCE)):
+        remote = _match_urls([name for name in some if "://" in name], storage)
+        for name in some:
+            found = remote[name] if name in remote else _match_path(name)
+            matches = _without_markers(name, found)
+            _warn_of_missing_shards(name, matches)
+            yield name, matches
+
+
+def storage_of(matches: Iterable[Match]) -> Storage | None:
+    """What the core needs to open these files; None if all are local."""
+    by_url = {match.name: match.storage for match in matches if "://" in match.name}
+    if not by_url:
+        return None
+    first = next(iter(by_url.values())) or Storage()  # version 0.1 pickled none
+    if others := {url: one for url, one in by_url.items() if one and one is not first}:
+        first = copy.copy(first)
+        first.others = others
+    return first
 
 
 def with_markers(matches: Iterable[Match]) -> list[Match]:
@@ -60,7 +93,7 @@ def with_markers(matches: Iterable[Match]) -> list[Match]:
     return [
         one
         for match in matches
-        for one in sorted([Match(match.name, match.size), *match.markers], key=_by_name)
+        for one in sorted([match._replace(markers=()), *match.markers], key=_by_name)
     ]
 
 
@@ -77,13 +110,12 @@ def path_name(argument: str, path: Any) -> str:
     return os.fsdecode(path)
 
 
-def _match_or_raise(pattern: str) -> list[Match]:
-    if matches := _match_as_written(pattern):
-        return matches
+def _match_expanded(pattern: str, storage: Storage) -> list[Match]:
     if (names := patterns.expansions(pattern)) is None:
         is_folder = os.path.isdir(os.path.expanduser(pattern))
         raise _no_match(pattern, "; it is a folder, so add '/*'" if is_folder else "")
-    for name, found in _match_each(names, remote="://" in pattern):
+    matches = []
+    for name, found in match_as_written(names, storage):
         if not found:
             raise _no_match(name, f", which '{without_credentials(pattern)}' names")
         matches += found
@@ -95,26 +127,22 @@ def _no_match(pattern: str, remark: str) -> NotFoundError:
     return NotFoundError(f"no file matches '{shown}'{remark}", path=shown)
 
 
-def _match_each(names: Iterator[str], remote: bool) -> Iterator[tuple[str, list[Match]]]:
-    """Behind a URL each name costs a round trip, so several are looked up at once."""
-    if not remote:
-        yield from ((name, _match_as_written(name)) for name in names)
-        return
-    from concurrent.futures import ThreadPoolExecutor
+def _match_urls(urls: list[str], storage: Storage) -> dict[str, list[Match]]:
+    if not urls:
+        return {}
+    from feedline._io import remote
 
-    with ThreadPoolExecutor(_PARALLEL_LOOK_UPS) as pool:
-        while some := list(itertools.islice(names, 4 * _PARALLEL_LOOK_UPS)):
-            yield from zip(some, pool.map(_match_as_written, some), strict=True)
+    return {
+        url: [Match(name, size, storage=storage) for name, size in found]
+        for url, found in zip(urls, remote.match_each(urls, storage), strict=True)
+    }
 
 
-def _match_as_written(pattern: str) -> list[Match]:
-    if "://" in pattern:
-        from feedline._io import remote
+def _match_path(pattern: str) -> list[Match]:
+    return _match_local(pattern) or _match_local(os.path.expanduser(pattern))
 
-        found = [Match(name, size) for name, size in remote.match(pattern)]
-    else:
-        found = _match_local(pattern) or _match_local(os.path.expanduser(pattern))
-    matches = _without_markers(pattern, found)
+
+def _warn_of_missing_shards(pattern: str, matches: list[Match]) -> None:
     if missing := missing_shards(pattern, matches):
         names = ", ".join(map(without_credentials, missing[:_SHARDS_NAMED]))
         logging.getLogger("feedline").warning(
@@ -124,7 +152,6 @@ def _match_as_written(pattern: str) -> list[Match]:
             )
             + (", ..." if len(missing) > _SHARDS_NAMED else ""),
         )
-    return matches
 
 
 def _without_markers(pattern: str, found: list[Match]) -> list[Match]:

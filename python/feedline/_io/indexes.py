@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from feedline import _native
 from feedline._base.text import without_credentials
-from feedline._io.files import Match
+from feedline._io.files import Match, storage_of
+from feedline._io.storage import Storage
 
 T = TypeVar("T")
 Result = TypeVar("Result")
@@ -20,20 +21,23 @@ _PROGRESS_AFTER_S = 2.0
 
 
 def cached_indexes(
-    index: Callable[[str, str], _native.ExtentIndex],
+    index: Callable[[str, str, Storage | None], _native.ExtentIndex],
     files: Sequence[Match],
     cache_dir: str | None,
     suffix: str,
 ) -> list[_native.ExtentIndex]:
-    """Calls `index(path, cache_path)` for each file. `suffix` keeps the formats' caches apart."""
+    """Calls `index(path, cache_path, storage)` for each. `suffix` keeps the formats apart."""
     if cache_dir is None:
         cache_dir = os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "feedline")
     folder = os.path.expanduser(cache_dir)
     with contextlib.suppress(OSError):  # without a cache, every start scans the files
         os.makedirs(folder, exist_ok=True)
-    return index_each(
-        lambda file: index(file.name, os.path.join(folder, _cache_name(file.name) + suffix)), files
-    )
+    storage = storage_of(files)
+
+    def cached(file: Match) -> _native.ExtentIndex:
+        return index(file.name, os.path.join(folder, _cache_name(file.name) + suffix), storage)
+
+    return index_each(cached, files)
 
 
 def index_each(index: Callable[[T], Result], files: Sequence[T]) -> list[Result]:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from feedline import _native
-from feedline._io.files import Match
+from feedline._io.files import Match, storage_of
+from feedline._io.storage import Storage
 from feedline._plan.builder import Builder, MeterLabel, Role
 from feedline._plan.traits import Traits
 
@@ -59,6 +60,11 @@ class Node(abc.ABC):
     def files(self) -> Sequence[Match]:
         """The files of a source, which a saved state must find unchanged."""
         return ()
+
+    def storage_of_names(self) -> Storage | None:
+        """Where the URLs lead that this node gives as its elements."""
+        sources = (node for node in self.walk() if node.traits.file_names is not None)
+        return storage_of(file for node in sources for file in node.files())
 
     def from_epoch(self, epoch: int) -> "Node":
         return self.with_inputs(lambda node: node.from_epoch(epoch))

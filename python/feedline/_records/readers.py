@@ -54,7 +54,8 @@ class Reader:
         with self._lock:
             while True:
                 if self._cursor is None:
-                    self._cursor = self._format.open(_next_name(names))
+                    in_store = _native.format_in_store(self._format, _storage_of(names))
+                    self._cursor = in_store.open(_next_name(names))
                 keys, values = self._cursor.read(most)
                 if keys:
                     return keys, values
@@ -129,6 +130,12 @@ class FixedLengthRecordReader(Reader):
             "hop_bytes": check.integer("hop_bytes", hop_bytes or record_bytes, 1, most),
         }
         super().__init__(_native.fixed_length_format(*layout.values()), **layout)
+
+
+def _storage_of(names: Queue | Feed) -> object:
+    """A producer's names come with its `storage_options`. Those in a queue have none."""
+    node = getattr(names, "_node", None)
+    return None if node is None else node.storage_of_names()
 
 
 def _next_name(names: Queue | Feed) -> bytes:

@@ -14,6 +14,7 @@ from feedline._base import arguments as check
 from feedline._base.ragged import Ragged
 from feedline._base.text import without_credentials
 from feedline._io.files import Path, path_name
+from feedline._io.storage import Storage, StorageOptions
 
 _Self = TypeVar("_Self", bound="_Writer")
 MOST_SHARDS = 99_999  # what five digits can count
@@ -78,10 +79,17 @@ class TFRecordWriter(_Writer):
 
     _writer: _native.Writer
 
-    def __init__(self, path: Path, compression: str | None = None, *, atomic: bool = True) -> None:
+    def __init__(
+        self,
+        path: Path,
+        compression: str | None = None,
+        *,
+        atomic: bool = True,
+        storage_options: StorageOptions = None,
+    ) -> None:
         self._path = path_name("path", path)
         kind = check.compression_name(compression, allow_auto=False)
-        self._writer = _native.Writer(self._path, kind, bool(atomic))
+        self._writer = _native.Writer(self._path, kind, bool(atomic), Storage(storage_options))
         self._open = True
 
     def flush(self) -> None:
@@ -111,17 +119,19 @@ class ShardedWriter(_Writer):
         num_shards: int | None = None,
         shard_bytes: int | None = None,
         compression: str | None = None,
+        storage_options: StorageOptions = None,
     ) -> None:
         self._path = path_name("prefix", prefix)
         kind = check.compression_name(compression, allow_auto=False)
+        storage = Storage(storage_options)
         if (num_shards is None) == (shard_bytes is None):
             raise ValueError("give either num_shards or shard_bytes")
         if num_shards is not None:
             count = check.integer("num_shards", num_shards, 1, MOST_SHARDS)
-            self._writer = _native.ShardedWriter.dealing(self._path, count, kind)
+            self._writer = _native.ShardedWriter.dealing(self._path, count, kind, storage)
         else:
             size = check.integer("shard_bytes", shard_bytes, 1)
-            self._writer = _native.ShardedWriter.rolling(self._path, size, kind)
+            self._writer = _native.ShardedWriter.rolling(self._path, size, kind, storage)
         self._open = True
 
     @property

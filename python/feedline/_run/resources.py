@@ -3,34 +3,51 @@
 import contextlib
 import math
 import os
+import re
 import resource
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+
+from feedline._run import launchers
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def usable_cpus() -> int:
-    """The lower of the affinity and the quota, shared among the ranks on this machine."""
-    cpus = len(os.sched_getaffinity(0))
+    """This rank's share of the job's CPUs on this machine, and at most those that it may run on."""
+    own, ranks = len(os.sched_getaffinity(0)), launchers.local_ranks()
+    cpus = max(own, _cpus_of_all_ranks()) if ranks > 1 else own
     for folder in _cgroup_folders("cpu"):
         numbers = _numbers(folder / "cpu.max") or (
             _numbers(folder / "cpu.cfs_quota_us") + _numbers(folder / "cpu.cfs_period_us")
         )
         if len(numbers) == 2:
             cpus = min(cpus, math.ceil(numbers[0] / numbers[1]))
-    return max(cpus // _local_ranks(), 1)
+    return max(min(cpus // ranks, own), 1)
+
+
+def _cpus_of_all_ranks() -> int:
+    """More than this process's affinity, if the launcher has bound each rank to its own cores."""
+    if launchers.may_bind_to_cores():  # a bound shell may stand between it and this process
+        return launchers.allotted_cpus() or _cpus_in_cpuset() or os.cpu_count() or 0
+    with contextlib.suppress(OSError):
+        return len(os.sched_getaffinity(os.getppid()))
+    return 0
+
+
+def _cpus_in_cpuset() -> int:
+    """The list is like "0-3,8". It gives 0 if there is none."""
+    for folder in _cgroup_folders("cpuset"):
+        if listed := _text(folder / "cpuset.cpus.effective") or _text(folder / "cpuset.cpus"):
+            spans = re.findall(r"(\d+)(?:-(\d+))?", listed)
+            return sum(int(last or first) - int(first) + 1 for first, last in spans)
+    return 0
 
 
 def default_memory_limit() -> int:
     """Half of the memory, shared among the ranks on this machine."""
-    return usable_memory() // 2 // _local_ranks()
-
-
-def _local_ranks() -> int:
-    ranks = os.environ.get("LOCAL_WORLD_SIZE", "")
-    return max(int(ranks), 1) if ranks.isdecimal() else 1
+    return usable_memory() // 2 // launchers.local_ranks()
 
 
 def usable_memory() -> int:

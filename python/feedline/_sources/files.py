@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline._base import arguments as check
 from feedline._io.files import Files, Match, match_files
+from feedline._io.storage import StorageOptions
 from feedline._plan.traits import Traits
 from feedline._records.readers import Reader, TFRecordReader
 from feedline._sources.rows import Rows, epoch_options
@@ -19,11 +20,16 @@ _SHUFFLED_CYCLE_LENGTH = 16
 
 
 def string_input_producer(
-    files: Files, *, num_epochs: int | None = None, shuffle: bool = True, seed: int | None = None
+    files: Files,
+    *,
+    num_epochs: int | None = None,
+    shuffle: bool = True,
+    seed: int | None = None,
+    storage_options: StorageOptions = None,
 ) -> Stream:
     """The names of the matching files, by default for ever and in a new order each epoch."""
     epochs = epoch_options(num_epochs, shuffle, seed)
-    matches = tuple(match_files(files))
+    matches = tuple(match_files(files, storage_options))
     table = Table.of(name_column(matches))
     return Stream(FileNames(table=table, matches=matches, **epochs))
 
@@ -37,6 +43,7 @@ def read_tfrecords(
     cycle_length: int | None = None,
     shard: tuple[int, int] | None = None,
     compression: str | None = "auto",
+    storage_options: StorageOptions = None,
 ) -> Stream:
     """The records of TFRecord files, by default once and in order.
 
@@ -44,9 +51,12 @@ def read_tfrecords(
         shuffle: Takes the files in a new order each epoch. `Stream.shuffle` mixes the records.
         cycle_length: How many files are read in turn; 16 when shuffling, and otherwise 1.
         shard: `(index, count)` divides the files, or the records where files are fewer than that.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
     """
     reader = TFRecordReader(compression)
-    return read_files(files, reader, num_epochs, shuffle, seed, cycle_length, shard)
+    return read_files(
+        files, reader, num_epochs, shuffle, seed, cycle_length, shard, storage_options
+    )
 
 
 def read_files(
@@ -57,9 +67,12 @@ def read_files(
     seed: int | None,
     cycle_length: int | None,
     shard: tuple[int, int] | None,
+    storage_options: StorageOptions,
 ) -> Stream:
     """`read_tfrecords` with any reader."""
-    names = string_input_producer(files, num_epochs=num_epochs, shuffle=shuffle, seed=seed)
+    names = string_input_producer(
+        files, num_epochs=num_epochs, shuffle=shuffle, seed=seed, storage_options=storage_options
+    )
     cycle = default_cycle_length(shuffle) if cycle_length is None else cycle_length
     return read_sharded(names, shard, lambda some: some.read(reader, cycle_length=cycle))
 

@@ -3,6 +3,7 @@
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._io.files import Files
+from feedline._io.storage import StorageOptions
 from feedline._records.readers import Reader
 from feedline._sources.files import read_files
 from feedline._stream import Stream
@@ -17,6 +18,7 @@ def read_lines(
     seed: int | None = None,
     cycle_length: int | None = None,
     shard: tuple[int, int] | None = None,
+    storage_options: StorageOptions = None,
 ) -> Stream:
     """The lines of plain, gzip or zstd files as bytes, without their endings, less the blank ones.
 
@@ -27,7 +29,9 @@ def read_lines(
         skip_header_lines: Applies to each file, and counts blank lines too.
     """
     reader = LineReader(skip_header_lines)
-    return read_files(files, reader, num_epochs, shuffle, seed, cycle_length, shard)
+    return read_files(
+        files, reader, num_epochs, shuffle, seed, cycle_length, shard, storage_options
+    )
 
 
 class LineReader(Reader):

@@ -11,6 +11,7 @@ from feedline import _native
 from feedline._base import arguments as check
 from feedline._base.text import without_credentials
 from feedline._io.files import Files, Match, match_files
+from feedline._io.storage import StorageOptions
 from feedline._plan.builder import Builder
 from feedline._plan.source_nodes import Reading
 from feedline._plan.traits import Traits
@@ -36,6 +37,7 @@ def read_parquet(
     seed: int | None = None,
     cycle_length: int | None = None,
     shard: tuple[int, int] | None = None,
+    storage_options: StorageOptions = None,
 ) -> Stream:
     """A dict for each row of Parquet or Arrow IPC files, by default once and in order.
 
@@ -55,7 +57,7 @@ def read_parquet(
         raise ValueError("select is empty; None selects everything")
     if not isinstance(defaults, Mapping | None):
         raise TypeError(f"defaults must be a dict of values by key path, got {defaults!r}")
-    matches = tuple(match_files(files))
+    matches = tuple(match_files(files, storage_options))
     tables = TableFiles(matches, keys, dict(defaults or {}))
     groups = Stream(RowGroups(table=tables.row_groups(), matches=matches, **epochs))
     length = (
@@ -157,7 +159,8 @@ def _all_contents(matches: Sequence[Match]) -> Iterator[Any]:
 
     def contents(match: Match) -> Any:
         with arrow_files.decoding(path=without_credentials(match.name)):
-            return arrow_files.read_contents(arrow_files.Seekable(_native.OpenFile(match.name)))
+            file = _native.OpenFile(match.name, match.storage)
+            return arrow_files.read_contents(arrow_files.Seekable(file))
 
     with ThreadPoolExecutor(_PARALLEL_LOOK_UPS) as pool:
         for start in range(

@@ -5,6 +5,7 @@ from typing import Any
 from feedline import _native
 from feedline._io.files import Files, Path, match_files, path_name
 from feedline._io.indexes import cached_indexes
+from feedline._io.storage import StorageOptions
 from feedline._sources.row_set import RowSet
 
 
@@ -20,9 +21,11 @@ class TFRecordArray(RowSet[bytes]):
 
     _noun = "record"
 
-    def __init__(self, files: Files, *, cache_dir: Path | None = None) -> None:
+    def __init__(
+        self, files: Files, *, cache_dir: Path | None = None, storage_options: StorageOptions = None
+    ) -> None:
         self._cache_dir = None if cache_dir is None else path_name("cache_dir", cache_dir)
-        super().__init__(match_files(files))
+        super().__init__(match_files(files, storage_options))
 
     def _open(self) -> _native.RowSet:
         indexes = cached_indexes(_native.index_tfrecords, self._files, self._cache_dir, ".index")

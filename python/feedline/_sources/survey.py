@@ -9,6 +9,7 @@ from feedline import _native
 from feedline._base import arguments as check
 from feedline._base.text import without_credentials
 from feedline._io.files import Files, Match, match_files
+from feedline._io.storage import StorageOptions
 from feedline._records.features import (
     FeatureSpec,
     FixedLenFeature,
@@ -130,7 +131,9 @@ def survey(
     return Survey(counts, Span(*sizes), _tallies(features), _tallies(lists), skipped, partial)
 
 
-def infer_features(files: Files, *, max_records: int = 1000) -> dict[str, FeatureSpec]:
+def infer_features(
+    files: Files, *, max_records: int = 1000, storage_options: StorageOptions = None
+) -> dict[str, FeatureSpec]:
     """A spec for `parse_example` that parses the first `max_records`, taken from 16 files in turn.
 
     A feature with the same number of values in every record is a `FixedLenFeature`. One that varies
@@ -140,7 +143,7 @@ def infer_features(files: Files, *, max_records: int = 1000) -> dict[str, Featur
         InvalidArgumentError: If the records are not Examples, or a feature changes its kind.
     """
     most = check.integer("max_records", max_records, 1)
-    matches = match_files(files)
+    matches = match_files(files, storage_options)
     found = survey(read_matches(matches, TFRecordReader()), most)
     path = without_credentials(matches[0].name) if len(matches) == 1 else None
     if other := found.payloads["other"]:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._base.text import without_credentials
-from feedline._io.files import Files, Match, match_files
+from feedline._io.files import Files, Match, match_files, storage_of
 from feedline._io.indexes import index_each
+from feedline._io.storage import StorageOptions
 from feedline._sources.row_set import RowSet
 from feedline.errors import NotFoundError
 
@@ -30,7 +31,13 @@ class TokenArray(RowSet[NDArray[np.integer[Any]]]):
     """
 
     def __init__(
-        self, files: Files, length: int | None = None, *, dtype: Any = None, overlap: int = 0
+        self,
+        files: Files,
+        length: int | None = None,
+        *,
+        dtype: Any = None,
+        overlap: int = 0,
+        storage_options: StorageOptions = None,
     ) -> None:
         self._length = check.optional_integer("length", length, 1, 2**31)
         self._overlap = check.integer("overlap", overlap)
@@ -39,12 +46,15 @@ class TokenArray(RowSet[NDArray[np.integer[Any]]]):
         self._dtype = None if dtype is None else check.dtype_name(dtype)
         if self._dtype is not None and not self._dtype.startswith(("int", "uint")):
             raise ValueError(f"dtype must be a type of integers, got {self._dtype}")
-        self._pairs = _pairs(match_files(files))
+        self._pairs = _pairs(match_files(files, storage_options))
         super().__init__([file for pair in self._pairs for file in pair if file])
 
     def _open(self) -> _native.RowSet:
+        storage = storage_of(self._files)
+
         def describe(pair: _Pair) -> _native.TokenFile:
-            return _native.TokenFile(pair.data.name, pair.idx and pair.idx.name, self._dtype)
+            index = pair.idx and pair.idx.name
+            return _native.TokenFile(pair.data.name, index, self._dtype, storage)
 
         files = index_each(describe, self._pairs)
         if self._length is None:
@@ -67,7 +77,7 @@ def _pairs(matches: Sequence[Match]) -> list[_Pair]:
     def beside(file: Match, suffix: str) -> Match | None:
         name = file.name[: -len(suffix)] + suffix
         with contextlib.suppress(NotFoundError):
-            return named.get(name) or match_files(name)[0]
+            return named.get(name) or match_files(name, file.storage)[0]
         return None
 
     def pair(file: Match) -> _Pair:

@@ -8,6 +8,7 @@ from feedline import _native
 from feedline._base import arguments as check
 from feedline._io.files import Files, Path, match_files, path_name
 from feedline._io.indexes import cached_indexes
+from feedline._io.storage import StorageOptions
 from feedline._plan.builder import Builder
 from feedline._plan.value_nodes import OneToOne
 from feedline._records.readers import Reader
@@ -30,6 +31,7 @@ def read_webdataset(
     seed: int | None = None,
     cycle_length: int | None = None,
     shard: tuple[int, int] | None = None,
+    storage_options: StorageOptions = None,
 ) -> Stream:
     """The samples of plain, gzip or zstd tars: dicts of "__key__" and a field for each member.
 
@@ -44,7 +46,9 @@ def read_webdataset(
             inflates members that end in ".gz". All else stays bytes.
     """
     choices = checked_choices(select)
-    records = read_files(files, TarReader(choices), num_epochs, shuffle, seed, cycle_length, shard)
+    records = read_files(
+        files, TarReader(choices), num_epochs, shuffle, seed, cycle_length, shard, storage_options
+    )
     return parse_samples(records, choices, bool(decode))
 
 
@@ -64,11 +68,12 @@ class WebDatasetArray(RowSet[dict[str, Any]]):
         select: Select = None,
         decode: bool = True,
         cache_dir: Path | None = None,
+        storage_options: StorageOptions = None,
     ) -> None:
         self._choices = checked_choices(select)
         self._decode = bool(decode)
         self._cache_dir = None if cache_dir is None else path_name("cache_dir", cache_dir)
-        super().__init__(match_files(files))
+        super().__init__(match_files(files, storage_options))
 
     def _open(self) -> _native.RowSet:
         indexes = cached_indexes(_native.index_tar, self._files, self._cache_dir, ".tar-index")

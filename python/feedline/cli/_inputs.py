@@ -8,7 +8,7 @@ from pathlib import Path
 
 from feedline._base.text import without_credentials
 from feedline._io.files import Match, match_files, missing_shards
-from feedline._sources.tfds.folder import Folder, look_up
+from feedline._sources.tfds.folder import Folder
 from feedline.cli._console import UsageError, counted, note
 from feedline.cli._formats import Format, format_of
 from feedline.errors import DataLossError, NotFoundError
@@ -85,7 +85,7 @@ def _add_folder(inputs: Inputs, folder: Folder, only: str | None) -> None:
     if only is not None and only not in folder.splits:
         raise UsageError(f"there is no split {only!r}; the data set has {list(folder.splits)}")
     for split in folder.splits if only is None else [only]:
-        found = look_up(folder.splits[split])
+        found = folder.look_up(folder.splits[split])
         if any(found):
             inputs.splits.append((folder, split))
         for (path, records), match in zip(folder.splits[split], found, strict=True):

@@ -1,11 +1,12 @@
 """Ops that turn bytes into something else. Each also takes an array of strings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._io.storage import Storage, StorageOptions
 from feedline.ops._base import Op, numeric_dtype, shape_with_unknown
 
 
@@ -33,7 +34,9 @@ class DecodeTensor(Op):
 
 @dataclass(frozen=True)
 class ReadFile(Op):
-    """The contents of the file that a path or URL names."""
+    """The contents of the file that a path or URL names. `storage_options` are for fsspec."""
+
+    storage_options: StorageOptions = field(default=None, kw_only=True, repr=False, hash=False)
 
     def _to_native(self) -> _native.Op:
-        return _native.read_file()
+        return _native.read_file(Storage(self.storage_options))

@@ -1,6 +1,12 @@
 """Files behind URLs, through fsspec. Imported only when a name contains "://"."""
 
-from feedline._io.remote.reading import RemoteFile, match, read_bytes
+try:
+    import fsspec  # noqa: F401
+except ImportError as missing:
+    raise ImportError("URLs need fsspec: pip install fsspec") from missing
+
+from feedline._io.remote.matching import match_each
+from feedline._io.remote.reading import open_file, reopen_file, start_reads
 from feedline._io.remote.writing import RemoteSink
 
-__all__ = ["RemoteFile", "RemoteSink", "match", "read_bytes"]
+__all__ = ["RemoteSink", "match_each", "open_file", "reopen_file", "start_reads"]

@@ -1,62 +1,50 @@
-"""Finding remote files, and reading them in ranges."""
+"""Reading remote files in ranges. The core calls the three functions here."""
 
-import contextlib
-import glob
-import itertools
-from typing import Any
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 
-from feedline import errors
-from feedline._io.remote.location import Location
+from feedline import _native
+from feedline._io.remote import event_loop
+from feedline._io.remote.drivers import locate
+from feedline._io.remote.location import Location, Version
 from feedline._io.remote.read_ahead import ReadAhead
+from feedline._io.storage import Storage
 
-# What the various stores call the mark that changes with a file's content, best first.
-_VERSION_FIELDS = ("ETag", "etag", "generation", "mtime", "Last-Modified", "modify", "created")
+Stamp = tuple[str, int, str]  # a file's URL, with its size and version when it was indexed
 
-
-def match(pattern: str) -> list[tuple[str, int]]:
-    """The sorted URLs and sizes of the regular files that a URL or a glob names."""
-    location = Location(pattern)
-    with contextlib.suppress(errors.NotFoundError):
-        info = _look_up(location)
-        if info["type"] == "file":
-            return [(pattern, _size(info, location))]
-    if not glob.has_magic(location.path):
-        return []
-    with contextlib.suppress(errors.NotFoundError):
-        found = location.call("list files", lambda fs: _list(fs, location.path))
-        files = {location.url_of(path): i for path, i in found.items() if i["type"] == "file"}
-        return sorted((url, _listed_size(url, info)) for url, info in files.items())
-    return []
-
-
-def read_bytes(url: str) -> bytes:
-    """The whole of a small file."""
-    location = Location(url)
-    return bytes(location.call("read", lambda fs: fs.cat_file(location.path)))
+_reads_under_way: set[asyncio.Task[None]] = set()  # the event loop holds its tasks weakly
 
 
 class RemoteFile:
     """One version of a remote file, which several threads may read at once.
+
+    Where the store cannot tell the version of each range, the file is looked up once more: at the
+    end of a read in sequence, or ahead of the first read at random.
 
     Attributes:
         size: Its length in bytes.
         version: Text that changes when the file does.
     """
 
-    def __init__(self, url: str) -> None:
-        self._location = Location(url)
-        info = _look_up(self._location)
-        if info["type"] != "file":
-            raise errors.NotFoundError("this is a folder, not a file", path=self._location.name)
-        self.size = _size(info, self._location)
-        self.version = _version(info)
-        self._arrivals = itertools.count()
-        self._read_ahead = ReadAhead(self.size)
+    def __init__(self, location: Location, version: Version, *, at_random: bool) -> None:
+        self.size, self.version = self._version = version
+        self._location = location
+        self._read_ahead = ReadAhead(self.size, at_random=at_random)
+        self._must_check_first = at_random and not location.pins_version
+        self._must_check_last = not at_random and not location.pins_version
+        self._checking = asyncio.Lock()
+        self._ranges = 0
 
     def read(self, offset: int, size: int) -> bytes | memoryview:
         """At most `size` bytes from `offset`, and at least one unless the file ends there."""
         end = min(offset + size, self.size)
-        return self._read_ahead.read(offset, end, self._fetch) if offset < end else b""
+        data = self._read_ahead.read(offset, end, self._start) if offset < end else b""
+        if self._must_check_last and self._ranges > 1 and offset + len(data) == self.size:
+            event_loop.run(self._location.require(self._version))
+            self._must_check_last = False
+        return data
 
     def limit_read_ahead(self, size: int) -> None:
         """Holds about `size` bytes at most. Call it before the first read."""
@@ -65,61 +53,57 @@ class RemoteFile:
     def close(self) -> None:
         self._read_ahead.clear()
 
-    def _fetch(self, start: int, end: int) -> bytes:
-        try:
-            data = self._location.call(
-                f"read from byte {start}", lambda fs: self._fetch_once(fs, start, end)
-            )
-        except errors.Error:
-            # A range past the end of a file that has shrunk fails in each store's own way.
-            with contextlib.suppress(OSError):
-                self._check_unchanged()
-            raise
-        # Asking after a range has arrived proves that it belongs with the earlier ones. The first
-        # to arrive has none, which spares a round trip at the start of every file.
-        if next(self._arrivals):
-            self._check_unchanged()
-        return data
+    async def fetch(self, start: int, end: int, is_abandoned: Callable[[], bool] = bool) -> bytes:
+        if self._must_check_first:
+            async with self._checking:
+                if self._must_check_first and not is_abandoned():
+                    await self._location.require(self._version)
+                    self._must_check_first = False
+        return await self._location.read(self._version, start, end, is_abandoned)
 
-    def _fetch_once(self, fs: Any, start: int, end: int) -> bytes:
-        data: bytes = fs.cat_file(self._location.path, start=start, end=end)
-        if len(data) > end - start:
-            raise NotImplementedError("the server does not answer requests for a range of bytes")
-        if len(data) < end - start:
-            raise ConnectionError(f"got {len(data)} of {end - start} bytes")
-        return data
-
-    def _check_unchanged(self) -> None:
-        info = _look_up(self._location)
-        if (info["size"], _version(info)) != (self.size, self.version):
-            raise errors.FailedPreconditionError(
-                "the file changed while it was being read", path=self._location.name
-            )
+    def _start(self, start: int, end: int) -> Future[bytes]:
+        self._ranges += 1
+        return event_loop.start(self.fetch(start, end))
 
 
-def _look_up(location: Location) -> dict[str, Any]:
-    def fresh_info(fs: Any) -> dict[str, Any]:
-        fs.invalidate_cache(location.path)
-        return dict(fs.info(location.path))
+def open_file(url: str, storage: Storage | None) -> RemoteFile:
+    """Looks the file up."""
 
-    return location.call("open", fresh_info)
+    async def look_up(location: Location) -> RemoteFile:
+        version = await location.version(await location.look_up())
+        return RemoteFile(location, version, at_random=False)
 
-
-def _list(fs: Any, pattern: str) -> dict[str, dict[str, Any]]:
-    fs.invalidate_cache()
-    return dict(fs.glob(pattern, detail=True))
+    return event_loop.run(look_up(locate(url, storage)))
 
 
-def _listed_size(url: str, info: dict[str, Any]) -> int:
-    """An HTTP index page gives names alone."""
-    return RemoteFile(url).size if info.get("size") is None else int(info["size"])
+def reopen_file(stamp: Stamp, storage: Storage) -> RemoteFile:
+    """Makes no request."""
+    key = os.getpid(), *stamp
+    if key not in storage.open_files:
+        url, size, mark = stamp
+        file = RemoteFile(locate(url, storage), Version(size, mark), at_random=True)
+        storage.open_files[key] = file
+    return storage.open_files[key]  # type: ignore[no-any-return]
 
 
-def _size(info: dict[str, Any], location: Location) -> int:
-    if info.get("size") is None:
-        raise errors.InvalidArgumentError("the server does not tell its size", path=location.name)
-    return int(info["size"])
+def start_reads(
+    reads: Sequence[tuple[Stamp, int, int, _native.PendingRead]], storage: Storage
+) -> None:
+    """Sends a request for each start and end, in this order, and does not wait for them."""
+    ranges = [(reopen_file(stamp, storage), *rest) for stamp, *rest in reads]
+
+    async def start_all() -> None:
+        for arguments in ranges:
+            task = asyncio.create_task(_read_into(*arguments))  # type: ignore[arg-type]
+            _reads_under_way.add(task)
+            task.add_done_callback(_reads_under_way.discard)
+
+    event_loop.start(start_all())
 
 
-def _version(info: dict[str, Any]) -> str:
-    return next((str(info[field]) for field in _VERSION_FIELDS if info.get(field)), "")
+async def _read_into(file: RemoteFile, start: int, end: int, result: _native.PendingRead) -> None:
+    try:
+        result.finish(await file.fetch(start, end, result.is_abandoned))
+    except Exception as error:
+        if not result.is_abandoned():
+            result.fail(error)

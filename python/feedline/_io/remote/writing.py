@@ -6,15 +6,17 @@ import tempfile
 import uuid
 from typing import Any
 
-from feedline._io.remote.location import Location
+from feedline._io.remote import event_loop
+from feedline._io.remote.drivers import locate
+from feedline._io.storage import Storage
 
 
 class RemoteSink:
     """Gathers the bytes in a temporary local file, so that a failed upload can be repeated."""
 
-    def __init__(self, url: str) -> None:
-        self._location = Location(url)
-        self._location.call("write", self._refuse_folder)
+    def __init__(self, url: str, storage: Storage | None) -> None:
+        self._location = locate(url, storage)
+        event_loop.run(self._location.call("write", self._refuse_folder))
         self._spool = tempfile.NamedTemporaryFile(prefix="feedline-")  # noqa: SIM115
 
     def write(self, data: bytes) -> None:
@@ -24,7 +26,7 @@ class RemoteSink:
         """Uploads the file."""
         with self._spool:
             self._spool.flush()
-            self._location.call("write", self._upload)
+            event_loop.run(self._location.call("write", self._upload))
 
     def abort(self) -> None:
         """Leaves the target as it was."""

@@ -9,17 +9,17 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from feedline import _native
 from feedline._base import arguments as check
-from feedline._base.text import without_credentials
-from feedline._io.files import Match, Path, match_filenames_once, match_files, path_name
+from feedline._base.text import split_query, without_credentials
+from feedline._io.files import Match, Path, match_as_written, match_files, path_name
+from feedline._io.storage import Storage
 from feedline._sources.tfds.features import Tree, parse_features
 from feedline.errors import InvalidArgumentError, NotFoundError
-from feedline.ops import ReadFile
 
 FORMATS = ("tfrecord", "array_record", "parquet")  # where a folder has several, the fastest first
 _INFO = "dataset_info.json"
 _DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
-_PARALLEL_LOOK_UPS = 16
 _ADVICE = "read_tfrecords reads the shards as they are"
 
 
@@ -28,24 +28,13 @@ class Shard(NamedTuple):
     records: int
 
 
-def look_up(shards: Sequence[Shard]) -> list[Match | None]:
-    """None for those that are absent. Behind a URL, each of a thousand costs a round trip."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    def find(shard: Shard) -> Match | None:
-        try:
-            return match_files(shard.path)[0]
-        except NotFoundError:
-            return None
-
-    with ThreadPoolExecutor(_PARALLEL_LOOK_UPS) as pool:
-        return list(pool.map(find, shards))
-
-
 class Folder:
     """One version of a data set, local or behind a URL."""
 
-    def __init__(self, directory: Path, file_format: str | None = None) -> None:
+    def __init__(
+        self, directory: Path, file_format: str | None = None, storage: Storage | None = None
+    ) -> None:
+        self._storage = storage or Storage()
         self.directory = os.path.expanduser(path_name("directory", directory))
         try:
             info = self._load(_INFO)
@@ -74,10 +63,19 @@ class Folder:
     def as_found(self) -> "Folder":
         """The folder in the format of the files that are there, which `fileFormat` may not name."""
         for file_format in self.format, *FORMATS:
-            folder = self if file_format == self.format else Folder(self.directory, file_format)
-            if any(look_up([shards[0] for shards in folder.splits.values() if shards])):
+            folder = (
+                self
+                if file_format == self.format
+                else Folder(self.directory, file_format, self._storage)
+            )
+            if any(self.look_up([shards[0] for shards in folder.splits.values() if shards])):
                 return folder
         return self
+
+    def look_up(self, shards: Sequence[Shard]) -> list[Match | None]:
+        """None for those that are absent."""
+        found = match_as_written((shard.path for shard in shards), self._storage)
+        return [matches[0] if matches else None for _, matches in found]
 
     @functools.cached_property
     def features(self) -> Tree:
@@ -93,10 +91,11 @@ class Folder:
         return without_credentials(self._path(name))
 
     def read(self, name: str) -> bytes:
-        return bytes(ReadFile()(self._path(name)))
+        return bytes(_native.read_file(self._storage).apply(self._path(name), 0))
 
     def _path(self, name: str) -> str:
-        return posixpath.join(self.directory, name)
+        folder, query = split_query(self.directory)
+        return posixpath.join(folder, name) + query
 
     def _load(self, name: str) -> Any:
         data = self.read(name)
@@ -134,7 +133,7 @@ class Folder:
         advice = ""
         for depth in ("*/*", "*"):
             with contextlib.suppress(NotFoundError):
-                found = match_filenames_once(self._path(f"{depth}/{_INFO}"))
-                advice = f"; try {without_credentials(posixpath.dirname(found[-1]))!r}"
+                found = match_files(self._path(f"{depth}/{_INFO}"), self._storage)
+                advice = f"; try {posixpath.dirname(without_credentials(found[-1].name))!r}"
         shown = without_credentials(self.directory)
         return NotFoundError(f"this is no folder with a {_INFO}{advice}", path=shown)

@@ -11,6 +11,7 @@ from feedline._base import arguments as check
 from feedline._base.arrays import bfloat16
 from feedline._base.text import without_credentials
 from feedline._io.files import Path
+from feedline._io.storage import Storage, StorageOptions
 from feedline._plan import source_nodes
 from feedline._plan.builder import Builder
 from feedline._plan.value_nodes import OneToOne
@@ -19,7 +20,7 @@ from feedline._sources import files
 from feedline._sources.rows import epoch_options
 from feedline._sources.table import Table
 from feedline._sources.tfds import containers, features, splits
-from feedline._sources.tfds.folder import Folder, look_up
+from feedline._sources.tfds.folder import Folder
 from feedline._stream import MAX_CYCLE_LENGTH, Stream
 from feedline.errors import InvalidArgumentError, NotFoundError
 from feedline.ops import DecodeImage
@@ -37,6 +38,7 @@ def read_tfds(
     cycle_length: int | None = None,
     shard: tuple[int, int] | None = None,
     compression: str | None = "auto",
+    storage_options: StorageOptions = None,
 ) -> Stream:
     """The examples of a data set that TFDS prepared, as the nested dicts of its `features.json`.
 
@@ -53,7 +55,7 @@ def read_tfds(
     reader = TFRecordReader(compression)
     cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)
     cycle = cycle or files.default_cycle_length(shuffle)
-    folder = Folder(directory).as_found()
+    folder = Folder(directory, storage=Storage(storage_options)).as_found()
     if folder.format == "array_record":
         containers.require_array_record()
         if "://" in folder.directory:
@@ -63,7 +65,7 @@ def read_tfds(
             )
     tree = _readable_features(folder, select)
     slices = splits.resolve(split, folder.splits)
-    all_names = Stream(_shard_names(slices, split, epochs))
+    all_names = Stream(_shard_names(folder, slices, split, epochs))
 
     def read(names: Stream) -> Stream:
         sizes = [one.end - one.begin for one in slices]
@@ -136,8 +138,10 @@ def _readable_features(folder: Folder, select: str | Sequence[str] | None) -> fe
     return tree
 
 
-def _shard_names(slices: Sequence[splits.Slice], split: str, epochs: dict[str, Any]) -> ShardNames:
-    found = look_up([one.shard for one in slices])
+def _shard_names(
+    folder: Folder, slices: Sequence[splits.Slice], split: str, epochs: dict[str, Any]
+) -> ShardNames:
+    found = folder.look_up([one.shard for one in slices])
     matches = tuple(filter(None, found))
     if absent := len(found) - len(matches):
         raise NotFoundError(

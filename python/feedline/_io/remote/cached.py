@@ -1,0 +1,65 @@
+"""`simplecache::` and `filecache::`, which download a whole file at its first read."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fsspec.utils import tokenize
+
+from feedline._io.remote.event_loop import in_thread
+from feedline._io.remote.location import Location, Version
+
+_connections: dict[str, tuple[Any, str]] = {}
+
+
+class Cached(Location):
+    notices_stalls = True  # or rather, a download may take any time
+
+    _copy: str | None = None  # the local file, once it is known to be whole
+
+    def _connect(self) -> tuple[Any, str]:
+        # fsspec would make one for each thread, each with a temporary folder of its own.
+        key = tokenize(os.getpid(), self.url, self._storage.options)
+        return _connections.get(key) or _connections.setdefault(key, super()._connect())
+
+    def _file_system(self) -> Any:
+        return self._fs
+
+    async def _fetch(self, version: Version, start: int, end: int) -> bytes:
+        return await in_thread(self._read_copy, version.size, start, end)
+
+    def _read_copy(self, size: int, start: int, end: int) -> bytes:
+        if self._copy is None or not os.path.exists(self._copy):
+            with self._locked():
+                if os.path.getsize(copy := self._download()) != size:
+                    os.remove(copy)  # it is stale, or its download was cut off
+                    copy = self._download()
+                self._copy = copy
+        with open(self._copy, "rb") as file:
+            file.seek(start)
+            return file.read(end - start)
+
+    def _download(self) -> str:
+        """Does nothing if the cache has the file."""
+        with self._fs.open(self.path, "rb") as file:
+            return str(file.name)
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        """A download shows in the cache before it is whole, so other threads and ranks wait."""
+        folder = self._fs.storage[-1]
+        if not os.access(folder, os.W_OK):
+            yield
+            return
+        name = os.path.join(folder, f".{hashlib.sha256(self.path.encode()).hexdigest()}.lock")
+        with open(name, "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                Path(name).unlink(missing_ok=True)
+                fcntl.flock(lock, fcntl.LOCK_UN)  # a forked child may have the descriptor too

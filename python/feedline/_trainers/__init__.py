@@ -1,0 +1,1 @@
+"""What the modules for PyTorch, JAX and their trainers share."""
