@@ -1,6 +1,18 @@
+import os
+
 import pytest
 
 from feedline import _native
+
+# The stores' clients are to reach the tests' own servers and nothing else: no metadata service, and
+# no usage reports. Some of them read these when they are imported.
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    DO_NOT_TRACK="1",
+    GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT="false",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    NO_GCE_CHECK="true",
+)
 
 
 @pytest.fixture(autouse=True)

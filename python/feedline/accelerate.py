@@ -79,7 +79,7 @@ class PreparedLoader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._loader.load_state_dict(state)
-        self._delivered = self._resumed = state.get("batches", 0)
+        self._delivered = self._resumed = state.get("batches", 0) if state["position"] else 0
 
     def __iter__(self) -> Iterator[Any]:
         self._delivered, self._resumed = self._resumed, 0

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import socketserver
 import subprocess
@@ -77,20 +78,24 @@ def _wait_until_writable(fs):
 
 @contextlib.contextmanager
 def s3_urls_lead_to(port, secret=SECRET):
-    """Points `s3://` at loopback. With keys and a region given, the client looks nothing up."""
-    options = {
+    """Points `s3://` at loopback, through fsspec's configuration."""
+    with (
+        mock.patch.dict(fsspec.config.conf, s3=s3_options(port, secret)),
+        mock.patch.dict(os.environ, AWS_EC2_METADATA_DISABLED="true"),
+        mock.patch.object(s3fs.S3FileSystem, "retries", 1),  # Leaves all retrying to feedline.
+    ):
+        yield s3fs.S3FileSystem()
+
+
+def s3_options(port, secret=SECRET):
+    """With keys and a region given, the client looks nothing up."""
+    return {
         "key": KEY,
         "secret": secret,
         "endpoint_url": f"http://127.0.0.1:{port}",
         "client_kwargs": {"region_name": "us-east-1"},
         "config_kwargs": {"retries": {"total_max_attempts": 1}, "proxies": {}},
     }
-    with (
-        mock.patch.dict(fsspec.config.conf, s3=options),
-        mock.patch.dict(os.environ, AWS_EC2_METADATA_DISABLED="true"),
-        mock.patch.object(s3fs.S3FileSystem, "retries", 1),  # Leaves all retrying to feedline.
-    ):
-        yield s3fs.S3FileSystem()
 
 
 class Proxy(socketserver.ThreadingTCPServer):
@@ -99,6 +104,7 @@ class Proxy(socketserver.ThreadingTCPServer):
     Attributes:
         delay: Seconds that each request is held back.
         cuts_left: How many more responses to cut off after `cut_after` bytes.
+        requests: The method of each that has passed.
     """
 
     daemon_threads = True
@@ -108,6 +114,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Connection)
         self.target_port, self.port = target_port, self.server_address[1]
         self.delay, self.cuts_left, self.cut_after = 0.0, 0, 100_000
+        self.requests = []
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def server_close(self):
@@ -129,6 +136,7 @@ class _Connection(socketserver.BaseRequestHandler):
         with contextlib.suppress(OSError):
             while data := self.request.recv(1 << 20):
                 self.answered = 0
+                self.server.requests += re.findall(rb"^(GET|HEAD) /", data)
                 time.sleep(self.server.delay)
                 upstream.sendall(data)
             upstream.shutdown(socket.SHUT_RDWR)

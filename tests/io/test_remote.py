@@ -14,7 +14,8 @@ import feedline as fl
 from feedline._base.background import in_background
 from feedline._base.text import without_credentials
 from feedline._io import remote
-from feedline._io.remote import location, read_ahead
+from feedline._io.remote import read_ahead
+from feedline._io.storage import Storage
 
 BLOCK = read_ahead.BLOCK_BYTES
 
@@ -41,16 +42,20 @@ def fetches(memory, monkeypatch):
 
 def test_globs_give_sorted_regular_files(memory):
     memory.pipe({"/d/b": b"22", "/d/a": b"1", "/d/[a]": b"", "/d/sub/c": b"333"})
-    assert remote.match("memory://d/?") == [("memory://d/a", 1), ("memory://d/b", 2)]
-    assert remote.match("memory://d/**/c") == [("memory://d/sub/c", 3)]
-    assert remote.match("memory://d/[a]") == [("memory://d/[a]", 0)]
-    assert remote.match("memory://d/sub") == remote.match("memory://e/*") == []
+    expected = {
+        "memory://d/?": [("memory://d/a", 1), ("memory://d/b", 2)],
+        "memory://d/**/c": [("memory://d/sub/c", 3)],
+        "memory://d/[a]": [("memory://d/[a]", 0)],
+        "memory://d/sub": [],
+        "memory://e/*": [],
+    }
+    assert remote.match_each(list(expected), Storage()) == list(expected.values())
 
 
 def test_sequential_reads_become_large_ranges_a_bounded_way_ahead(memory, fetches):
     data = random.Random(0).randbytes(BLOCK) * 10 + b"end"
     memory.pipe("/big", data)
-    file, read = remote.RemoteFile("memory://big"), bytearray()
+    file, read = remote.open_file("memory://big", None), bytearray()
     while part := file.read(len(read), 250_000):
         read += part
         assert max(end for _, end in fetches) <= len(read) + read_ahead.MOST_BLOCKS * BLOCK
@@ -61,26 +66,27 @@ def test_sequential_reads_become_large_ranges_a_bounded_way_ahead(memory, fetche
 def test_random_reads_from_several_threads_fetch_only_what_they_ask(memory, fetches):
     data = random.Random(0).randbytes(2 * BLOCK)
     memory.pipe("/big", data)
-    file, offsets = remote.RemoteFile("memory://big"), range(len(data) - 5000, 0, -100_000)
+    file, offsets = remote.open_file("memory://big", None), range(len(data) - 5000, 0, -100_000)
     reads = [in_background(file.read, offset, 1000) for offset in offsets]
     assert [read.result() for read in reads] == [data[at : at + 1000] for at in offsets]
     assert {end - start for start, end in fetches} == {1000}
 
 
-def test_a_slow_first_range_cannot_come_from_a_newer_file_than_the_second(memory, monkeypatch):
+def test_a_store_that_pins_no_version_is_asked_at_the_end_of_a_file(memory):
     memory.pipe("/file", b"old-old")
-    file, cat_file, second = remote.RemoteFile("memory://file"), type(memory).cat_file, []
-
-    def overtaken(self, path, start, end):
-        if start == 0:
-            second.append(file.read(4, 3))
-            memory.pipe("/file", b"new-new-new")
-        return cat_file(self, path, start, end)
-
-    monkeypatch.setattr(type(memory), "cat_file", overtaken)
+    file = remote.open_file("memory://file", None)
+    assert file.read(0, 4) == b"old-"
+    memory.pipe("/file", b"new-new")
     with pytest.raises(fl.errors.FailedPreconditionError, match="changed"):
-        file.read(0, 4)
-    assert second == [b"old"]
+        file.read(4, 3)
+
+
+def test_and_ahead_of_the_first_random_read(memory):
+    memory.pipe("/tokens", b"old-old-")
+    rows = fl.TokenArray("memory://tokens", 2, dtype="uint8")
+    memory.pipe("/tokens", b"new-new-")
+    with pytest.raises(fl.errors.FailedPreconditionError, match="changed"):
+        next(iter(fl.from_rows(rows, shuffle=True)))
 
 
 def test_a_writer_refuses_a_folder_at_once(tmp_path):
@@ -156,7 +162,7 @@ def test_a_saved_state_holds_no_credentials(two_records):
     ],
 )
 def test_errors_name_the_file_and_hold_no_credentials(two_records, monkeypatch, status, cut, error):
-    monkeypatch.setattr(location, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setenv("FEEDLINE_RETRY_SECONDS", "0")
     data = two_records[: len(two_records) - cut]
     with http_server(data, get_status=status) as url, pytest.raises(error) as caught:
         list(fl.read_tfrecords(url))
@@ -167,7 +173,7 @@ def test_errors_name_the_file_and_hold_no_credentials(two_records, monkeypatch, 
 
 def test_a_server_that_ignores_ranges_is_refused():
     with http_server(b"0123456789", ranges=False) as url, pytest.raises(ValueError, match="range"):
-        remote.RemoteFile(url).read(2, 3)
+        remote.open_file(url, None).read(2, 3)
 
 
 def test_an_unknown_protocol_is_named():
@@ -186,6 +192,7 @@ def test_an_unknown_protocol_is_named():
         ("simplecache::sftp://user:pw@host/a", "simplecache::sftp://host/a"),
         ("gs://bucket/train@10/part-?", "gs://bucket/train@10/part-?"),
         ("http://host:8080/logo@2x.png", "http://host:8080/logo@2x.png"),
+        ("abfs://c@acct.dfs.core.windows.net/a?sig=1", "abfs://c@acct.dfs.core.windows.net/a"),
         ("/local/a@b?c=d", "/local/a@b?c=d"),
     ],
 )

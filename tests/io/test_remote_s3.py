@@ -1,6 +1,7 @@
 """Remote files on a real S3 server: SeaweedFS, whose `weed` must be on the PATH."""
 
 import json
+import os
 import random
 import shutil
 
@@ -56,19 +57,48 @@ def test_a_state_from_local_files_goes_on_in_the_bucket(local, proxy):
         assert list(shuffled("s3://bucket/data").start(state=state)) == list(feed)
 
 
-def test_random_access(local, proxy, tmp_path):
-    def sample(folder):
-        records = fl.TFRecordArray(f"{folder}/train-[012]", cache_dir=tmp_path)
+def test_the_requests_of_streaming_indexing_and_random_access(local, proxy, tmp_path):
+    def requests():
+        counts = proxy.requests.count(b"HEAD"), proxy.requests.count(b"GET")
+        proxy.requests.clear()
+        return counts
+
+    def sample(records):
         return list(fl.slice_input_producer(records, seed=0).take(60))
 
-    assert sample("s3://bucket/data") == sample(local)
+    # A look-up and two listings find the files. Each is looked up, and they have five ranges.
+    assert len(list(fl.read_tfrecords("s3://bucket/data/train-[012]"))) == 1540
+    assert requests() == (4, 7)
+    records = fl.TFRecordArray("s3://bucket/data/train-[012]", cache_dir=tmp_path)
+    assert requests() == (4, 7)
+    assert sample(records) == sample(fl.TFRecordArray(local / "train-[012]"))
+    assert requests() == (0, 60)
 
 
-def test_a_connection_that_keeps_dropping_is_named(local, proxy):
+def test_storage_options_lead_to_the_bucket(port):
+    options = s3_server.s3_options(port)
+    with fl.TFRecordWriter("s3://bucket/by-options", storage_options=options) as writer:
+        writer.write(b"one")
+    assert list(fl.read_tfrecords("s3://bucket/by-opt*", storage_options=options)) == [b"one"]
+
+
+def test_a_connection_that_keeps_dropping_is_named(local, proxy, monkeypatch):
+    monkeypatch.setenv("FEEDLINE_RETRY_SECONDS", "0.5")
     proxy.cuts_left = 10**6
-    with pytest.raises(fl.errors.Error, match="from byte 0 in 4 tries") as caught:
+    with pytest.raises(fl.errors.Error, match=r"from byte 0 in \d+ tries") as caught:
         list(fl.read_tfrecords("s3://bucket/data/train-1"))
     assert caught.value.path == "s3://bucket/data/train-1"
+
+
+def test_missing_credentials_fail_at_once_with_a_hint(port, monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "BOTO_CONFIG":
+        monkeypatch.setenv(name, str(tmp_path / "none"))
+    options = s3_server.s3_options(port) | {"key": None, "secret": None}
+    with pytest.raises(PermissionError, match=r"NoCredentialsError.*'anon': True"):
+        fl.read_tfrecords("s3://bucket/data/*", storage_options=options)
 
 
 def test_a_written_file_appears_whole_or_not_at_all(proxy):

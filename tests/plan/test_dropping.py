@@ -8,7 +8,6 @@ import pytest
 from support import ID, assert_resumes, numbers, run, run_python, until_error, write
 
 import feedline as fl
-from feedline._io.remote import location
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +67,7 @@ def test_a_failing_server_loses_no_file(tmp_path, monkeypatch, reader, failure):
     def cat_file(*arguments, **options):
         raise failure("down")
 
-    monkeypatch.setattr(location, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setenv("FEEDLINE_RETRY_SECONDS", "0")
     monkeypatch.setattr(type(fsspec.filesystem("memory")), "cat_file", cat_file)
     assert "down" in str(until_error(stream.skip_errors(None))[1])
 

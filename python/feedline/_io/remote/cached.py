@@ -11,7 +11,7 @@ from typing import Any
 from fsspec.utils import tokenize
 
 from feedline._io.remote.event_loop import in_thread
-from feedline._io.remote.location import Location, Version
+from feedline._io.remote.location import Info, Location, Version
 
 _connections: dict[str, tuple[Any, str]] = {}
 
@@ -28,6 +28,10 @@ class Cached(Location):
 
     def _file_system(self) -> Any:
         return self._fs
+
+    def _info(self) -> Info:
+        self._fs.fs.invalidate_cache(self.path)  # `filecache` itself would list the folder
+        return dict(self._fs.fs.info(self.path))
 
     async def _fetch(self, version: Version, start: int, end: int) -> bytes:
         return await in_thread(self._read_copy, version.size, start, end)
