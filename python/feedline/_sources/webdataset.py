@@ -10,7 +10,7 @@ from feedline._io.files import Files, Path, match_files, path_name
 from feedline._io.indexes import cached_indexes
 from feedline._io.storage import StorageOptions
 from feedline._plan.builder import Builder
-from feedline._plan.value_nodes import OneToOne
+from feedline._plan.step_nodes import OneToOne
 from feedline._records.readers import Reader
 from feedline._sources.files import read_files
 from feedline._sources.row_set import RowSet
