@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 import feedline as fl
 from feedline._base.arrays import bfloat16, is_bfloat16
 from feedline._loader import EpochLoader, Position, map_values, one_ahead
-from feedline._run import launchers
+from feedline._run import cluster
 from feedline._trainers import division
 from feedline._trainers.state_parts import StateParts
 
@@ -35,9 +35,9 @@ def rank_and_size() -> tuple[int, int]:
     these they are `(0, 1)`.
     """
     if group := _process_group():
-        found: launchers.Launch | None = launchers.Launch("torch.distributed", *group)
+        found: cluster.Launch | None = cluster.Launch("torch.distributed", *group)
     else:
-        found = launchers.launch()
+        found = cluster.launch()
     if found is None:
         return 0, 1
     logging.getLogger("feedline").info(

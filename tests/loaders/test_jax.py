@@ -9,7 +9,7 @@ import pytest
 import feedline as fl
 
 jax = pytest.importorskip("jax")
-from feedline.jax import Loader  # noqa: E402
+from feedline.jax import Loader, rank_and_size  # noqa: E402
 
 
 def load(*elements, **options):
@@ -44,7 +44,7 @@ import functools, json, sys
 import jax, numpy as np
 from jax._src.lib import _jax
 import feedline as fl
-from feedline.jax import Loader
+from feedline.jax import Loader, rank_and_size
 
 address, rank = sys.argv[1], int(sys.argv[2])
 # JAX has no setting for the address that gloo listens on.
@@ -54,12 +54,36 @@ _jax.make_gloo_tcp_collectives = functools.partial(
 jax.distributed.initialize(
     address, 2, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
 )
-mesh = jax.sharding.Mesh(np.array(jax.devices()), "rows")
-by_rows, whole = (jax.NamedSharding(mesh, jax.P(*axes)) for axes in (["rows"], []))
-stream = fl.slice_input_producer(np.arange(16), num_epochs=1, seed=0).batch(8, remainder="drop")
-gather = jax.jit(lambda batch: batch, out_shardings=whole)
-loader = Loader(stream.split_batches(rank, 2), sharding=by_rows)
-print(json.dumps([gather(batch).tolist() for batch in loader]))
+def batches(seed=0):
+    rows = fl.from_rows(np.arange(32).reshape(16, 2), shuffle=True, seed=seed)
+    return rows.batch(8, remainder="drop")
+
+def refusal(stream, sharding):
+    try:
+        Loader(stream, sharding=sharding)
+    except ValueError as error:
+        return str(error)
+
+seen = {}
+devices = np.array(jax.devices())
+for name, grid, axes in [
+    ("(2, 1)", devices[::2].reshape(2, 1), ["data"]),
+    ("(1, 2)", devices[::2].reshape(1, 2), ["data"]),
+    ("(1, 2), with the columns divided", devices[::2].reshape(1, 2), ["data", "model"]),
+    ("(2, 2)", devices.reshape(2, 2), ["data"]),
+    ("(2, 2), with the model across processes", devices.reshape(2, 2).T, ["data"]),
+]:
+    mesh = jax.sharding.Mesh(grid, ("data", "model"))
+    sharding, whole = jax.NamedSharding(mesh, jax.P(*axes)), jax.NamedSharding(mesh, jax.P())
+    gather = jax.jit(lambda batch: batch, out_shardings=whole)
+    loader = Loader(batches().split_batches(*rank_and_size(sharding)), sharding=sharding)
+    seen[name] = {
+        "share": rank_and_size(sharding),
+        "batches": [gather(batch).addressable_data(0).tolist() for batch in loader],
+        "by process": refusal(batches().split_batches(rank, 2), sharding),
+        "without a seed": refusal(batches(None), sharding),
+    }
+print(json.dumps(seen))
 """
 
 
@@ -74,5 +98,20 @@ def test_two_processes_build_one_global_array():
     finally:
         for process in processes:
             process.kill()
-    stream = fl.slice_input_producer(np.arange(16), num_epochs=1, seed=0).batch(8)
-    assert seen == [[batch.tolist() for batch in stream]] * 2
+    stream = fl.from_rows(np.arange(32).reshape(16, 2), shuffle=True, seed=0).batch(8)
+    for rank, meshes in enumerate(seen):
+        assert len(meshes) == 5
+        for name, got in meshes.items():
+            assert got["batches"] == [batch.tolist() for batch in stream], name
+            if name in ("(2, 1)", "(2, 2)"):
+                assert (got["share"], got["by process"]) == ([rank, 2], None)
+            else:
+                assert got["share"] == [0, 1]
+                assert "rank_and_size(sharding)" in got["by process"]
+                assert "without a seed" in got["without a seed"]
+
+
+def test_one_process_loads_all_rows():
+    assert rank_and_size(jax.sharding.SingleDeviceSharding(jax.devices()[0])) == (0, 1)
+    with pytest.raises(TypeError, match="Sharding, not NoneType"):
+        rank_and_size(None)

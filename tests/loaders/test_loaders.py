@@ -3,9 +3,11 @@
 import itertools
 import json
 import pickle
+import threading
 
 import numpy as np
 import pytest
+from support import run_python
 
 import feedline as fl
 from feedline._loader import EpochLoader, one_ahead
@@ -101,12 +103,39 @@ def test_a_stream_with_no_length_and_no_state_still_loads(Loader):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"version": 2}, "version 2"), ({"epoch": -1}, "epoch"), ({"position": 3}, "position")],
+    [({"version": 3}, "version 3"), ({"epoch": -1}, "epoch"), ({"position": 3}, "position")],
 )
 def test_a_damaged_or_newer_state_is_refused(change, words):
     loader = AheadLoader(STREAM)
     with pytest.raises(fl.errors.FailedPreconditionError, match=words):
         loader.load_state_dict(loader.state_dict() | change)
+
+
+def test_a_pass_that_is_left_early_leaves_no_thread():
+    queue = fl.FIFOQueue(4, "int32")
+    queue.enqueue(1)
+    before = set(threading.enumerate())
+    for _ in AheadLoader(fl.from_queue(queue).batch(1)):  # whose next batch never comes
+        break
+    assert set(threading.enumerate()) <= before
+
+
+def test_the_exit_waits_for_the_batch_that_is_being_converted():
+    program = """
+        import threading, time, feedline as fl
+        from feedline._loader import one_ahead
+
+        began = threading.Semaphore(0)
+
+        def convert(number):
+            began.release()
+            time.sleep(0.3)
+            print(number, flush=True)
+
+        batches = one_ahead(fl.from_rows([1, 2, 3]).start(), convert)
+        next(batches), began.acquire(), began.acquire()
+    """
+    assert run_python(program) == "1\n2\n"
 
 
 def test_wrong_arguments_are_named(Loader):

@@ -8,7 +8,7 @@ import pytest
 import feedline as fl
 
 torch = pytest.importorskip("torch")
-from feedline.torch import Loader, rank_and_size  # noqa: E402
+from feedline.torch import Loader  # noqa: E402
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -49,12 +49,15 @@ def test_the_cuda_path_selects_its_device_first_and_waits_before_handing_over(mo
     monkeypatch.setattr(torch, "empty_like", lambda tensor, pin_memory: empty_like(tensor))
     monkeypatch.setattr(torch.Tensor, "record_stream", cuda.record_stream)
     stream = fl.from_generator(mixed_elements).batch(2, ragged=["tokens"])
-    (batch,) = Loader(stream, device="cuda:1")
+    (batch,) = loader = Loader(stream, device="cuda:1")
     assert [part.tolist() for part in batch["pair"]] == [[1, 2], [1, 2]]
     assert batch["tokens"].to_list() == [[0], [0, 1]]
     steps = "set_device", "stream", "Stream().synchronize", "record_stream"
     calls = [name for name, _, _ in cuda.mock_calls if name in steps]
     assert calls == [*steps[:3], *["record_stream"] * 4]
+    list(loader)
+    assert cuda.Stream.call_count == 1
+    assert loader.__getstate__()["_copy_stream"] is None
 
 
 @needs_cuda
@@ -68,24 +71,6 @@ def test_a_slow_step_never_sees_a_later_batch_and_memory_stays_bounded():
         means.append(batch.mean())
     assert torch.stack(means).tolist() == list(range(64)) * 4
     assert torch.cuda.max_memory_allocated() < rows.nbytes
-
-
-@pytest.mark.parametrize(
-    ("variables", "expected"),
-    [
-        ({}, (0, 1)),
-        ({"RANK": "2", "WORLD_SIZE": "3"}, (2, 3)),
-        ({"WORLD_SIZE": "3"}, None),
-        ({"RANK": "3", "WORLD_SIZE": "3"}, None),
-    ],
-)
-def test_rank_and_size_from_the_environment(monkeypatch, variables, expected):
-    monkeypatch.setattr("os.environ", variables)
-    if expected:
-        assert rank_and_size() == expected
-    else:
-        with pytest.raises(ValueError, match="WORLD_SIZE"):
-            rank_and_size()
 
 
 NUMBERS = fl.slice_input_producer(np.arange(20, dtype=np.float32), num_epochs=1, seed=0)

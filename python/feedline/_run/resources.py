@@ -8,7 +8,7 @@ import resource
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from feedline._run import launchers
+from feedline._run import cluster
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
@@ -16,7 +16,7 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 
 def usable_cpus() -> int:
     """This rank's share of the job's CPUs on this machine, and at most those that it may run on."""
-    own, ranks = len(os.sched_getaffinity(0)), launchers.local_ranks()
+    own, ranks = len(os.sched_getaffinity(0)), cluster.local_ranks()
     cpus = max(own, _cpus_of_all_ranks()) if ranks > 1 else own
     for folder in _cgroup_folders("cpu"):
         numbers = _numbers(folder / "cpu.max") or (
@@ -29,8 +29,8 @@ def usable_cpus() -> int:
 
 def _cpus_of_all_ranks() -> int:
     """More than this process's affinity, if the launcher has bound each rank to its own cores."""
-    if launchers.may_bind_to_cores():  # a bound shell may stand between it and this process
-        return launchers.allotted_cpus() or _cpus_in_cpuset() or os.cpu_count() or 0
+    if cluster.may_bind_to_cores():  # a bound shell may stand between it and this process
+        return cluster.allotted_cpus() or _cpus_in_cpuset() or os.cpu_count() or 0
     with contextlib.suppress(OSError):
         return len(os.sched_getaffinity(os.getppid()))
     return 0
@@ -47,7 +47,7 @@ def _cpus_in_cpuset() -> int:
 
 def default_memory_limit() -> int:
     """Half of the memory, shared among the ranks on this machine."""
-    return usable_memory() // 2 // launchers.local_ranks()
+    return usable_memory() // 2 // cluster.local_ranks()
 
 
 def usable_memory() -> int:

@@ -10,8 +10,8 @@ import numpy as np
 
 from feedline._base import arguments as check
 from feedline._io.files import Files, Match, match_files, with_markers
-from feedline._plan.node import Node
 from feedline._io.storage import StorageOptions
+from feedline._plan.node import Node
 from feedline._plan.traits import Traits
 from feedline._records.readers import Reader, TFRecordReader
 from feedline._sources.rows import Rows, epoch_options
