@@ -14,7 +14,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import feedline as fl
-from feedline.jax import Loader
+from feedline.jax import Loader, rank_and_size
 
 FEATURES = {"image": fl.FixedLenFeature([], "string"), "label": fl.FixedLenFeature([], "int64")}
 
@@ -31,14 +31,14 @@ def train_step(weights, batch):
 
 
 def main(folder):
+    by_rows = NamedSharding(Mesh(np.array(jax.devices()), "rows"), PartitionSpec("rows"))
     stream = (
         fl.read_tfrecords(f"{folder}/train-*", shuffle=True, seed=0)
         .parse_example(FEATURES)
         .map(fl.ops.DecodeRaw("uint8"), key="image")
         .shuffle_batch(24, min_after_dequeue=100, remainder="drop")
-        .split_batches(jax.process_index(), jax.process_count())
+        .split_batches(*rank_and_size(by_rows))
     )
-    by_rows = NamedSharding(Mesh(np.array(jax.devices()), "rows"), PartitionSpec("rows"))
     loader = Loader(stream, sharding=by_rows)
 
     weights = np.zeros((64, 4), np.float32)

@@ -20,7 +20,7 @@ def code_of(page):
     "page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name
 )
 def test_the_code_of_each_page_runs(tmp_path, page):
-    for extra in ("torch", "jax"):
+    for extra in ("torch", "jax", "accelerate", "transformers"):
         if f"feedline.{extra}" in code_of(page) and importlib.util.find_spec(extra) is None:
             pytest.skip(f"needs {extra}")
     shutil.copytree(ROOT / "tests/data/tfds/numbers", tmp_path / "numbers")
@@ -56,7 +56,8 @@ def test_links(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["feedline", "feedline.ops", "feedline.errors", "feedline.torch", "feedline.jax"]
+    "name",
+    ["feedline", *(f"feedline.{one}" for one in "ops errors torch jax accelerate transformers".split())],
 )
 def test_the_reference_lists_exactly_the_public_names(name):
     section = (
