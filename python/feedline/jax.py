@@ -39,7 +39,8 @@ def _rows_by_process(sharding: jax.sharding.Sharding) -> dict[int, tuple[int, ..
     devices = len(sharding.device_set)
     axes = max(len(getattr(sharding, "spec", ())), 1)
     rows: dict[int, set[int]] = {}
-    for device, index in sharding.devices_indices_map((devices,) * axes).items():
+    indices: dict[Any, Any] = dict(sharding.devices_indices_map((devices,) * axes))
+    for device, index in indices.items():
         rows.setdefault(device.process_index, set()).update(range(devices)[index[0]])
     return {process: tuple(sorted(held)) for process, held in rows.items()}
 
@@ -53,7 +54,7 @@ def _check_division(stream: fl.Stream, sharding: jax.sharding.Sharding) -> None:
     """JAX takes on trust that replicas were given the same values."""
     share, given = rank_and_size(sharding), division.shares(stream)
     advice = "divide it with split_batches(*feedline.jax.rank_and_size(sharding))"
-    if share[1] < len({device.process_index for device in sharding.device_set}):
+    if share[1] < len(_rows_by_process(sharding)):
         if given and given != [share]:
             raise ValueError(
                 f"the stream gives this process share {given[0].number} of {given[0].among}, but "

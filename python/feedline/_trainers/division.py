@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import feedline as fl
-from feedline._plan.order_nodes import Select, SplitBatches
+from feedline._plan.batch_nodes import SplitBatches
+from feedline._plan.order_nodes import Select
 
 
 class Share(NamedTuple):

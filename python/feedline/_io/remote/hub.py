@@ -9,7 +9,11 @@ from typing import Any
 
 from fsspec.core import url_to_fs
 from huggingface_hub import HfApi, constants, hf_hub_url
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_backoff
+from huggingface_hub.utils import (  # type: ignore[attr-defined]
+    build_hf_headers,
+    hf_raise_for_status,
+    http_backoff,
+)
 
 from feedline._io.remote import patience
 from feedline._io.remote.event_loop import in_thread
@@ -82,7 +86,8 @@ class Hub(PinningStore):
             raise
         commits, key = self._storage.commits, f"{place.repo_type}/{place.repo_id}@{place.revision}"
         if key not in commits:
-            about = HfApi(endpoint=self._fs.endpoint, token=self._fs.token).repo_info(
+            api: Any = HfApi(endpoint=self._fs.endpoint, token=self._fs.token)
+            about = api.repo_info(
                 place.repo_id, revision=place.revision, repo_type=place.repo_type, expand=["sha"]
             )
             commits.setdefault(key, str(about.sha))

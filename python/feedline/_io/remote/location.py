@@ -140,7 +140,7 @@ class Location:
 
     async def _fetch(self, version: Version, start: int, end: int) -> bytes:
         return await in_thread(
-            lambda: self._file_system().cat_file(self.path, start=start, end=end)
+            lambda: bytes(self._file_system().cat_file(self.path, start=start, end=end))
         )
 
     def _url_of(self, path: str) -> str:
