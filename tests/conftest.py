@@ -3,6 +3,7 @@ import os
 import pytest
 
 from feedline import _native
+from feedline._run.processes import WorkerPool
 
 # The stores' clients are to reach the tests' own servers and nothing else: no metadata service, and
 # no usage reports. Some of them read these when they are imported.
@@ -25,3 +26,16 @@ def each_cpu_level(request):
     _native.limit_cpu_level(0 if request.param == "portable" else 2)
     yield
     _native.limit_cpu_level(2)
+
+
+@pytest.fixture(scope="module")
+def workers():
+    """Lends a stream two processes that outlive its feeds, as a loader does."""
+    pool = WorkerPool()
+
+    def lend(stream):
+        stream._workers = pool
+        return stream
+
+    yield lend
+    pool = None
