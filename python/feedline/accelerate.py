@@ -43,7 +43,8 @@ class PreparedLoader:
 
     # For the `DataLoader` that `skip_first_batches` makes. Without a generator of its own, it would
     # draw from PyTorch's global one.
-    batch_size, drop_last, collate_fn = None, False, staticmethod(lambda batch: batch)
+    batch_size, drop_last, prefetch_factor = None, False, None
+    collate_fn = staticmethod(lambda batch: batch)
     generator = torch.Generator()
 
     def __init__(

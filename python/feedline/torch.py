@@ -66,6 +66,8 @@ class Loader(EpochLoader):
         **start_options: For `Stream.start`.
     """
 
+    batch_sampler = None  # Lightning looks at it, for validation
+
     # Also for loaders that version 0.1 pickled.
     _replicated = False
     _has_warned = False
