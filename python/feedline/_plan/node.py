@@ -88,6 +88,7 @@ class Node(abc.ABC):
         """The files of a source, which a saved state must find unchanged."""
         return ()
 
+    @functools.cached_property
     def storage_of_names(self) -> Storage | None:
         """Where the URLs lead that this node gives as its elements."""
         sources = (node for node in self.walk() if node.traits.file_names is not None)

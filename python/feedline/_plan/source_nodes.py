@@ -59,7 +59,7 @@ class Reading(Node):
         names, seed = self.inputs[0].build(builder)
         upstream = self.inputs[0].traits
         options = _native.ReadOptions(
-            _native.format_in_store(self.record_format(), self.inputs[0].storage_of_names()),
+            _native.format_in_store(self.record_format(), self.inputs[0].storage_of_names),
             self.cycle_length,
             self.with_origin,
             not upstream.live,

@@ -135,7 +135,7 @@ class FixedLengthRecordReader(Reader):
 def _storage_of(names: Queue | Feed) -> object:
     """A producer's names come with its `storage_options`. Those in a queue have none."""
     node = getattr(names, "_node", None)
-    return None if node is None else node.storage_of_names()
+    return None if node is None else node.storage_of_names
 
 
 def _next_name(names: Queue | Feed) -> bytes:
