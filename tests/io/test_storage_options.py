@@ -118,11 +118,11 @@ def test_each_source_keeps_its_own():
         for key in ("ONE", "TWO")
     )
     assert (run(one), run(two)) == ([b"one"], [b"two"])
-    mixed = [
+    both = [
         names("vault://d/records", storage_options=KEY),
         names(write("memory://other", [b"x"])),
     ]
-    assert sorted(run(fl.mix(mixed, [1, 1]).read(fl.TFRecordReader()))) == [b"one", b"x"]
+    assert run(fl.concatenate(both).read(fl.TFRecordReader())) == [b"one", b"x"]
 
 
 def test_errors_do_not_show_them():
