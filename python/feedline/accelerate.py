@@ -132,7 +132,7 @@ class _Peeking(Loader):
 
 
 class _FromEpochStart(torch.utils.data.IterableDataset[Any]):
-    """An epoch for `skip_first_batches`, with None for each batch that a loaded state has passed."""
+    """An epoch for `skip_first_batches`, with None for each batch that a loaded state passed."""
 
     def __init__(self, loader: PreparedLoader) -> None:
         self._loader = loader

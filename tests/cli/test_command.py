@@ -169,7 +169,9 @@ def test_the_matches_of_a_remote_glob_are_not_looked_up_again(tmp_path, monkeypa
     with fl.ShardedWriter(f"memory://{tmp_path}/x", num_shards=3) as writer:
         writer.write({"a": 1})
     asked, match = [], remote.match_each
-    monkeypatch.setattr(remote, "match_each", lambda urls, to: asked.extend(urls) or match(urls, to))
+    monkeypatch.setattr(
+        remote, "match_each", lambda urls, to: asked.extend(urls) or match(urls, to)
+    )
     pattern = f"memory://{tmp_path}/x-*"
     assert feedline("head", pattern).json == {"a": [1]}
     assert list(fl.infer_features(pattern)) == ["a"]

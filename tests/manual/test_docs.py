@@ -7,6 +7,7 @@ import shutil
 import pytest
 from support import ROOT, run_python
 
+MODULES = ("ops", "errors", "torch", "jax", "accelerate", "transformers")
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
@@ -50,7 +51,7 @@ def test_links(page):
 
 @pytest.mark.parametrize(
     "name",
-    ["feedline", *(f"feedline.{one}" for one in "ops errors torch jax accelerate transformers".split())],
+    ["feedline", *(f"feedline.{one}" for one in MODULES)],
 )
 def test_the_reference_lists_exactly_the_public_names(name):
     section = (

@@ -50,7 +50,7 @@ class Location:
     """
 
     most_in_flight: ClassVar[int] = 16
-    pins_version: ClassVar[bool] = False
+    pins_version = False
     notices_stalls: ClassVar[bool] = False
     version_fields: ClassVar[tuple[str, ...]] = (
         *("ETag", "etag", "generation", "blob_id"),

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import inspect
 from typing import Any
 
 from fsspec.config import apply_config
@@ -67,6 +68,7 @@ class S3(PinningStore):
             Key=key,
             Range=f"bytes={start}-{end - 1}",
             **({"VersionId": version_id} if version_id else {}),
+            **self._fs.req_kw,
         )
         with contextlib.closing(response["Body"]) as body:
             if _differ(response.get("ETag"), version.mark):
@@ -77,6 +79,11 @@ class S3(PinningStore):
 class Gcs(PinningStore):
     version_fields = ("generation",)
     access_hint = "For a public bucket, pass storage_options={'token': 'anon'} for anonymous access"
+
+    def __init__(self, url: str, storage: Storage, driver: Any) -> None:
+        super().__init__(url, storage, driver)
+        # Earlier releases of gcsfs take a generation for a range, and ignore it.
+        self.pins_version = "generation" in inspect.signature(driver.url).parameters
 
     def _defaults(self) -> dict[str, Any]:
         return {
