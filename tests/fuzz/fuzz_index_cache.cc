@@ -15,7 +15,9 @@ void check(std::string_view bytes) {
     const auto offsets = decode_index(kTFRecordFraming, cached, "v", size);
     if (!offsets) continue;
     require(offsets->front() == 0 && std::ranges::is_sorted(*offsets));
-    require(encode_index(kTFRecordFraming, {"", "v", *offsets}) == cached);
+    const std::string version(cached.substr(16, load<uint64_t>(cached.data() + 8)));
+    require(version == "v" || version.ends_with("-v"));  // after an inode's number
+    require(encode_index(kTFRecordFraming, {"", version, *offsets}) == cached);
   }
 }
 
