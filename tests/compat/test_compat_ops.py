@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from compat_support import ON_TENSORFLOW, tf
 from PIL import Image
+from support import run_python
 
 import feedline.compat.v1
 

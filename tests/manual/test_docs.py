@@ -7,6 +7,7 @@ import shutil
 import pytest
 from support import ROOT, run_python
 
+MODULES = ("ops", "errors", "torch", "jax", "accelerate", "transformers")
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
@@ -49,7 +50,8 @@ def test_links(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["feedline", "feedline.ops", "feedline.errors", "feedline.torch", "feedline.jax"]
+    "name",
+    ["feedline", *(f"feedline.{one}" for one in MODULES)],
 )
 def test_the_reference_lists_exactly_the_public_names(name):
     section = (

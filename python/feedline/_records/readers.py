@@ -56,7 +56,8 @@ class Reader:
         with self._lock:
             while True:
                 if self._cursor is None:
-                    self._cursor = self._format.open(_next_name(names))
+                    in_store = _native.format_in_store(self._format, _storage_of(names))
+                    self._cursor = in_store.open(_next_name(names))
                 keys, values = self._cursor.read(most)
                 if keys:
                     self._records_read += len(keys)
@@ -141,6 +142,12 @@ class FixedLengthRecordReader(Reader):
         size, header, footer, hop = layout.values()
         records = _native.fixed_length_format(size, header, footer, hop, self._compression)
         super().__init__(records, **layout)
+
+
+def _storage_of(names: Queue | Feed) -> object:
+    """A producer's names come with its `storage_options`. Those in a queue have none."""
+    node = getattr(names, "_node", None)
+    return None if node is None else node.storage_of_names
 
 
 def _next_name(names: Queue | Feed) -> bytes:

@@ -11,6 +11,7 @@ from feedline import _native
 from feedline._base import arguments as check
 from feedline._base.text import without_credentials
 from feedline._io.files import Files, Match, match_files
+from feedline._io.storage import StorageOptions
 from feedline._plan.builder import Builder
 from feedline._plan.source_nodes import Reading
 from feedline._plan.step_nodes import OneToOne
@@ -36,6 +37,7 @@ def read_parquet(
     seed: int | None = None,
     cycle_length: int | None = None,
     shard: tuple[int, int] | None = None,
+    storage_options: StorageOptions = None,
 ) -> Stream:
     """A dict for each row of Parquet or Arrow IPC files, by default once and in order.
 
@@ -55,7 +57,7 @@ def read_parquet(
         raise ValueError("select is empty; None selects everything")
     if not isinstance(defaults, Mapping | None):
         raise TypeError(f"defaults must be a dict of values by key path, got {defaults!r}")
-    tables = TableFiles(match_files(files), keys, dict(defaults or {}))
+    tables = TableFiles(match_files(files, storage_options), keys, dict(defaults or {}))
     return read_tables(tables, epochs, cycle, shard)
 
 
@@ -155,7 +157,8 @@ def contents_of(match: Match) -> Any:
     from feedline._io import arrow_files
 
     with arrow_files.decoding(path=without_credentials(match.name)):
-        return arrow_files.read_contents(arrow_files.Seekable(_native.OpenFile(match.name)))
+        file = _native.OpenFile(match.name, match.storage)
+        return arrow_files.read_contents(arrow_files.Seekable(file))
 
 
 def _all_contents(matches: Sequence[Match]) -> Iterator[Any]:

@@ -67,7 +67,7 @@ class Tables(Format):
         from feedline._io import arrow_files
 
         with arrow_files.decoding():
-            file = arrow_files.Seekable(_native.OpenFile(path))
+            file = arrow_files.Seekable(_native.OpenFile(path, None))
             footer = arrow_files.read_contents(file).footer
         sound, first_row, damage = 0, 0, []
         for group in range(1 if footer is None else footer.num_row_groups):
