@@ -1,7 +1,6 @@
 #include "feedline/engine/threads.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <csignal>
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "feedline/base/error.h"
+#include "feedline/base/platform.h"
 
 namespace feedline {
 namespace {
@@ -28,12 +28,6 @@ void block_signals() {
   pthread_sigmask(SIG_BLOCK, &signals, &program_mask.emplace());
 }
 
-// The thread keeps its share of the CPU, but waking it no longer preempts the training loop.
-void yield_to_the_consumer() {
-  const sched_param priority = {};
-  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &priority);
-}
-
 }  // namespace
 
 void Threads::spawn(const char* name, std::shared_ptr<void> keep_alive,
@@ -43,8 +37,8 @@ void Threads::spawn(const char* name, std::shared_ptr<void> keep_alive,
               body = std::move(body)] {
     block_signals();
     if (inherited) program_mask = inherited;
-    pthread_setname_np(pthread_self(), name);
-    yield_to_the_consumer();
+    name_this_thread(name);
+    stop_preempting();  // the training loop
     body();
     const std::lock_guard lock(mutex_);
     if (--running_ == 0) all_ended_.notify_all();

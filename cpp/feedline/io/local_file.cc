@@ -6,6 +6,7 @@
 
 #include <atomic>
 
+#include "feedline/base/platform.h"
 #include "feedline/io/descriptor.h"
 
 namespace feedline {
@@ -71,15 +72,17 @@ class RegularFile final : public File {
   std::optional<uint64_t> size() const override { return status_.st_size; }
 
   // Without the inode's number, which a bucket's mount draws anew and a copy does not keep.
-  std::string version() const override {
-    return concat(status_.st_mtim.tv_sec, ".", status_.st_mtim.tv_nsec);
-  }
+  std::string version() const override { return version_of(status_); }
 
  private:
+  static std::string version_of(const struct stat& status) {
+    const timespec time = modification_time(status);
+    return concat(time.tv_sec, ".", time.tv_nsec);
+  }
+
   std::unique_ptr<Descriptor> reopen() const {
     auto descriptor = std::make_unique<Descriptor>(absolute_path_, kReadFlags, path_);
-    const timespec changed = status_of(*descriptor).st_mtim;
-    if (changed.tv_sec != status_.st_mtim.tv_sec || changed.tv_nsec != status_.st_mtim.tv_nsec) {
+    if (version_of(status_of(*descriptor)) != version()) {
       throw Error(Code::kFailedPrecondition, "the file changed while it was being read",
                   {.path = path_});
     }

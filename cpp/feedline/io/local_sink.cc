@@ -3,6 +3,7 @@
 #include <atomic>
 #include <random>
 
+#include "feedline/base/platform.h"
 #include "feedline/io/descriptor.h"
 #include "feedline/io/local_file.h"
 
@@ -76,7 +77,7 @@ class AtomicSink final : public InPlaceSink {
   void start_writeback(off_t begin, off_t end) {
     begin -= begin % kWritebackBytes;
     end -= end % kWritebackBytes;
-    if (end > begin) sync_file_range(fd_.get(), begin, end - begin, SYNC_FILE_RANGE_WRITE);
+    if (end > begin) feedline::start_writeback(fd_.get(), begin, end - begin);
   }
 
   static constexpr off_t kWritebackBytes = off_t{2} << 20;

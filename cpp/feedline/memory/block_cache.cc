@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "feedline/base/platform.h"
 #include "feedline/memory/task_memory.h"
 
 namespace feedline {
@@ -79,7 +80,7 @@ void* new_large(size_t size) {
   void* pages =
       mmap(nullptr, size + 64, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
-  madvise(pages, size + 64, MADV_HUGEPAGE);
+  prefer_huge_pages(pages, size + 64);
   return static_cast<char*>(pages) + kLargeLead;
 }
 

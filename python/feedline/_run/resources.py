@@ -5,6 +5,7 @@ import math
 import os
 import re
 import resource
+import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -16,7 +17,7 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 
 def usable_cpus() -> int:
     """This rank's share of the job's CPUs on this machine, and at most those that it may run on."""
-    own, ranks = len(os.sched_getaffinity(0)), cluster.local_ranks()
+    own, ranks = _cpus_allowed(0), cluster.local_ranks()
     cpus = max(own, _cpus_of_all_ranks()) if ranks > 1 else own
     for folder in _cgroup_folders("cpu"):
         numbers = _numbers(folder / "cpu.max") or (
@@ -32,8 +33,12 @@ def _cpus_of_all_ranks() -> int:
     if cluster.may_bind_to_cores():  # a bound shell may stand between it and this process
         return cluster.allotted_cpus() or _cpus_in_cpuset() or os.cpu_count() or 0
     with contextlib.suppress(OSError):
-        return len(os.sched_getaffinity(os.getppid()))
+        return _cpus_allowed(os.getppid())
     return 0
+
+
+def _cpus_allowed(process: int) -> int:
+    return len(os.sched_getaffinity(process)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _cpus_in_cpuset() -> int:

@@ -1,0 +1,36 @@
+#include "feedline/base/platform.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+namespace feedline {
+
+#ifdef __APPLE__
+
+timespec modification_time(const struct stat& status) { return status.st_mtimespec; }
+void name_this_thread(const char* name) { pthread_setname_np(name); }
+void stop_preempting() {}
+void start_writeback(int /*descriptor*/, off_t /*offset*/, off_t /*size*/) {}
+void prefer_huge_pages(void* /*pages*/, size_t /*size*/) {}
+
+#else
+
+timespec modification_time(const struct stat& status) { return status.st_mtim; }
+void name_this_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
+
+void stop_preempting() {
+  const sched_param priority = {};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &priority);
+}
+
+void start_writeback(int descriptor, off_t offset, off_t size) {
+  sync_file_range(descriptor, offset, size, SYNC_FILE_RANGE_WRITE);
+}
+
+void prefer_huge_pages(void* pages, size_t size) { madvise(pages, size, MADV_HUGEPAGE); }
+
+#endif
+
+}  // namespace feedline

@@ -1,0 +1,24 @@
+// The calls that differ between Linux and macOS. All but the first are only hints to the system.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstddef>
+#include <ctime>
+
+namespace feedline {
+
+timespec modification_time(const struct stat& status);
+
+// Names the calling thread for debuggers, in at most 15 bytes.
+void name_this_thread(const char* name);
+
+// The calling thread keeps its share of the CPU, but waking it no longer preempts another.
+void stop_preempting();
+
+// Starts to write a range of a file to its disk, and does not wait.
+void start_writeback(int descriptor, off_t offset, off_t size);
+
+void prefer_huge_pages(void* pages, size_t size);
+
+}  // namespace feedline
