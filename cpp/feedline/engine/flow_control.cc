@@ -19,9 +19,10 @@ constexpr size_t kTasksForAWorker = 2;
 constexpr uint64_t kBytesForWorkers = 512 << 20;
 
 // Jobs of remote rows are begun early enough to have this many requests sent or waiting: twice
-// what a store is asked at once. The jobs that only serve that end may hold so many bytes.
+// what a store is asked at once. That takes two more jobs, since those that the workers and the
+// consumer have make no requests. The jobs that only serve this end may hold so many bytes.
 constexpr size_t kRequestsUnderWay = 128;
-constexpr uint64_t kBytesForRequests = 128 << 20;
+constexpr uint64_t kBytesForRequests = 256 << 20;
 
 // The evaluators together get this part of the memory for work. Readers and scratch need the rest.
 constexpr uint64_t kShareDivisor = 2;
@@ -77,7 +78,7 @@ FlowControl::Window FlowControl::window(size_t jobs_under_way) const {
                kBytesForWorkers / job_bytes);
   const size_t requests = job_requests_.load(kRelaxed);
   const size_t for_requests =
-      requests == 0 ? 0 : std::min(kRequestsUnderWay / requests, kBytesForRequests / job_bytes);
+      requests == 0 ? 0 : std::min(kRequestsUnderWay / requests + 2, kBytesForRequests / job_bytes);
   const uint64_t most = share();
   const uint64_t unused = most - std::min(most, lease_.bytes());
   const size_t fitting = std::min(most / job_bytes, jobs_under_way + unused / job_bytes);
