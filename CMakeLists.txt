@@ -54,7 +54,6 @@ endmacro()
 require_library(ZLIB zlib1g-dev zlib-devel)
 require_library(JPEG libjpeg62-turbo-dev libjpeg-turbo-devel)
 require_library(PNG libpng-dev libpng-devel)
-require_library(simdjson libsimdjson-dev simdjson-devel CONFIG)
 find_package(Threads REQUIRED)
 include(CheckCXXSymbolExists)
 set(CMAKE_REQUIRED_INCLUDES ${JPEG_INCLUDE_DIRS})
@@ -71,12 +70,17 @@ if(FEEDLINE_JPEG_INTERNALS)
   endif()
 endif()
 
-# Not every system ships zstd's own CMake files.
-find_path(ZSTD_INCLUDE_DIR zstd.h)
-find_library(ZSTD_LIBRARY zstd)
-if(NOT ZSTD_INCLUDE_DIR OR NOT ZSTD_LIBRARY)
-  report_missing(zstd libzstd-dev libzstd-devel)
-endif()
+# Not every system ships CMake files for these.
+function(require_plain_library name debian fedora)
+  find_path(${name}_INCLUDE_DIR ${name}.h)
+  find_library(${name}_LIBRARY ${name})
+  if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
+    report_missing(${name} ${debian} ${fedora})
+  endif()
+endfunction()
+
+require_plain_library(zstd libzstd-dev libzstd-devel)
+require_plain_library(simdjson libsimdjson-dev simdjson-devel)
 
 # With CMAKE_UNITY_BUILD each folder is compiled as one unit, since headers take most of the time.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -94,8 +98,10 @@ set_source_files_properties(cpp/feedline/codecs/image/jpeg_plugin.cc PROPERTIES 
                             FEEDLINE_JPEG_INTERNALS=$<BOOL:${FEEDLINE_JPEG_INTERNALS}>)
 target_include_directories(feedline_core PUBLIC cpp)
 target_link_libraries(feedline_core PUBLIC ZLIB::ZLIB JPEG::JPEG PNG::PNG Threads::Threads)
-target_include_directories(feedline_core SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
-target_link_libraries(feedline_core PRIVATE ${ZSTD_LIBRARY} simdjson::simdjson)
+target_include_directories(feedline_core SYSTEM PRIVATE ${zstd_INCLUDE_DIR} ${simdjson_INCLUDE_DIR})
+target_link_libraries(feedline_core PRIVATE ${zstd_LIBRARY} ${simdjson_LIBRARY})
+# The library is built with threads, and its header must agree.
+target_compile_definitions(feedline_core PRIVATE SIMDJSON_THREADS_ENABLED=1)
 
 if(FEEDLINE_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -24,7 +24,11 @@ const RowPacker::Unpack* RowPacker::step_for(const Value& columns) {
 bool RowPacker::pack(const Value& columns, std::span<Item* const> rows) {
   const Unpack* step = step_for(columns);
   if (step == nullptr) return false;
-  std::vector<Buffer> packed = step->layout.pack(columns, 0, std::ssize(rows));
+  // The records have just been parsed, so their buffers are still in the cache.
+  std::vector<Buffer> records;
+  records.reserve(rows.size());
+  for (Item* row : rows) records.push_back(std::move(row->bytes));
+  std::vector<Buffer> packed = step->layout.pack(columns, 0, std::ssize(rows), std::move(records));
   for (size_t i = 0; i < rows.size(); ++i) {
     rows[i]->set_approx_bytes(packed[i].size() + kBlockHeader);
     rows[i]->bytes = std::move(packed[i]);

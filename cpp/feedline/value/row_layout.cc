@@ -100,6 +100,9 @@ Value read_leaf_rows(const Value& model, std::span<RowReader> readers) {
 // Rows are turned into columns and back in blocks of this many, which stay in the first cache.
 constexpr size_t kRowsInABlock = 16;
 
+// A row takes over a buffer of at most so many times its size.
+constexpr size_t kLargestSpare = 4;
+
 // A leaf of numbers of a fixed shape, and where it lies in a packed row.
 struct FixedLeaf {
   char* column;
@@ -140,7 +143,8 @@ RowLayout::RowLayout(const Value& columns) : empty_(gather_rows(columns, {})) {
 
 bool RowLayout::fits(const Value& columns) const { return have_one_layout(empty_, columns); }
 
-std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t end) const {
+std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t end,
+                                    std::vector<Buffer> spare) const {
   std::vector<FixedLeaf> fixed;
   std::vector<const Value*> varying;
   size_t offset = 0;
@@ -150,9 +154,9 @@ std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t
     fixed.push_back({leaf.get<Array>()->data() + begin * *size, *size, offset});
     offset += *size;
   });
-  std::vector<Buffer> packed;
+  std::vector<Buffer> packed = std::move(spare);
   std::vector<char*> starts;
-  packed.reserve(end - begin);
+  packed.resize(end - begin);
   starts.reserve(end - begin);
   for (int64_t row = begin; row < end; ++row) {
     size_t total = fixed_bytes_;
@@ -160,7 +164,10 @@ std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t
       write_leaf_rows(*leaf, row, row + 1,
                       [&](const void* /*data*/, size_t size) { total += size; });
     }
-    char* to = starts.emplace_back(packed.emplace_back(total).data()) + fixed_bytes_;
+    Buffer& buffer = packed[row - begin];
+    const bool suits = buffer && buffer.size() >= total && buffer.size() <= kLargestSpare * total;
+    if (!suits || !buffer.unique()) buffer = Buffer(total);
+    char* to = starts.emplace_back(buffer.data()) + fixed_bytes_;
     for (const Value* leaf : varying) {
       write_leaf_rows(*leaf, row, row + 1, [&](const void* data, size_t size) {
         to = std::copy_n(static_cast<const char*>(data), size, to);

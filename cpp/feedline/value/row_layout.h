@@ -24,8 +24,10 @@ class RowLayout {
   // Whether `columns` have this layout, which `pack` requires.
   bool fits(const Value& columns) const;
 
-  // A buffer for each of the rows [begin, end).
-  std::vector<Buffer> pack(const Value& columns, int64_t begin, int64_t end) const;
+  // A buffer for each of the rows [begin, end), which may be longer than its row. `spare` is empty
+  // or has a buffer for each row, which is written over if it suits and has no other owner.
+  std::vector<Buffer> pack(const Value& columns, int64_t begin, int64_t end,
+                           std::vector<Buffer> spare = {}) const;
 
   // What `row_of` would have given for this row. Strings are views of `packed`.
   Value unpack(const Bytes& packed) const;
