@@ -1,5 +1,6 @@
 #include "feedline/value/stack.h"
 
+#include <cstring>
 #include <numeric>
 
 #include "feedline/value/gather.h"
@@ -10,17 +11,44 @@ namespace {
 // The same place in every row.
 using Column = std::vector<const Value*>;
 
-// Copies `from` into the corner of a larger, padded block of the shape `outer`.
-void copy_into_corner(const Array& from, const Shape& outer, char* to) {
-  const Shape inner = outer.without_first();
-  if (from.shape().without_first() == inner) {
-    return copy_items(from.dtype(), from.data(), to, from.size());
+// Copies an array into the corner of a larger block, and pads the rest. No byte is written twice.
+class CornerCopy {
+ public:
+  // `filler` is padding, which is repeated as often as need be.
+  CornerCopy(const Shape& outer, const Array& filler)
+      : outer_(outer), strides_(contiguous_strides(filler.dtype(), outer)), filler_(filler) {}
+
+  void operator()(const Array& from, char* to) const {
+    if (from.size() == 0) return pad(to, outer_[0] * strides_[0]);
+    copy(from.shape(), 0, from.data(), to);
   }
-  const size_t row_bytes = inner.count() * item_size(from.dtype());
-  for (int64_t i = 0; i < from.shape()[0]; ++i) {
-    copy_into_corner(from.row(i), inner, to + i * row_bytes);
+
+ private:
+  // Returns the end of what it has read.
+  const char* copy(const Shape& inner, size_t axis, const char* from, char* to) const {
+    const size_t used = inner[axis] * strides_[axis];
+    if (std::equal(inner.begin() + axis + 1, inner.end(), outer_.begin() + axis + 1)) {
+      copy_items(filler_.dtype(), from, to, used / item_size(filler_.dtype()));
+      from += used;
+    } else {
+      for (int64_t i = 0; i < inner[axis]; ++i)
+        from = copy(inner, axis + 1, from, to + i * strides_[axis]);
+    }
+    pad(to + used, outer_[axis] * strides_[axis] - used);
+    return from;
   }
-}
+
+  void pad(char* to, size_t bytes) const {
+    if (filler_.dtype() == DType::kString) return;  // they start empty
+    for (size_t done = 0, step = filler_.nbytes(); done < bytes; done += step) {
+      std::memcpy(to + done, filler_.data(), std::min(step, bytes - done));
+    }
+  }
+
+  const Shape outer_;
+  const Shape strides_;
+  const Array& filler_;
+};
 
 class Stacker {
  public:
@@ -157,17 +185,23 @@ class Stacker {
     if (equal && in_place) return {model.dtype(), shape, model.owner(), model.data()};
 
     Array result(model.dtype(), shape);
-    if (!equal) padding_.values.fill(path_, result);
     const size_t count = largest.count();
     const size_t row_bytes = count * item_size(model.dtype());
+    if (!equal) return padded(column, std::move(result));
     for (size_t row = 0; row < column.size(); ++row) {
-      const Array& array = *column[row]->get<Array>();
-      char* to = result.data() + row * row_bytes;
-      if (equal) {
-        copy_items(model.dtype(), array.data(), to, count);
-      } else if (array.size() != 0) {
-        copy_into_corner(array, largest, to);
-      }
+      copy_items(model.dtype(), column[row]->get<Array>()->data(), result.data() + row * row_bytes,
+                 count);
+    }
+    return result;
+  }
+
+  Array padded(const Column& column, Array result) const {
+    constexpr int64_t kFillerItems = 1024;
+    const Array filler(result.dtype(), {result.dtype() == DType::kString ? 0 : kFillerItems});
+    padding_.values.fill(path_, filler);
+    const CornerCopy copy_into_corner(result.shape().without_first(), filler);
+    for (int64_t row = 0; row < std::ssize(column); ++row) {
+      copy_into_corner(*column[row]->get<Array>(), result.row(row).data());
     }
     return result;
   }

@@ -26,12 +26,22 @@ class PadOrTrim final : public Op {
     const std::optional<SequenceColumn> rows = SequenceColumn::of(column);
     if (!rows) return std::nullopt;
     const DType dtype = rows->dtype();
-    Array result(dtype, Shape{rows->count(), length_} + rows->step_shape());
-    copy_strided(dtype, {static_cast<int64_t>(result.size())}, {0}, fill_for(dtype).data(),
-                 result.data());
+    const Array fill = fill_for(dtype);
+    const Shape shape = Shape{rows->count(), length_} + rows->step_shape();
+    int64_t fitting = 0;
+    while (fitting < rows->count() && rows->length(fitting) == length_) ++fitting;
+    const auto* ragged = column.get<Ragged>();
+    if (fitting == rows->count())
+      return (ragged ? ragged->values() : column).as_array().reshaped(shape);
+
+    Array result(dtype, shape);
     for (int64_t row = 0; row < rows->count(); ++row) {
-      copy_items(dtype, rows->step(row, 0), result.data() + row * length_ * rows->step_bytes(),
-                 std::min(rows->length(row), length_) * rows->step_items());
+      char* const to = result.data() + row * length_ * rows->step_bytes();
+      const int64_t kept = std::min(rows->length(row), length_);
+      copy_items(dtype, rows->step(row, 0), to, kept * rows->step_items());
+      const auto missing = static_cast<int64_t>((length_ - kept) * rows->step_items());
+      if (missing > 0)
+        copy_strided(dtype, {missing}, {0}, fill.data(), to + kept * rows->step_bytes());
     }
     return result;
   }
