@@ -400,13 +400,16 @@ class Stream:
         """The same stream with its sources starting at epoch `n`, for as many epochs as before."""
         return Stream(self._node.from_epoch(check.integer("n", n, most=2**31)))
 
-    def collect(self) -> "RowSet[Any]":
-        """Runs the stream to its end, and keeps the elements in memory as a row set."""
+    def collect(self, **start_options: Any) -> "RowSet[Any]":
+        """Runs the stream to its end, and keeps the elements in memory as a row set.
+
+        `start_options` go to `start`.
+        """
         from feedline._sources.datasets import CollectedRows
 
         if self._node.traits.endless:
             raise ValueError("collect needs a stream that ends; give it num_epochs, or use take")
-        with self.start() as feed:
+        with self.start(**start_options) as feed:
             return CollectedRows(feed)
 
     def start(

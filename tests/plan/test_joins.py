@@ -105,3 +105,11 @@ def test_a_filter_that_keeps_nothing_is_logged_once(caplog, count, logged):
     (record,) = caplog.records
     assert logged in record.message
     assert "bytes" in record.message
+
+
+def test_two_orders_of_one_shuffle_cannot_be_zipped():
+    unseeded = numbers(5, shuffle=True)
+    with pytest.raises(ValueError, match="give the source a seed"):
+        fl.zip_streams([unseeded, unseeded.map(abs)])
+    seeded = numbers(5, shuffle=True, seed=0).shuffle(3)
+    assert all(a == b for a, b in fl.zip_streams([seeded, seeded.map(abs)]))

@@ -123,3 +123,16 @@ def test_loaders_states_merge():
 def test_lanes_that_cannot_be_split(make, message):
     with pytest.raises(ValueError, match=message):
         make().split_batches(0, 2)
+
+
+def test_lanes_whose_shards_would_overlap_are_refused():
+    with pytest.raises(ValueError, match="same seed"):
+        fl.lanes(lambda i, n: numbers(8, shuffle=True, seed=i).shard(i, n).batch(2), 2)
+
+
+def test_padded_lanes_join_after_a_map():
+    def lane(index, _):
+        rows = fl.from_rows([{"t": [1] * (index + 1)}])
+        return rows.batch(1, dynamic_pad=True, pad_value=-1).map(dict)
+
+    assert run(fl.lanes(lane, 2)) == [{"t": [[1, -1], [1, 1]]}]

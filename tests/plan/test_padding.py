@@ -79,3 +79,19 @@ def test_a_bucket_key_that_is_no_length():
     for bad in -1, 1.5, b"x":
         _, error = until_error(fl.from_rows([{"n": bad}]).bucket_by_length("n", [1], 2))
         assert (error.record, error.key) == (0, "n")
+
+
+def test_a_key_with_a_pad_value_is_always_a_sequence():
+    rows = fl.from_rows([{"t": [1, 1, 1], "target": [2, 2]}])
+    (batch,) = run(
+        rows.bucket_by_length("t", [5], 1, pad_to_boundary=True, pad_value={"target": 9})
+    )
+    assert batch == {"t": [[1, 1, 1, 0]], "target": [[2, 2, 9, 9]]}
+
+
+@pytest.mark.parametrize("options", [{"dynamic_pad": True}, {"ragged": "b"}])
+def test_an_array_without_rows_takes_the_dtype_of_the_others(options):
+    (batch,) = fl.from_rows([{"b": np.zeros((0, 4))}, {"b": np.ones((1, 4), np.float32)}]).batch(
+        2, **options
+    )
+    assert (batch["b"][1].dtype, batch["b"][1].tolist()) == (np.float32, [[1] * 4])

@@ -128,6 +128,7 @@ def test_lanes_change_on_each_rank_and_merge():
             numbers(3, num_epochs=2).batch(2).unbatch().batch(2),
             "exactly once",
         ),
+        (numbers(9).shuffle(3), numbers(9).skip_errors().shuffle(3), "skip_errors was added ahead"),
         (fl.mix([numbers(9)] * 2), fl.mix([numbers(9)]), "mix"),
     ],
 )

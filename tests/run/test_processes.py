@@ -240,3 +240,8 @@ def test_statistics_advise_processes_and_then_count_their_time():
 def test_large_results_stay_within_the_budget(workers):
     sizes = fl.from_rows([1] * 2000 + [4 * MB] * 200).map(lambda size: np.ones(size, np.uint8))
     assert_stays_within(workers(sizes), 2100, num_threads=2, prefetch=100, **TWO)
+
+
+def test_an_op_inside_a_callable_repeats(workers):
+    stream = numbers(30, seed=0).map(lambda _: fl.ops.RandomFlip()(np.eye(2))[0, 0])
+    assert run(workers(stream), **TWO) == run(stream, **TWO) != [1] * 30

@@ -291,3 +291,7 @@ def test_large_row_groups_stay_within_the_budget(tmp_path):
     stream = fl.read_parquet([tmp_path / "x"] * 4, shuffle=True, seed=0).batch(64)
     assert plain(next(iter(stream))["tokens"][0]) == tokens[0].tolist()
     assert_stays_within(stream, 500, num_threads=8)
+
+
+def test_an_arrow_array_is_a_column():
+    assert run(fl.from_rows({"l": pa.array([[1], [2, 2]])}).batch(2)) == [{"l": [[1], [2, 2]]}]

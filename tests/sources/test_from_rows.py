@@ -139,3 +139,22 @@ def test_a_loader_warns_of_skip_after_a_shuffle():
     loaders = pytest.importorskip("feedline.torch", exc_type=ImportError)
     with pytest.warns(UserWarning, match=r"fl\.split"):
         loaders.Loader(numbers(9, shuffle=True).skip(2).batch(2))
+
+
+def test_a_part_splits_again_with_the_same_seed():
+    part = numbers(1000)
+    for size in 500, 250, 125:
+        part = fl.split(part, [0.5, 0.5], seed=0)[1]
+        assert len(run(part)) == pytest.approx(size, rel=0.25)
+
+
+def test_a_list_of_tuples_keeps_its_values():
+    assert run(fl.from_rows([(0.5, 2**60 + 1), (0.25, 2)]).batch(2)) == [
+        [[0.5, 0.25], [2**60 + 1, 2]]
+    ]
+
+
+@pytest.mark.parametrize("rows", [{"i": np.arange(10)}, [{"i": i} for i in range(10)]])
+def test_a_row_of_a_view_is_known_by_its_number_in_the_whole(rows):
+    (batch,) = run(fl.from_rows(fl.split(rows, [0.5, 0.5], seed=0)[1]).with_source().batch(5))
+    assert batch["source"]["record"] == batch["i"] != list(range(5))

@@ -17,7 +17,7 @@ class RenumberedRows final : public RowSet {
   uint64_t approx_row_bytes() const override { return rows_->approx_row_bytes(); }
   Value row(uint64_t number) const override { return rows_->row(inner_(number)); }
   std::optional<Place> place(uint64_t number) const override {
-    return rows_->place(inner_(number));
+    return rows_->place(inner_(number)).value_or(Place{.record = inner_(number)});
   }
 
   std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
@@ -103,10 +103,13 @@ class ZippedRows final : public RowSet {
   }
 
   std::optional<Place> place(uint64_t number) const override {
+    std::optional<Place> first;
     for (const RowSetPtr& column : columns_) {
-      if (std::optional<Place> place = column->place(number)) return place;
+      std::optional<Place> place = column->place(number);
+      if (place && place->path) return place;
+      if (!first) first = std::move(place);
     }
-    return std::nullopt;
+    return first;
   }
 
  private:

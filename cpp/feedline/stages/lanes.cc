@@ -14,14 +14,21 @@ namespace {
 // Joins a tuple of batches that have been assembled.
 class JoinStep final : public Step {
  public:
-  Value apply(Value batches, const StepCall& /*call*/) const override {
+  Value apply(Value batches, const StepCall& call) const override {
     std::vector<Value> rows;
     for (const Value& batch : *batches.children()) {
       for (int64_t row = 0, count = row_count(batch); row < count; ++row)
         rows.push_back(row_of(batch, row));
     }
+    // Lanes that pad their rows have each padded to their own longest.
+    const auto* first = call.item.get<Zipped>()->parts.front().get<PendingBatch>();
+    std::optional<Padding> padding;
+    if (first != nullptr && first->stacking->padding.kind != Padding::Kind::kNone) {
+      padding = {Padding::Kind::kFixed, first->stacking->padding.values};
+    }
     try {
-      return rows.empty() ? batches.children()->front() : stack(rows);
+      return rows.empty() ? batches.children()->front()
+                          : stack(rows, {padding ? &*padding : nullptr});
     } catch (Error& error) {
       error.reason = concat("the batches of two lanes do not match: ",
                             error.reason.substr(0, error.reason.find(';')));

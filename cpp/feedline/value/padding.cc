@@ -40,6 +40,10 @@ void PadValues::fill(std::string_view key, const Array& array) const {
   }
 }
 
+bool PadValues::names(std::string_view key) const {
+  return std::ranges::any_of(by_key, [key](const auto& one) { return lies_under(key, one.first); });
+}
+
 void PadValues::check_keys(const Value& element) const {
   for (const auto& [key, number] : by_key) {
     try {

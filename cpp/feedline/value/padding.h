@@ -15,6 +15,8 @@ namespace feedline {
 struct PadValues {
   // Writes the number for `key` all over `array`. Rejects one that the dtype cannot hold.
   void fill(std::string_view key, const Array& array) const;
+  // Whether `by_key` has a number for it.
+  bool names(std::string_view key) const;
   // Rejects a key that `element` lacks.
   void check_keys(const Value& element) const;
 

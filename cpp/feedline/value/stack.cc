@@ -124,24 +124,31 @@ class Stacker {
     return result;
   }
 
-  // The row that sets the dtype and rank. An empty list has neither, so it yields to any other.
+  // The row that sets the dtype and rank. An empty list has neither, so it yields to any other, and
+  // what an op made of one yields its dtype.
   const Array& model_of(const Column& column) const {
+    const Array* model = &expect<Array>(column, 0);
     for (size_t row = 0; row < column.size(); ++row) {
       const auto& array = expect<Array>(column, row);
-      if (array.shape() != Shape{0}) return array;
+      if (array.rank() == 0 || array.shape()[0] != 0) return array;
+      if (model->shape() == Shape{0}) model = &array;
     }
-    return expect<Array>(column, 0);
+    return *model;
   }
 
   // Whether the row has the model's dtype and rank; false for an empty list that does not.
   bool check_kind(const Column& column, size_t row, const Array& model) const {
     const auto& array = expect<Array>(column, row);
     if (array.dtype() == model.dtype() && array.rank() == model.rank()) return true;
-    if (array.shape() != Shape{0} || model.rank() == 0) mismatch(column, row, model);
+    const bool fits =
+        model.rank() > 0 &&
+        (array.shape() == Shape{0} || array.shape() == Shape{0} + model.shape().without_first());
+    if (!fits) mismatch(column, row, model);
     return false;
   }
 
   bool holds_sequences(const Column& column) const {
+    if (padding_.values.names(path_)) return true;
     bool follows_key = true;
     for (size_t row = 0; row < column.size(); ++row) {
       const int64_t length = length_of(*column[row]);

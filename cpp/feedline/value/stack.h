@@ -16,8 +16,9 @@ struct Padding {
     kFixed,  // they are padded at their ends, unless they are of variable length and so ragged
     kAll,
   };
-  // Sequences get this length, even if none is as long. They are the arrays that are of variable
-  // length, or differ in length, or in each row have the `length_of` the value at `key`.
+  // Sequences get this length, even if none is as long. They are the arrays that have a pad value
+  // of their own, or are of variable length, or differ in length, or in each row have the
+  // `length_of` the value at `key`.
   struct Boundary {
     std::string key;
     int64_t length;

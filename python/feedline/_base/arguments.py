@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,10 @@ from feedline._base.arrays import bfloat16, is_number_type
 
 COMPRESSIONS = ("gzip", "zlib", "zstd")
 _LARGEST = 2**62  # leaves the core room to count on in 64 bits
+
+
+# A worker process puts its seeded generator here, so that ops inside callables repeat too.
+random_bytes: Callable[[int], bytes] = os.urandom
 
 
 def integer(name: str, value: Any, least: int = 0, most: int = _LARGEST) -> int:
@@ -35,7 +39,7 @@ def optional_seed(value: Any) -> int | None:
 
 def seed_or_random(value: Any) -> int:
     seed = optional_seed(value)
-    return int.from_bytes(os.urandom(8), "little") if seed is None else seed
+    return int.from_bytes(random_bytes(8), "little") if seed is None else seed
 
 
 def choice(name: str, value: Any, allowed: Iterable[str]) -> str:

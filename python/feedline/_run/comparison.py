@@ -78,15 +78,20 @@ class Comparison:
         self._seeded_by = list(seeded_by)
         self.root = self._link(node, _Freedom())
         if self._stages:
-            raise ForbiddenChangeError(describe_change(self._stages[-1], None))
+            raise ForbiddenChangeError
 
     def _link(self, node: Node, freedom: _Freedom) -> Link:
         was, now = self._stages[-1] if self._stages else "", node.identity()
         if was != now and (link := self._added_or_removed(node, was, freedom)):
             return link
         old = node if was == now else _as_it_was(node, was, freedom)
+        if old is None and isinstance(node, SkipErrors):
+            raise ForbiddenChangeError(
+                "skip_errors was added ahead of a pool, a shard or a stage that needs values. Put "
+                "it after the last of those, where strict=False allows it"
+            )
         if old is None or old.identity() != was:
-            raise ForbiddenChangeError(describe_change(was or None, now))
+            raise ForbiddenChangeError
         self._stages.pop()
         if was != now:
             self._note(was, now)

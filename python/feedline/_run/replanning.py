@@ -20,6 +20,7 @@ from feedline._plan.source_nodes import Reading, Source
 from feedline._plan.step_nodes import StepNode
 from feedline._plan.value_nodes import SkipErrors
 from feedline._run.comparison import ForbiddenChangeError, Link
+from feedline.errors import FailedPreconditionError
 
 Seeds = list[int | None]
 # Replays a plan to a position. It gives that position exactly, and the readings of the gauges.
@@ -81,10 +82,19 @@ class Replanning:
         self._delivered = position.get("delivered")
         self._convert(self._root, position["input"], epochs_begun=0)
         if any(link in self._gauges or isinstance(link.old, Select) for link in changed):
-            _, again = self._probe("new", seeds_for(self._root, self._seeds), position)
-            if any(again[link].passed > self._progress[link].passed for link in again):
-                raise ForbiddenChangeError("what a stage still holds would not come out as it did")
+            self._require_the_same_past(position)
         return position
+
+    def _require_the_same_past(self, position: Any) -> None:
+        other_past = ForbiddenChangeError("what a stage still holds would not come out as it did")
+        try:
+            _, again = self._probe("new", seeds_for(self._root, self._seeds), position)
+        except FailedPreconditionError as error:
+            if "does not fit this stream" not in str(error):
+                raise
+            raise other_past from None
+        if any(again[link].passed > self._progress[link].passed for link in again):
+            raise other_past
 
     def _probe(self, side: str, seeds: Seeds, position: Any) -> tuple[Any, dict[Link, _Progress]]:
         def gauge(link: Link, node: Node) -> Node:

@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from feedline._base import arguments
+
 
 class GlobalSeeder:
     """It is also an import hook, since a callable may import PyTorch after it has been seeded."""
 
     def __init__(self) -> None:
         self._latest = 0
+        arguments.random_bytes = random.randbytes
         sys.meta_path.insert(0, self)
 
     def seed(self, seed: int) -> None:

@@ -28,6 +28,10 @@ def _with_row_sets(data: Any, name: str) -> Any:
         return data  # for `Table` to explain
     if hasattr(data, "__arrow_c_stream__"):
         return ArrowRows(data)
+    if hasattr(data, "__arrow_c_array__"):
+        import pyarrow
+
+        return ArrowRows(pyarrow.chunked_array([data]))
     if (array := _as_array(data)) is not None:
         return array
     if isinstance(data, str | bytes | os.PathLike):
@@ -44,6 +48,8 @@ def _as_array(data: Any) -> Any:
     """An array of numbers or of text, if `data` is one."""
     if isinstance(data, list) and data and _is_object_with_pixels(data[0]):
         return None  # images are decoded when they are used, and need not agree in size
+    if isinstance(data, list) and data and isinstance(data[0], tuple):
+        return None  # a tuple is several values, which one array could change
     array = to_plain_array(data)
     if array is None or isinstance(array, str):
         return None

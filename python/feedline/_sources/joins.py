@@ -1,12 +1,14 @@
 """Streams that are made of several others."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, SupportsFloat
 
 from feedline._base import arguments as check
 from feedline._plan.join_nodes import Concatenate, Lanes, Mix, Weights, Zip
 from feedline._plan.node import Node
+from feedline._plan.order_nodes import Select
 from feedline._stream import Stream
 
 _MOST_LANES = 2**15
@@ -46,9 +48,20 @@ def concatenate(streams: Iterable[Stream]) -> Stream:
 def zip_streams(streams: Sequence[Stream] | Mapping[str, Stream]) -> Stream:
     """Tuples or dicts of an element of each of `streams`, until the first of them ends."""
     if not isinstance(streams, Mapping):
-        return Stream(Zip(_nodes_of(streams, "zip_streams"), None))
+        return _zipped(streams, None)
     keys = tuple(check.key_path("each key of streams", key) for key in streams)
-    return Stream(Zip(_nodes_of(streams.values(), "zip_streams"), keys))
+    return _zipped(streams.values(), keys)
+
+
+def _zipped(streams: Any, keys: tuple[str, ...] | None) -> Stream:
+    inputs = _nodes_of(streams, "zip_streams")
+    unseeded = [{one for one in node.walk() if not one.traits.repeatable} for node in inputs]
+    if sum(map(len, unseeded)) > len(set().union(*unseeded)):
+        raise ValueError(
+            "two of the streams come from one shuffle without a seed, which would give each "
+            "another order and mismatch their elements; give the source a seed"
+        )
+    return Stream(Zip(inputs, keys))
 
 
 def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:
@@ -66,7 +79,25 @@ def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:
             raise TypeError(f"make must return a stream, got {type(stream).__name__}")
         if not stream._node.traits.batched:
             raise ValueError(f"each lane must give batches, but lane {index} has no batch")
-    return Stream(Lanes(_nodes_of(made, "lanes")))
+    inputs = _nodes_of(made, "lanes")
+    _require_equal_seeds(inputs)
+    return Stream(Lanes(inputs))
+
+
+def _require_equal_seeds(inputs: Sequence[Node]) -> None:
+    """Shards of orders that differ only in their seeds overlap."""
+    seen: dict[tuple[str, ...], list[str]] = {}
+    for lane in inputs:
+        for place, shard in enumerate(lane.walk()):
+            if not (isinstance(shard, Select) and shard.step > 1 and shard.traits.reshuffled):
+                continue
+            stages = [node.identity() for node in shard.inputs[0].walk()]
+            unseeded = (str(place), *(re.sub(r"seed=\d+", "", stage) for stage in stages))
+            if seen.setdefault(unseeded, stages) != stages:
+                raise ValueError(
+                    f"the lanes have other seeds ahead of {shard.identity()}, so their shards "
+                    "would overlap; give all lanes the same seed"
+                )
 
 
 def _nodes_of(streams: Any, function: str) -> tuple[Node, ...]:

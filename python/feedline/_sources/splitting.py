@@ -56,4 +56,9 @@ def _split_stream(stream: Stream, bounds: list[float], seed: int) -> list[Stream
             "split goes by the record that each element came from, so it cannot follow a "
             "generator, a queue, or a stage that joins records, such as batch or pack"
         )
+    for earlier in stream._node.walk():
+        if (
+            isinstance(earlier, Part) and earlier.seed == seed
+        ):  # or the same hash would choose again
+            seed = _native.derive_seed(seed, 1)
     return [Stream(Part((stream._node,), seed, *ends)) for ends in itertools.pairwise(bounds)]
