@@ -69,7 +69,7 @@ void Parse(benchmark::State& state) {
     records.push_back(Bytes::copy_of(ExampleEncoder().encode(row)));
   }
   const ExampleParser parser(specs);
-  for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(parser.parse_batch(records));
+  for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(parser.parse_all(records));
   state.SetItemsProcessed(state.iterations() * kBatch);
 }
 BENCHMARK(Parse)->ArgNames({"columns", "width"})->Args({40, 1})->Args({1, 512});

@@ -3,6 +3,7 @@
 
 #include "../../tests/cpp/sample_images.h"
 #include "feedline/base/cpu.h"
+#include "feedline/ops/arrays/transpose.h"
 #include "feedline/ops/chain.h"
 #include "feedline/ops/images/color_ops.h"
 #include "feedline/ops/images/decode_image.h"

@@ -43,7 +43,7 @@ void check(std::string_view bytes) {
   }
   if (!succeeds([&] { some = parser().parse(record); })) return;
   require(valid);
-  const Value row = row_of(parser().parse_batch(std::vector<Bytes>(3, record)), 1);
+  const Value row = row_of(parser().parse_all(std::vector<Bytes>(3, record)), 1);
   for (size_t i = 0; i < some.items.size(); ++i) {
     const std::string values = contents(some.items[i]);
     const Value* found = all.find((*some.keys)[i]);

@@ -46,7 +46,7 @@ STAGES = {
     ),
     "keys": lambda s, n: s.rename({"old": "id"}).select("old", "tokens").rename({"id": "old"}),
     "schedule": lambda s, n: fl.mix(
-        [s, s.take(9)], {0: [1, 0], 2 * n: [0, 1], 20: [n, 1]}, stop="all"
+        [s, s.take(9)], {0: [1, 0], 2 * n: [0, 1], 20 * n: [n, 1]}, stop="all"
     ),
     "concatenate": lambda s, n: fl.concatenate([s.take(n), s]),
     "zip": lambda s, n: (

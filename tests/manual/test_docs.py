@@ -46,7 +46,9 @@ def test_links(page):
         assert path.exists(), target
         if anchor:
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
-            assert anchor in [title.lower().replace(" ", "-") for title in titles], target
+            assert anchor in [
+                re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles
+            ], target
 
 
 @pytest.mark.parametrize(

@@ -95,8 +95,8 @@ class FieldMaker {
   }
 
   void check_that_all_were_found() const {
-    const auto require = [this](const std::string& key, const std::set<std::string>& known,
-                                const char* argument) {
+    const auto require = [](const std::string& key, const std::set<std::string>& known,
+                            const char* argument) {
       if (known.contains(key)) return;
       refuse(key, concat(argument, " names no such column; there are ", quote_all(known)));
     };
