@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import feedline as fl
+from feedline._plan.join_nodes import Mix
 from feedline._plan.order_nodes import Select
 from feedline._run.processes import WorkerPool
 from feedline._run.state import RULES
@@ -98,6 +99,8 @@ class EpochLoader(ABC):
         place = _Place(start.epoch, start.position)
         stream = self.dataset.from_epoch(start.epoch)
         stream._rules = self._rules
+        if start.epoch > 0:
+            _warn_of_a_restarted_schedule(stream)
         with (
             self._lending_workers(stream),
             stream.start(state=start.position(), **self._start_options) as feed,
@@ -212,6 +215,15 @@ def _warn_of_a_leak(stream: fl.Stream) -> None:
                 "epoch. If those are meant for validation, they leak into training: use fl.split"
             )
             return warnings.warn(message, stacklevel=4)
+
+
+def _warn_of_a_restarted_schedule(stream: fl.Stream) -> None:
+    if any(isinstance(node, Mix) and node.later for node in stream._node.walk()):
+        message = (
+            "a schedule of weights starts again in each pass of a loader; for one schedule over "
+            "the whole run, make the run one pass"
+        )
+        warnings.warn(message, stacklevel=3)
 
 
 def _check_state(state: Mapping[str, Any]) -> None:

@@ -10,6 +10,10 @@ from accelerate import Accelerator
 
 import feedline as fl
 from feedline._loader import Position, fixed
+from feedline._plan.batch_nodes import Bucket
+from feedline._plan.join_nodes import Concatenate, Mix
+from feedline._plan.node import Node
+from feedline._plan.order_nodes import Shuffle
 from feedline._trainers import division
 from feedline.torch import Loader
 
@@ -56,6 +60,7 @@ class PreparedLoader:
     ) -> None:
         device = accelerator.device if accelerator.device_placement else None
         self._loader = _Peeking(_divided(stream, accelerator), device=device, **start_options)
+        _warn_of_early_padding(stream)
         self._accelerator, self._finish = accelerator, finish
         self._delivered = 0  # in the pass that a saved state would go on with
         self._resumed = 0  # the same for the next pass
@@ -177,7 +182,25 @@ def _divided(stream: fl.Stream, accelerator: Accelerator) -> fl.Stream:
             "leave split_batches out"
         )
     # One rank splits too where it can, so that its states load on several.
-    can_split = traits.full_batches is not None and traits.repeatable
-    if given or traits.sharded or (size == 1 and not can_split):
+    if given or traits.sharded:
         return stream
-    return stream.split_batches(rank, size)
+    try:
+        return stream.split_batches(rank, size)
+    except ValueError:
+        if size > 1:
+            raise
+    return stream
+
+
+def _warn_of_early_padding(stream: fl.Stream) -> None:
+    def pads(node: Node) -> bool:
+        return any(getattr(one, "remainder", "") == "pad" for one in node.walk())
+
+    for node in stream._node.walk():
+        if isinstance(node, Bucket | Concatenate | Mix | Shuffle) and pads(node):
+            return warnings.warn(
+                f"after {node.kind}, batches ahead of the last may have rows of padding, which "
+                "gather_for_metrics and Trainer count as data; use remainder='pad' only in a last "
+                "batch(), or mask with batch['valid']",
+                stacklevel=4,
+            )

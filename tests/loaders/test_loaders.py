@@ -147,3 +147,12 @@ def test_wrong_arguments_are_named(Loader):
         Loader(STREAM).set_epoch(-1)
     with pytest.raises(fl.errors.FailedPreconditionError, match="lacks"):
         Loader(STREAM).load_state_dict({})
+
+
+def test_a_second_pass_over_a_schedule_is_warned_of():
+    from released import PlainLoader
+
+    loader = PlainLoader(fl.mix([fl.from_rows([1])] * 2, {0: [1, 0], 9: [0, 1]}))
+    assert list(loader) == [1]
+    with pytest.warns(UserWarning, match="starts again"):
+        list(loader)

@@ -56,9 +56,9 @@ def _compare(body: state.Body, node: Node, strict: bool) -> Comparison:
         try:
             comparison = Comparison(candidate, body["stages"], body.get("seeded_by", []))
         except ForbiddenChangeError as why:
-            difference = state.stage_difference(body["stages"], stages)
+            first = state.stage_difference(body["stages"], stages)
             remark = "" if strict else ", which not even strict=False allows there"
-            raise _refusal(str(why) or difference + remark) from None
+            raise _refusal(str(why) or first + remark) from None
         old = comparison.root.plan("old")
         assert old is not None
         if difference := state.file_difference(body["files"], old):

@@ -76,7 +76,8 @@ def _pairs(matches: Sequence[Match]) -> list[_Pair]:
 
     def beside(file: Match, suffix: str) -> Match | None:
         name = file.name[: -len(suffix)] + suffix
-        with contextlib.suppress(NotFoundError):
+        # A store that may not be listed denies a name that it lacks.
+        with contextlib.suppress(NotFoundError, *([PermissionError] if "://" in name else [])):
             return named.get(name) or match_files(name, file.storage)[0]
         return None
 

@@ -68,8 +68,9 @@ Contents parse(const Bytes& record) {
     feature.read_entry(entry);
     contents.features[key] = values();
   });
-  for_each_field(record.view(), kFeatureListsField,
-                 [&](std::string_view /*map*/) { contents.payload = Payload::kSequenceExample; });
+  for_each_field(record.view(), kFeatureListsField, [&](std::string_view /*map*/) {
+    contents.payload = PayloadKind::kSequenceExample;
+  });
   for_each_entry(record.view(), kFeatureListsField, [&](auto key, std::string_view entry) {
     std::vector<Array>& steps = contents.lists[key] = {};
     for_each_field(entry, 2, [&](std::string_view list) {
@@ -109,7 +110,7 @@ Contents contents_of(const Bytes& record) {
     if (error.code != Code::kInvalidArgument) throw;
   }
   Contents other;
-  other.payload = Payload::kOther;
+  other.payload = PayloadKind::kOther;
   return other;
 }
 

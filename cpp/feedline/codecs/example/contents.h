@@ -8,12 +8,12 @@
 
 namespace feedline {
 
-enum class Payload : uint8_t { kExample, kSequenceExample, kOther };
+enum class PayloadKind : uint8_t { kExample, kSequenceExample, kOther };
 
 // Each Feature is a 1-D array of its kind. One without a kind is an empty float64 array, as for the
 // encoder. Keys and strings are views of the record.
 struct Contents {
-  Payload payload = Payload::kExample;
+  PayloadKind payload = PayloadKind::kExample;
   bool has_unknown_fields = false;
   std::map<std::string_view, Array> features;
   std::map<std::string_view, std::vector<Array>> lists;
@@ -29,7 +29,8 @@ auto expecting(std::string_view type, const Bytes& record, const Parse& parse) {
   try {
     return parse();
   } catch (Error& error) {
-    if (error.code == Code::kInvalidArgument && contents_of(record).payload == Payload::kOther) {
+    if (error.code == Code::kInvalidArgument &&
+        contents_of(record).payload == PayloadKind::kOther) {
       error.reason = concat("the record is not ", type,
                             ", but another type of message or a damaged one: ", error.reason);
     }

@@ -269,7 +269,7 @@ Dict parse_without_spec(const Bytes& record) {
         return feature.values(record.owner());
       });
     });
-    if (!has_kinds && !found.empty() && contents_of(record).payload == Payload::kOther) {
+    if (!has_kinds && !found.empty() && contents_of(record).payload == PayloadKind::kOther) {
       reject("none of its features holds a list");
     }
   });

@@ -31,7 +31,7 @@ struct FeatureTally {
 struct Survey {
   void add(const Bytes& record);
 
-  std::array<uint64_t, 3> payloads = {};  // by `Payload`
+  std::array<uint64_t, 3> payloads = {};  // by `PayloadKind`
   Span record_bytes;
   std::map<std::string, FeatureTally, std::less<>> features;
   std::map<std::string, FeatureTally, std::less<>> lists;

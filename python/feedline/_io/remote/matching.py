@@ -2,6 +2,8 @@
 
 import contextlib
 import glob
+import re
+import urllib.parse
 from collections.abc import Sequence
 
 from feedline import errors
@@ -28,7 +30,9 @@ async def _match_each(locations: list[Location], storage: Storage) -> list[Found
 
 
 async def _exact(location: Location) -> Found:
-    with contextlib.suppress(errors.NotFoundError):
+    # A store that may not be listed denies a name that it lacks, and a range is most likely none.
+    is_range = re.search(r"\{.*\}|@\d+$", urllib.parse.unquote(location.url))
+    with contextlib.suppress(errors.NotFoundError, *([PermissionError] if is_range else [])):
         return [(location.url, (await location.version(await location.look_up())).size)]
     return []
 

@@ -137,7 +137,7 @@ def slice_input_producer(
     if not isinstance(tensor_list, list | tuple) or not tensor_list:
         raise ValueError("tensor_list must be a list of at least one tensor")
     tensors = [convert_to_tensor(value) for value in tensor_list]
-    _require_equal({tensor.shape._dim(0).value for tensor in tensors} - {None})
+    _require_equal({size for tensor in tensors if (size := tensor.shape._dim(0).value) is not None})
     count = apply("count", lambda *a: _require_equal(set(map(len, a))), tensors, _dtypes.int32, [])
     row = _dequeue_in_bulk(range_input_producer(count, num_epochs, shuffle, seed, capacity))
     return [
