@@ -137,3 +137,15 @@ def test_azure_without_an_account_is_a_permission_error(monkeypatch):
         monkeypatch.delenv(f"AZURE_STORAGE_{name}", raising=False)
     with pytest.raises(PermissionError, match="anonymous"):  # no host is known, so none is asked
         fl.read_tfrecords("az://bucket/data", storage_options={"anon": True})
+
+
+def test_a_store_that_denies_the_names_that_it_lacks(web, shards):
+    answer = web.answer
+    web.answer = lambda request: answer(request) if request.route[1:] in web.files else Reply(403)
+    found = fl.match_filenames_once(f"{web.root}/data/train-{{0..2}}")
+    assert found == [f"{web.root}/data/train-{number}" for number in range(3)]
+    web.files["tokens.bin"] = bytes([1, 0, 2, 0])
+    tokens = fl.TokenArray(f"{web.root}/tokens.bin", 2, dtype="uint16")
+    assert tokens[0].tolist() == [1, 2]
+    with pytest.raises(PermissionError):
+        fl.match_filenames_once(f"{web.root}/data/absent")

@@ -53,3 +53,13 @@ def test_a_stream_for_another_rank_is_refused(accelerator):
         prepare(accelerator, job.training("split", 1, 2))
     with pytest.raises(TypeError, match="Stream, not list"):
         prepare(accelerator, [])
+
+
+def test_padding_ahead_of_the_last_batch_is_warned_of(accelerator):
+    with pytest.warns(UserWarning, match="after concatenate, batches ahead of the last"):
+        prepare(accelerator, fl.concatenate([job.validation(), job.validation()]))
+
+
+def test_one_rank_takes_lanes_as_they_are(accelerator):
+    lanes = fl.lanes(lambda *share: job.rows(8).shard(*share).batch(2), 2)
+    assert labels(prepare(accelerator, lanes)) == labels(lanes)
