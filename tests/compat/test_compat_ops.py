@@ -189,6 +189,7 @@ def test_an_unknown_size_is_none_until_version_2_is_disabled():
     program = """
         import feedline.compat.v1 as tf
 
+        tf.disable_eager_execution()
         shape = tf.concat([tf.tile(tf.placeholder(tf.int32, [None, 3]), [2, 1])] * 2, 0).shape
         print(shape[0] is None, list(shape)[0] is None, shape[1].value, shape.dims[0].value)
         tf.disable_v2_behavior()

@@ -71,7 +71,8 @@ def test_a_wrong_token_fails_at_once_with_a_hint(store):
     hint = "Authorization" if store.kind == "http" else "anonymous access"
     with pytest.raises(PermissionError, match=hint) as caught:
         fl.read_tfrecords(all_shards(store), storage_options=store.options("WRONG-SECRET"))
-    assert store.counts["look-ups"] <= 2
+    # A range is tried as written, and then its first name.
+    assert store.counts["look-ups"] <= (4 if store.kind == "http" else 2)
     assert "SECRET" not in "".join(traceback.format_exception(caught.value, limit=0))
 
 

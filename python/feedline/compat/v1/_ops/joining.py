@@ -145,7 +145,7 @@ def pad(
     rank = widths.shape.merge_with([tensor.shape.ndims, 2])._dim(0).value
     shape = None
     if rank is not None:
-        known = TensorShape(known_sizes(widths)).with_rank(2 * rank)
+        known = TensorShape(known_sizes(widths)).with_rank(2 * rank).dims or []
         sides = zip(tensor.shape.with_rank(rank).dims or (), known[::2], known[1::2], strict=True)
         shape = list(map(sum, sides))
     return apply(

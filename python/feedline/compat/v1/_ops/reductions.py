@@ -220,4 +220,5 @@ def matmul(
 
 def _matrix_sizes(tensor: Tensor, transposed: bool) -> tuple[Any, Any]:
     shape = tensor.shape.with_rank_at_least(2)
-    return (shape[-1], shape[-2]) if transposed else (shape[-2], shape[-1])
+    rows, columns = shape._dim(-2), shape._dim(-1)
+    return (columns, rows) if transposed else (rows, columns)

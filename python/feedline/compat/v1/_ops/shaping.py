@@ -113,7 +113,7 @@ def _squeezed(old: TensorShape, axes: tuple[int, ...] | None) -> Any:
     if not old:
         return None
     gone = {checked_axis(old, axis) for axis in axes}
-    if not all(old[axis].is_compatible_with(1) for axis in gone):
+    if not all(old._dim(axis).is_compatible_with(1) for axis in gone):
         raise ValueError(f"cannot squeeze the axes {list(axes)} of the shape {old}")
     return [size for axis, size in enumerate(old) if axis not in gone]
 
