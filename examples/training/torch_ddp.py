@@ -96,6 +96,7 @@ def main():
         save(parts, args.checkpoint)
         if dist.get_rank() == 0:
             print(f"epoch {epoch}: {right} of {total} right", flush=True)
+    dist.barrier()  # Gloo can abort a process that exits straight after an all_reduce.
     dist.destroy_process_group()
 
 
