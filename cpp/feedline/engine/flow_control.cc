@@ -74,11 +74,12 @@ FlowControl::Window FlowControl::window(size_t jobs_under_way) const {
   if (job_bytes == 0 || !has_room(0)) return {1, 1};
   const RuntimeOptions& options = runtime_.options();
   const size_t for_workers =
-      std::min(kTasksForAWorker * options.num_threads / job_tasks_.load(kRelaxed),
-               kBytesForWorkers / job_bytes);
+      std::min<uint64_t>(kTasksForAWorker * options.num_threads / job_tasks_.load(kRelaxed),
+                         kBytesForWorkers / job_bytes);
   const size_t requests = job_requests_.load(kRelaxed);
-  const size_t for_requests =
-      requests == 0 ? 0 : std::min(kRequestsUnderWay / requests + 2, kBytesForRequests / job_bytes);
+  const size_t for_requests = requests == 0 ? 0
+                                            : std::min<uint64_t>(kRequestsUnderWay / requests + 2,
+                                                                 kBytesForRequests / job_bytes);
   const uint64_t most = share();
   const uint64_t unused = most - std::min(most, lease_.bytes());
   const size_t fitting = std::min(most / job_bytes, jobs_under_way + unused / job_bytes);

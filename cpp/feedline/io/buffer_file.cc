@@ -12,7 +12,7 @@ class BufferFile final : public File {
 
   size_t read(uint64_t offset, char* to, size_t size) override {
     if (offset < bytes_.size()) return bytes_.view().copy(to, size, offset);
-    const size_t zeros = std::min(size, size_ - std::min(offset, size_));
+    const size_t zeros = std::min<uint64_t>(size, size_ - std::min(offset, size_));
     std::fill_n(to, zeros, '\0');
     return zeros;
   }
