@@ -111,8 +111,8 @@ class Document::Builder {
   void add_list(ondemand::array list, std::string_view key, int depth) {
     const size_t at = open(Node::Kind::kList, key, depth);
     for (auto item : list) {
-      add(checked(std::move(item)), {},
-          depth);  // NOLINT(performance-move-const-arg): it takes an rvalue
+      // NOLINTNEXTLINE(performance-move-const-arg): it takes an rvalue
+      add(checked(std::move(item)), {}, depth);
       ++nodes_[at].size;
     }
     nodes_[at].extent = nodes_.size() - at;
