@@ -28,7 +28,7 @@ class SparseTensor:
         self.dense_shape = convert_to_tensor(dense_shape, _dtypes.int64)
         self.dtype = self.values.dtype
         self._parts = self.indices, self.values, self.dense_shape
-        count, rank = self.indices.shape.with_rank(2)
+        count, rank = map(self.indices.shape.with_rank(2)._dim, (0, 1))
         self._rank = rank.merge_with(self.dense_shape.shape.with_rank(1)._dim(0)).value
         self.values.set_shape([count])
         self.shape = TensorShape(known_sizes(self.dense_shape))
