@@ -3,6 +3,8 @@
 import abc
 from typing import Any
 
+import numpy as np
+
 from feedline import _native
 from feedline._base import arguments as check
 
@@ -14,6 +16,8 @@ class Op(abc.ABC):
         for name, value in vars(self).items():
             if isinstance(value, list):
                 vars(self)[name] = tuple(value)
+            elif hasattr(value, "__array__") and getattr(value, "ndim", None) == 1:
+                vars(self)[name] = tuple(np.asarray(value).tolist())
         self._to_native()  # so that a wrong argument is an error here
 
     @abc.abstractmethod
