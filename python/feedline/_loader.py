@@ -40,8 +40,7 @@ class EpochLoader(ABC):
     """
 
     def __init__(self, stream: fl.Stream, start_options: dict[str, Any]) -> None:
-        if not isinstance(stream, fl.Stream):
-            raise TypeError(f"stream must be a feedline.Stream, not {type(stream).__name__}")
+        require_stream(stream)
         if "state" in start_options:
             raise TypeError("a loader takes its state through load_state_dict")
         inspect.signature(stream.start).bind(**start_options)
@@ -148,6 +147,11 @@ class EpochLoader(ABC):
     @abstractmethod
     def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
         """The feed's batches as the framework's arrays, each with the position after it."""
+
+
+def require_stream(stream: object) -> None:
+    if not isinstance(stream, fl.Stream):
+        raise TypeError(f"stream must be a feedline.Stream, not {type(stream).__name__}")
 
 
 def one_ahead(

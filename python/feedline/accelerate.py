@@ -9,7 +9,7 @@ import torch
 from accelerate import Accelerator
 
 import feedline as fl
-from feedline._loader import Position, fixed
+from feedline._loader import Position, fixed, require_stream
 from feedline._plan.batch_nodes import Bucket
 from feedline._plan.join_nodes import Concatenate, Mix
 from feedline._plan.node import Node
@@ -164,8 +164,7 @@ class _AllRanks:
 
 
 def _divided(stream: fl.Stream, accelerator: Accelerator) -> fl.Stream:
-    if not isinstance(stream, fl.Stream):
-        raise TypeError(f"stream must be a feedline.Stream, not {type(stream).__name__}")
+    require_stream(stream)
     rank, size, traits = accelerator.process_index, accelerator.num_processes, stream._node.traits
     given = division.split_share(stream)
     layout = getattr(accelerator, "parallelism_config", None)

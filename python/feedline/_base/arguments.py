@@ -67,6 +67,14 @@ def key_paths(name: str, value: Any) -> tuple[str, ...]:
     return tuple(key_path(name, key) for key in (value if several else [value]))
 
 
+def selected_keys(select: Any) -> tuple[str, ...]:
+    """The key paths of a source's `select`; none where it selects everything."""
+    keys = () if select is None else key_paths("select", select)
+    if select is not None and not keys:
+        raise ValueError("select is empty; None selects everything")
+    return keys
+
+
 def dimensions(name: str, value: Any, least: int = 0) -> tuple[int, ...]:
     """A shape; a bare integer is a shape of one axis."""
     dims = value if isinstance(value, Iterable) else [value]

@@ -29,6 +29,11 @@ def _joined(upstream: Sequence[Traits]) -> Traits:
     return Traits.mixed(upstream).but(seeded=any(one.seeded for one in upstream))
 
 
+def _common_batch_size(upstream: Sequence[Traits]) -> int | None:
+    sizes = {one.full_batches for one in upstream}
+    return sizes.pop() if len(sizes) == 1 else None
+
+
 def _in_step(upstream: Sequence[Traits]) -> Traits:
     """Of a node that takes an element of each input at a time."""
     lengths = [one.length for one in upstream if not one.endless]
@@ -110,11 +115,10 @@ class Concatenate(Node):
 
     def _traits(self, *upstream: Traits) -> Traits:
         lengths = [one.length for one in upstream if one.length is not None]
-        sizes = {one.full_batches for one in upstream}
         return _joined(upstream).but(
             length=sum(lengths) if len(lengths) == len(upstream) else None,
             endless=upstream[-1].endless,
-            full_batches=sizes.pop() if len(sizes) == 1 else None,
+            full_batches=_common_batch_size(upstream),
         )
 
     def identity(self) -> str:
@@ -137,8 +141,7 @@ class Zip(Node):
     keys: tuple[str, ...] | None
 
     def _traits(self, *upstream: Traits) -> Traits:
-        sizes = {one.full_batches for one in upstream}
-        return _in_step(upstream).but(full_batches=sizes.pop() if len(sizes) == 1 else None)
+        return _in_step(upstream).but(full_batches=_common_batch_size(upstream))
 
     def identity(self) -> str:
         return f"zip_streams({len(self.inputs)})"
@@ -160,8 +163,7 @@ class Lanes(Node):
     own: range | None = None  # if they are divided; see `passes.cut_batches_early`
 
     def _traits(self, *upstream: Traits) -> Traits:
-        sizes = {one.full_batches for one in upstream}
-        size = sizes.pop() if len(sizes) == 1 else None
+        size = _common_batch_size(upstream)
         return _in_step(upstream).but(
             full_batches=size and size * len(upstream), laned=True, sharded=False, paired=False
         )

@@ -31,9 +31,12 @@ def string_input_producer(
 ) -> Stream:
     """The names of the matching files, by default for ever and in a new order each epoch."""
     epochs = epoch_options(num_epochs, shuffle, seed)
-    matches = tuple(match_files(files, storage_options))
+    return names_of(match_files(files, storage_options), epochs)
+
+
+def names_of(matches: Sequence[Match], epochs: dict[str, Any]) -> Stream:
     table = Table.of(name_column(matches))
-    return Stream(FileNames(table=table, matches=matches, **epochs))
+    return Stream(FileNames(table=table, matches=tuple(matches), **epochs))
 
 
 def read_tfrecords(

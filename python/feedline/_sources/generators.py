@@ -29,17 +29,24 @@ def from_queue(queue: Queue, *, seed: int | None = None) -> Stream:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Generated(Source):
-    kind = "from_generator"
+class Supplied(Source):
     role = Role.SUPPLIER
-
-    function: Callable[[], Iterable[Any]]
 
     def _traits(self, *upstream: Traits) -> Traits:
         return super()._traits().but(live=True)
 
     def identity(self) -> str:
-        return f"from_generator({self._start()})"
+        return f"{self.kind}({self._start()})"
+
+    def _own_seed(self, builder: Builder) -> int:
+        return _native.derive_seed(builder.seed(self.seed), self.first_epoch)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Generated(Supplied):
+    kind = "from_generator"
+
+    function: Callable[[], Iterable[Any]]
 
     def build(self, builder: Builder) -> Built:
         def wrapped() -> Iterator[tuple[Any]]:
@@ -47,24 +54,17 @@ class Generated(Source):
                 yield (element,)
 
         elements = wrapped()
-        seed = _native.derive_seed(builder.seed(self.seed), self.first_epoch)
+        seed = self._own_seed(builder)
         advance = builder.keep(lambda: next(elements, ()))
         return Built(_native.generator_stage(self.set_up(builder, seed), advance), seed)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Dequeued(Source):
+class Dequeued(Supplied):
     kind = "from_queue"
-    role = Role.SUPPLIER
 
     queue: Queue
 
-    def _traits(self, *upstream: Traits) -> Traits:
-        return super()._traits().but(live=True)
-
-    def identity(self) -> str:
-        return f"from_queue({self._start()})"
-
     def build(self, builder: Builder) -> Built:
-        seed = _native.derive_seed(builder.seed(self.seed), self.first_epoch)
+        seed = self._own_seed(builder)
         return Built(_native.queue_stage(self.set_up(builder, seed), self.queue), seed)

@@ -52,9 +52,7 @@ def read_parquet(
     epochs = epoch_options(num_epochs, shuffle, seed)
     cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)
     cycle = cycle or (_SHUFFLED_CYCLE_LENGTH if shuffle else 1)
-    keys = () if select is None else check.key_paths("select", select)
-    if select is not None and not keys:
-        raise ValueError("select is empty; None selects everything")
+    keys = check.selected_keys(select)
     if not isinstance(defaults, Mapping | None):
         raise TypeError(f"defaults must be a dict of values by key path, got {defaults!r}")
     tables = TableFiles(match_files(files, storage_options), keys, dict(defaults or {}))

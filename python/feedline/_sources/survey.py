@@ -17,9 +17,8 @@ from feedline._records.features import (
     VarLenFeature,
 )
 from feedline._records.readers import Reader, TFRecordReader
-from feedline._sources.files import FileNames, name_column
+from feedline._sources.files import names_of
 from feedline._sources.rows import epoch_options
-from feedline._sources.table import Table
 from feedline._stream import Stream
 from feedline.errors import InvalidArgumentError
 
@@ -105,9 +104,7 @@ def read_matches(
     num_epochs: int | None = 1,
 ) -> Stream:
     """As `read_tfrecords`, which would look up each name again: behind a URL, a round trip."""
-    table = Table.of(name_column(matches))
-    epochs = epoch_options(num_epochs, shuffle=False, seed=0)
-    names = Stream(FileNames(table=table, matches=tuple(matches), **epochs))
+    names = names_of(matches, epoch_options(num_epochs, shuffle=False, seed=0))
     return names.read(reader, cycle_length=cycle_length)
 
 

@@ -28,7 +28,7 @@ class StateParts:
     """
 
     def __init__(self, stream: fl.Stream, rank: division.Share | None) -> None:
-        self._lanes = lane_states.own_lanes(stream._node) if stream._node.traits.own_state else None
+        self._lanes = lane_states.own_lanes(stream._node)
         if self._lanes is not None:
             self.names = [f"lane_{lane}" for lane in self._lanes]
         elif shards := division.shard_shares(stream):

@@ -124,9 +124,7 @@ class Decode(OneToOne):
 
 def _readable_features(folder: Folder, select: str | Sequence[str] | None) -> features.Tree:
     tree = folder.features
-    if select is not None:
-        if not (keys := check.key_paths("select", select)):
-            raise ValueError("select is empty; None selects everything")
+    if keys := check.selected_keys(select):
         tree = features.selected(tree, keys)
     for leaf in features.leaves(tree):
         if isinstance(leaf, features.Unreadable):

@@ -6,6 +6,7 @@ from typing import Any
 from feedline import _native, errors
 from feedline._io.files import Match
 from feedline._sources import parquet
+from feedline._sources.rows import epoch_options
 from feedline._sources.survey import FILES_AT_ONCE, Survey
 from feedline._stream import Stream
 from feedline.cli._console import note
@@ -42,7 +43,7 @@ class Tables(Format):
         num_epochs: int | None,
     ) -> Stream:
         tables = parquet.TableFiles(files, self._select, defaults)
-        epochs = {"num_epochs": num_epochs, "shuffle": False, "seed": None}
+        epochs = epoch_options(num_epochs, shuffle=False, seed=None)
         return parquet.read_tables(tables, epochs, cycle_length, None)
 
     def _look_at(self, files: Sequence[Match]) -> None:
