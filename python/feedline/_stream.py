@@ -94,10 +94,13 @@ class Stream:
     ) -> "Stream":
         """Applies ops or Python callables in turn to the element, or to the value at each `key`.
 
-        All keys get the same random draws. `masks` are further keys that get the same geometry,
-        sampled nearest, decoded as stored and spared the colour ops. `follow` gives an `ops.Mask`,
-        `ops.Boxes` or `ops.Keypoints` for each key that is to go through the geometry of the image
-        at the first `key`. Callables never see those.
+        An op draws alike for all keys. `masks` are further keys that get the same geometry, sampled
+        nearest, decoded as stored and spared the colour ops; a callable is called on each of them
+        too. `follow` gives an `ops.Mask`, `ops.Boxes` or `ops.Keypoints` for each key that is to go
+        through the ops' geometry of the image at the first `key`. Callables never see those.
+
+        Text reaches a callable as `bytes`. Other objects, such as a Pillow image, pass as they are
+        only from one callable to the next within this map.
         """
         if not fns:
             raise TypeError("map needs at least one op or callable")
