@@ -27,6 +27,10 @@ add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${FEEDLINE_WERROR}>
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-Wa,-mbranches-within-32B-boundaries CAN_ALIGN_JUMPS)
 add_compile_options($<$<BOOL:${CAN_ALIGN_JUMPS}>:-Wa$<COMMA>-mbranches-within-32B-boundaries>)
+# Without it, a prefetch for writing is compiled as one for reading. Older CPUs ignore the instruction.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-mprfchw)
+endif()
 if(FEEDLINE_SANITIZE)
   add_compile_options(-fsanitize=${FEEDLINE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
@@ -71,16 +75,17 @@ if(FEEDLINE_JPEG_INTERNALS)
 endif()
 
 # Not every system ships CMake files for these.
-function(require_plain_library name debian fedora)
-  find_path(${name}_INCLUDE_DIR ${name}.h)
+function(require_plain_library name header debian fedora)
+  find_path(${name}_INCLUDE_DIR ${header})
   find_library(${name}_LIBRARY ${name})
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
     report_missing(${name} ${debian} ${fedora})
   endif()
 endfunction()
 
-require_plain_library(zstd libzstd-dev libzstd-devel)
-require_plain_library(simdjson libsimdjson-dev simdjson-devel)
+require_plain_library(isal isa-l/igzip_lib.h libisal-dev isa-l-devel)
+require_plain_library(zstd zstd.h libzstd-dev libzstd-devel)
+require_plain_library(simdjson simdjson.h libsimdjson-dev simdjson-devel)
 
 # With CMAKE_UNITY_BUILD each folder is compiled as one unit, since headers take most of the time.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -98,8 +103,9 @@ set_source_files_properties(cpp/feedline/codecs/image/jpeg_plugin.cc PROPERTIES 
                             FEEDLINE_JPEG_INTERNALS=$<BOOL:${FEEDLINE_JPEG_INTERNALS}>)
 target_include_directories(feedline_core PUBLIC cpp)
 target_link_libraries(feedline_core PUBLIC ZLIB::ZLIB JPEG::JPEG PNG::PNG Threads::Threads)
-target_include_directories(feedline_core SYSTEM PRIVATE ${zstd_INCLUDE_DIR} ${simdjson_INCLUDE_DIR})
-target_link_libraries(feedline_core PRIVATE ${zstd_LIBRARY} ${simdjson_LIBRARY})
+target_include_directories(feedline_core SYSTEM PRIVATE
+                           ${isal_INCLUDE_DIR} ${zstd_INCLUDE_DIR} ${simdjson_INCLUDE_DIR})
+target_link_libraries(feedline_core PRIVATE ${isal_LIBRARY} ${zstd_LIBRARY} ${simdjson_LIBRARY})
 # The library is built with threads, and its header must agree.
 target_compile_definitions(feedline_core PRIVATE SIMDJSON_THREADS_ENABLED=1)
 

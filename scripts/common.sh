@@ -16,7 +16,7 @@ debian_packages() {
 
 # Makes the virtual environment if need be, and puts it first on the PATH.
 enter_environment() {
-  debian_packages g++ zlib1g-dev libjpeg-dev libpng-dev libzstd-dev libsimdjson-dev
+  debian_packages g++ zlib1g-dev libjpeg-dev libpng-dev libzstd-dev libisal-dev libsimdjson-dev
   local python=${PYTHON:-python3}
   if [ "$(realpath "$(command -v "$python")")" -ef /usr/bin/python3 ]; then
     debian_packages python3-venv python3-dev
