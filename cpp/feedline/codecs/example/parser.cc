@@ -48,6 +48,7 @@ class ExampleParser::Batch {
       const Array& values = columns_.emplace_back(spec, rows).values();
       if (!is_single_number(spec)) continue;
       slots_[i].stencil = parser.stencils_[i].get();
+      if (slots_[i].stencil != nullptr) slots_[i].reach = slots_[i].stencil->reach();
       if (spec.dtype == DType::kInt64) slots_[i].integers = values.data<int64_t>();
       if (spec.dtype == DType::kFloat32) slots_[i].floats = values.data<float>();
     }
@@ -85,6 +86,7 @@ class ExampleParser::Batch {
     int64_t* integers = nullptr;
     float* floats = nullptr;
     const ScalarStencil* stencil = nullptr;
+    size_t reach = SIZE_MAX;  // of the stencil, if there is one
     Slot* successor = nullptr;
     size_t noted_row = SIZE_MAX;
     std::string_view entry;
@@ -104,12 +106,29 @@ class ExampleParser::Batch {
 
   // Stores entries for as long as they come as guessed, and returns where it stopped.
   const char* store_guessed(const char* at, const char* end) {
+#if defined(FEEDLINE_X86)
+    if (has_avx2_) return store_guessed_with_avx2(at, end);
+#endif
+    return store_guessed<ScalarStencil::Portably>(at, end);
+  }
+
+#if defined(FEEDLINE_X86)
+  [[gnu::flatten]] FEEDLINE_AVX2 const char* store_guessed_with_avx2(const char* at,
+                                                                     const char* end) {
+    return store_guessed<ScalarStencil::WithAvx2>(at, end);
+  }
+#endif
+
+  template <class Compare>
+  const char* store_guessed(const char* at, const char* end) {
     const size_t row = row_;
     Slot** guess = guess_;
     size_t stored = 0;
-    for (uint64_t word; static_cast<size_t>(end - at) >= ScalarStencil::kWidth; ++stored) {
+    for (uint64_t word;; ++stored) {
       Slot* slot = *guess;
-      if (!slot || !slot->stencil || slot->row == row || !slot->stencil->take(at, word)) break;
+      if (!slot || slot->row == row || static_cast<size_t>(end - at) < slot->reach ||
+          !slot->stencil->take<Compare>(at, word))
+        break;
       if (slot->integers != nullptr) {
         slot->integers[row] = static_cast<int64_t>(join_varint(word));
       } else {
@@ -211,6 +230,7 @@ class ExampleParser::Batch {
   }
 
   const ExampleParser& parser_;
+  [[maybe_unused]] const bool has_avx2_ = cpu_level() != CpuLevel::kPortable;
   std::vector<Slot> slots_;
   std::vector<FeatureColumn> columns_;
   Feature feature_;

@@ -5,7 +5,7 @@
 namespace feedline {
 
 ScalarStencil::ScalarStencil(std::string_view key, uint8_t kind_tag)
-    : header_size_(key.size() + 10) {
+    : header_size_(key.size() + 10), is_long_(header_size_ + sizeof(uint64_t) > kHalf) {
   const bool is_varint = kind_tag == kInt64Tag;
   for (size_t i = 1; i <= patterns_.size(); ++i) {
     const size_t size = is_varint ? i : sizeof(float);
@@ -20,8 +20,8 @@ ScalarStencil::ScalarStencil(std::string_view key, uint8_t kind_tag)
     }
     bits.resize(kWidth);
     mask.resize(kWidth);
-    patterns_[i % 8] = {load<Window>(mask.data()), load<Window>(bits.data()),
-                        ~uint64_t{0} >> (64 - 8 * size)};
+    mask.copy(patterns_[i % 8].mask.data(), kWidth);
+    bits.copy(patterns_[i % 8].bits.data(), kWidth);
   }
 }
 

@@ -58,6 +58,7 @@ FEEDLINE_AVX2 void decode_blocks(const char*& at, const char* end, int64_t*& cur
                                  const int64_t* out_end) {
   constexpr ptrdiff_t kBlock = 64;  // bytes looked at,
   constexpr ptrdiff_t kStep = 56;   // for the values that start in this many
+  constexpr ptrdiff_t kValuesAhead = 256;
   const char* in = at;
   int64_t* out = cursor;
   uint64_t inside = 0;  // 1 if the block begins inside a value that is already decoded
@@ -76,6 +77,7 @@ FEEDLINE_AVX2 void decode_blocks(const char*& at, const char* end, int64_t*& cur
     if (const uint64_t pairs = continues & continues >> 1; (pairs & pairs >> 2) == 0) {
       for (int group = 0; group < kStep; group += 8) {
         const auto marks = static_cast<uint8_t>(starts >> group);
+        __builtin_prefetch(out + kValuesAhead, /*write=*/1);
         decode_group(block + group, marks, out);
         out += _mm_popcnt_u32(marks);
       }
