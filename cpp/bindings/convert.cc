@@ -4,6 +4,7 @@
 #include <array>
 
 #include "bindings/errors.h"
+#include "feedline/base/platform.h"
 #include "feedline/value/rows.h"
 
 namespace feedline::bindings {
@@ -228,9 +229,12 @@ py::object Converter::strings_to_python(const Array& strings) {
   const Shape& shape = strings.shape();
   py::array result(to_dtype(DType::kString), std::vector(shape.begin(), shape.end()));
   auto* slot = static_cast<PyObject**>(result.mutable_data());
+  size_t total = 0;
   for (const Bytes& item : strings.items<Bytes>()) {
     Py_XDECREF(std::exchange(*slot++, bytes_to_python(item).release().ptr()));
+    total += item.size();
   }
+  keep_freed_heap(total);  // for the next batch, once the user drops this one
   return result;
 }
 

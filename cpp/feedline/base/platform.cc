@@ -5,6 +5,10 @@
 #include <sched.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+
 namespace feedline {
 
 #ifdef __APPLE__
@@ -14,6 +18,7 @@ void name_this_thread(const char* name) { pthread_setname_np(name); }
 void stop_preempting() {}
 void start_writeback(int /*descriptor*/, off_t /*offset*/, off_t /*size*/) {}
 void prefer_huge_pages(void* /*pages*/, size_t /*size*/) {}
+void keep_freed_heap(size_t /*size*/) {}
 
 #else
 
@@ -30,6 +35,18 @@ void start_writeback(int descriptor, off_t offset, off_t size) {
 }
 
 void prefer_huge_pages(void* pages, size_t size) { madvise(pages, size, MADV_HUGEPAGE); }
+
+// glibc keeps twice the size of the largest block that was freed, up to a limit. Unlike `mallopt`,
+// this leaves the user's own settings in force.
+void keep_freed_heap(size_t size) {
+  constexpr size_t kLargestNoticed = size_t{31} << 20;
+  static std::atomic<size_t> kept = 0;
+  size = std::min(size, kLargestNoticed);
+  if (size <= kept) return;
+  kept = size;
+  void* volatile block = std::malloc(size);
+  std::free(block);
+}
 
 #endif
 

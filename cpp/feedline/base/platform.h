@@ -21,4 +21,7 @@ void start_writeback(int descriptor, off_t offset, off_t size);
 
 void prefer_huge_pages(void* pages, size_t size);
 
+// Has malloc keep about so much memory when it is freed, rather than fault it in again and again.
+void keep_freed_heap(size_t size);
+
 }  // namespace feedline
