@@ -1,10 +1,12 @@
 """The life of a worker process. `processes.py` starts it."""
 
 import functools
+import gc
 import itertools
 import os
 import pickle
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from feedline import _native
@@ -20,7 +22,11 @@ def main(parent: int, program: int, lines: list[tuple[int, int]]) -> None:
     _native.end_with_parent(parent, lines[0][0])
     for descriptor in (program, *itertools.chain(*lines)):
         os.set_inheritable(descriptor, False)
-    _native.serve_feeds(lines, _Program(program).find_task)
+    find_task = _Program(program).find_task
+    gc.freeze()  # what is loaded stays, so the collector need not walk it again
+    # Loading leaves the heap full of holes, which slows a tokenizer by a fifth. malloc gives
+    # another thread a heap of its own.
+    ThreadPoolExecutor(1).submit(_native.serve_feeds, lines, find_task).result()
 
 
 class _Program:
