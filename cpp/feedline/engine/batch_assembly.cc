@@ -55,10 +55,17 @@ void add_valid(Dict& columns, const PendingBatch& batch) {
   columns.set("valid", std::move(valid));
 }
 
+PendingBatch& redeemed(PendingBatch& batch) {
+  batch.redeem_tickets();
+  return batch;
+}
+
 }  // namespace
 
 BatchAssembly::BatchAssembly(PendingBatch& batch)
-    : batch_(batch), places_(batch.rows.size(), {kNoPass, 0}), destination_(batch.rows.size()) {
+    : batch_(redeemed(batch)),
+      places_(batch.rows.size(), {kNoPass, 0}),
+      destination_(batch.rows.size()) {
   if (!is_worth_spreading(batch)) run_passes();
   select_keys_for_rows();
   if (!by_rows_.is_empty()) values_.resize(batch.rows.size());

@@ -42,6 +42,12 @@ class Numbering {
 };
 
 std::optional<Value> load_from_sources(std::span<Item* const> rows) {
+  const Source* first = rows.front()->source.get();
+  if (std::ranges::all_of(rows, [&](const Item* row) { return row->source.get() == first; })) {
+    std::vector<uint64_t> numbers(rows.size());
+    std::ranges::transform(rows, numbers.begin(), &Item::record);
+    return first->load_columns(numbers);
+  }
   std::vector<std::pair<const Source*, std::vector<uint64_t>>> wanted;
   std::vector<RowChoice> choices;
   choices.reserve(rows.size());
@@ -57,7 +63,7 @@ std::optional<Value> load_from_sources(std::span<Item* const> rows) {
   loaded.reserve(wanted.size());
   for (const auto& [source, numbers] : wanted) {
     std::optional<Value> columns = source->load_columns(numbers);
-    if (!columns || wanted.size() == 1) return columns;
+    if (!columns) return std::nullopt;
     parts.push_back(&loaded.emplace_back(std::move(*columns)));
     if (!have_one_layout(loaded.front(), loaded.back())) return std::nullopt;
   }
@@ -71,6 +77,10 @@ uint64_t kind_of_work(const Item& item) {
     for (const Item& part : zipped->parts) hash = derive_seed(hash, kind_of_work(part));
   }
   return hash;
+}
+
+bool are_plainly_alike(const Item& a, const Item& b) {
+  return a.pending_steps == b.pending_steps && !a.payload && !b.payload && !a.bytes == !b.bytes;
 }
 
 // Whatever went wrong will happen again when the rows are done one by one, and find its row.
@@ -89,8 +99,10 @@ std::optional<Value> or_nothing(const Work& work) {
 std::vector<std::vector<Item*>> group_by_work(std::span<Item> items) {
   std::vector<std::vector<Item*>> groups;
   Numbering<uint64_t> numbering;
+  uint32_t group = 0;
   for (Item& item : items) {
-    const uint32_t group = numbering(kind_of_work(item));
+    if (&item == items.data() || !are_plainly_alike(item, (&item)[-1]))
+      group = numbering(kind_of_work(item));
     if (group == groups.size()) groups.emplace_back().reserve(group == 0 ? items.size() : 0);
     groups[group].push_back(&item);
   }

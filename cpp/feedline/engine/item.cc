@@ -8,7 +8,8 @@ Item Item::clone() const {
     copy.payload = std::make_unique<Payload>(Payload{*value, payload->shared});
   } else if (const auto* failure = get<Failure>()) {
     copy.payload = std::make_unique<Payload>(Payload{*failure});
-  } else if (const auto* batch = get<PendingBatch>()) {
+  } else if (auto* batch = get<PendingBatch>()) {
+    batch->redeem_tickets();
     PendingBatch twin = {{}, batch->stacking, batch->filling};
     for (const Item& row : batch->rows) twin.rows.push_back(row.clone());
     copy.payload = std::make_unique<Payload>(Payload{std::move(twin)});
@@ -49,10 +50,19 @@ bool Item::is_evaluated() const {
 
 Value Item::take_value() { return bytes ? Bytes(std::move(bytes)) : std::move(*get<Value>()); }
 
+void PendingBatch::redeem_tickets() {
+  if (tickets.empty()) return;
+  rows.resize(tickets.size() + 2);
+  rows.back() = std::move(rows[1]);
+  redeemer->redeem(tickets, std::span(rows).subspan(1, tickets.size()));
+  tickets = std::vector<Ticket>();
+}
+
 Item batch_item(PendingBatch batch, uint64_t seed) {
   Item item;
   uint64_t held = 0;
   for (const Item& row : batch.rows) held += row.held_bytes() + sizeof(Item);
+  for (const Ticket& row : batch.tickets) held += row.held_bytes() + sizeof(Item);
   item.set_approx_bytes(held);
   item.epoch = batch.rows.back().epoch;
   item.random = batch.rows.front().random.child(seed);
@@ -78,6 +88,7 @@ Item zipped_item(Zipped zipped, uint64_t seed) {
 }
 
 void fill_up(PendingBatch& batch, Item row, size_t size) {
+  batch.redeem_tickets();
   while (batch.rows.size() < size) {
     batch.filling.push_back(batch.rows.size());
     batch.rows.push_back(row.clone());

@@ -8,6 +8,7 @@
 
 #include "feedline/base/random.h"
 #include "feedline/engine/source.h"
+#include "feedline/engine/ticket.h"
 #include "feedline/value/footprint.h"
 #include "feedline/value/stack.h"
 
@@ -86,9 +87,14 @@ struct Stacking {
 
 // The rows of a batch that has not been assembled yet. There is at least one.
 struct PendingBatch {
+  // Makes `rows` complete. Until then it may have only the first and the last.
+  void redeem_tickets();
+
   std::vector<Item> rows;
   const Stacking* stacking = nullptr;
   std::vector<size_t> filling = {};  // the rows that only repeat another, and so are not valid
+  std::vector<Ticket> tickets = {};  // for the rows between the first and the last
+  const Redeemer* redeemer = nullptr;
 };
 
 // The elements that make up one tuple or dict, each with steps of its own still pending.

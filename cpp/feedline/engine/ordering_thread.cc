@@ -5,6 +5,9 @@
 namespace feedline {
 namespace {
 
+// Asking for the CPU time is a system call, which a small job would feel.
+constexpr std::chrono::milliseconds kBetweenReports(2);
+
 uint64_t thread_cpu_ns() {
   timespec time = {};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -33,6 +36,7 @@ void OrderingThread::run(const std::optional<Position>& resume_at) {
   } catch (const std::exception&) {
     error = Error::current();
   }
+  report_time();
   jobs_.close(std::move(error));
 }
 
@@ -99,9 +103,14 @@ void OrderingThread::submit_job() {
   auto job = (is_one_batch ? batch_job : element_job)(jobs_, std::exchange(gathered_, {}));
   gathered_.items.reserve(count);
   gathered_.replay_costs.reserve(count);
+  if (Clock::now() >= next_report_) report_time();
+  jobs_.push(std::move(job));
+}
+
+void OrderingThread::report_time() {
   const uint64_t cpu_ns = thread_cpu_ns();
   jobs_.runtime().statistics()->ordering_ns.add(cpu_ns - std::exchange(cpu_ns_, cpu_ns));
-  jobs_.push(std::move(job));
+  next_report_ = Clock::now() + kBetweenReports;
 }
 
 }  // namespace feedline

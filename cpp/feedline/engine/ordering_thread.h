@@ -28,6 +28,7 @@ class OrderingThread final : public Driver {
   uint64_t pull(Item& item);
   void gather(Item item, uint64_t cost);
   void submit_job();
+  void report_time();
 
   Stage& input_;
   JobQueue& jobs_;
@@ -36,6 +37,7 @@ class OrderingThread final : public Driver {
   Position position_;       // after the last element pulled
   uint64_t cost_since_mark_ = 0;
   uint64_t cpu_ns_ = 0;  // of this thread, as last reported
+  Clock::time_point next_report_;
 };
 
 }  // namespace feedline

@@ -70,6 +70,18 @@ class Stage {
     return true;
   }
 
+  // Null unless the stage can also give its elements as tickets. It lasts as long as the stage.
+  virtual const Redeemer* redeemer() const { return nullptr; }
+
+  // Does what a number of `pull`s would, and returns that number: from one to all of `tickets`,
+  // which must be empty ones, or none at the end. If it gives several, each has added to the replay
+  // cost.
+  size_t pull_tickets(std::span<Ticket> tickets, Driver& driver) {
+    const size_t count = next_tickets(tickets, driver);
+    setup_.meter.handed_on.add_alone(count);
+    return count;
+  }
+
   // Passes over `count` elements, or all that are left, and returns how many. The last of them is
   // left in `last`. Stages that can jump override it.
   virtual uint64_t pass_over(uint64_t count, Item& last, Driver& driver) {
@@ -93,6 +105,16 @@ class Stage {
  protected:
   // Implements `pull`.
   virtual bool next(Item& item, Driver& driver) = 0;
+  // Implements `pull_tickets`, in a stage that has a `redeemer`.
+  virtual size_t next_tickets(std::span<Ticket> /*tickets*/, Driver& /*driver*/) { return 0; }
+
+  // A `next` for a stage that has nothing but tickets.
+  bool next_by_ticket(Item& item, Driver& driver) {
+    Ticket ticket;
+    if (next_tickets({&ticket, 1}, driver) == 0) return false;
+    redeemer()->redeem({&ticket, 1}, {&item, 1});
+    return true;
+  }
 
   const StageSetup setup_;
 };

@@ -1,24 +1,12 @@
 // Row sets of arrays in memory.
 #include "feedline/formats/row_set.h"
+#include "feedline/memory/prefetch.h"
 #include "feedline/value/footprint.h"
 #include "feedline/value/gather.h"
 #include "feedline/value/rows.h"
 
 namespace feedline {
 namespace {
-
-constexpr size_t kLine = 64;
-constexpr size_t kLongestPrefetched = 16 << 10;  // the CPU follows a longer row by itself
-
-void copy_and_prefetch(const char* from, size_t size, char* to, const char* later) {
-  size_t at = 0;
-  for (; at + kLine <= size; at += kLine) {
-    __builtin_prefetch(later + at);
-    std::memcpy(to + at, from + at, kLine);
-  }
-  __builtin_prefetch(later + at);
-  std::copy(from + at, from + size, to + at);
-}
 
 class BorrowedRows final : public RowSet {
  public:
@@ -46,11 +34,11 @@ class BorrowedRows final : public RowSet {
   std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
     Array result(dtype_, Shape{std::ssize(numbers)} + row_shape_);
     // Rows lie anywhere, so a later one is asked for, line by line, while this one is copied.
-    const size_t ahead = std::clamp<size_t>(4096 / (row_bytes_ + 1), 1, 16);
+    const size_t ahead = rows_to_prefetch(row_bytes_);
     for (size_t i = 0; i < numbers.size(); ++i) {
       const char* later = start_of(numbers[std::min(i + ahead, numbers.size() - 1)]);
       char* to = result.data() + i * row_bytes_;
-      if (contiguous_ && row_bytes_ <= kLongestPrefetched) {
+      if (contiguous_) {
         copy_and_prefetch(start_of(numbers[i]), row_bytes_, to, later);
       } else {
         copy_row(numbers[i], to);

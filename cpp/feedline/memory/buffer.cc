@@ -24,7 +24,8 @@ void Buffer::destroy() noexcept {
   if (header_->holds_strings) {
     std::destroy_n(reinterpret_cast<Bytes*>(data()), size() / sizeof(Bytes));
   }
-  free_block(header_, kBlockHeader + header_->size);
+  const size_t lead = header_->has_annex ? kAnnexBytes : 0;
+  free_block(reinterpret_cast<char*>(header_) - lead, lead + kBlockHeader + header_->size);
 }
 
 }  // namespace feedline

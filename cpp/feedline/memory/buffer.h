@@ -15,9 +15,20 @@ namespace feedline {
 // Whoever allocates a buffer fills it before sharing it; after that nobody writes to it.
 class Buffer {
  public:
+  static constexpr size_t kAnnexBytes = 64;
+
   Buffer() = default;
   // `size` uninitialised bytes.
   explicit Buffer(size_t size) : header_(new (allocate_block(kBlockHeader + size)) Header(size)) {}
+  // The same, but unless it is tiny it has an `annex` too.
+  static Buffer for_record(size_t size) {
+    if (size < kSmallestWithAnnex) return Buffer(size);
+    char* block = static_cast<char*>(allocate_block(kAnnexBytes + kBlockHeader + size));
+    Buffer buffer;
+    buffer.header_ = new (block + kAnnexBytes) Header(size);
+    buffer.header_->has_annex = true;
+    return buffer;
+  }
   // `count` empty `Bytes`, which are destroyed with the buffer.
   static Buffer of_strings(size_t count);
   static Buffer copy_of(std::string_view bytes);
@@ -41,6 +52,12 @@ class Buffer {
   std::string_view view() const { return {data(), size()}; }
   bool unique() const { return header_->owners.load(std::memory_order_acquire) == 1; }
 
+  // Room beside the bytes for the record's handle, which saves a block and a cache miss; or null.
+  void* annex() const {
+    return header_ != nullptr && header_->has_annex ? reinterpret_cast<char*>(header_) - kAnnexBytes
+                                                    : nullptr;
+  }
+
   // Starts loading the buffer's first bytes into the cache, without waiting for its size.
   void prefetch() const {
     for (size_t line = 0; line < 4; ++line) {
@@ -49,10 +66,14 @@ class Buffer {
   }
 
  private:
+  // Nothing counts an annex once its handle has left, so it must be a small part of the block.
+  static constexpr size_t kSmallestWithAnnex = 8 * kAnnexBytes;
+
   struct Header {
     explicit Header(size_t size) : size(size) {}
     std::atomic<uint32_t> owners = 1;
     bool holds_strings = false;
+    bool has_annex = false;
     size_t size;
   };
   static_assert(sizeof(Header) == kBlockHeader);

@@ -4,6 +4,8 @@
 namespace feedline {
 namespace {
 
+constexpr uint64_t kMostReserved = 1 << 16;  // a huge size may just mean "all that there is"
+
 class BatchStage final : public Stage {
  public:
   BatchStage(const StageSetup& setup, Stage& input, BatchOptions options)
@@ -24,22 +26,49 @@ class BatchStage final : public Stage {
     Item before;
     Item after;
     const uint64_t passed_before = input_.pass_over(ahead, before, driver);
-    PendingBatch batch = {take_rows(driver), &stacking_};
+    PendingBatch batch = take_batch(driver);
     const uint64_t passed_after = input_.pass_over(behind, after, driver);
 
     std::vector<Item>& rows = batch.rows;
-    const uint64_t found = passed_before + rows.size() + passed_after;
+    const uint64_t taken = rows.size() + batch.tickets.size();
+    const uint64_t found = passed_before + taken + passed_after;
     if (found == 0 || (found < options_.size && options_.remainder == Remainder::kDrop))
       return false;
-    if (rows.size() < share_ && options_.remainder == Remainder::kPad) {
+    if (taken < share_ && options_.remainder == Remainder::kPad) {
       fill_up(batch, rows.empty() ? std::move(before) : rows.back().clone(), share_);
     }
     item = batch_item(std::move(batch), setup_.seed);
     return true;
   }
 
+  PendingBatch take_batch(Driver& driver) {
+    const Redeemer* redeemer = input_.redeemer();
+    if (redeemer == nullptr || share_ > kMostReserved) return {take_rows(driver), &stacking_};
+    PendingBatch batch = {.rows = {}, .stacking = &stacking_, .redeemer = redeemer};
+    Item first;
+    if (!input_.pull(first, driver)) return batch;
+    batch.rows.reserve(2);
+    batch.rows.push_back(std::move(first));
+    batch.tickets = take_tickets(share_ - 1, driver);
+    if (batch.tickets.empty()) return batch;
+    redeemer->redeem({&batch.tickets.back(), 1}, {&batch.rows.emplace_back(), 1});
+    batch.tickets.pop_back();
+    return batch;
+  }
+
+  std::vector<Ticket> take_tickets(size_t most, Driver& driver) {
+    std::vector<Ticket> tickets(most);
+    size_t count = 0;
+    while (count < most) {
+      const size_t more = input_.pull_tickets(std::span(tickets).subspan(count), driver);
+      if (more == 0) break;
+      count += more;
+    }
+    tickets.resize(count);
+    return tickets;
+  }
+
   std::vector<Item> take_rows(Driver& driver) {
-    constexpr uint64_t kMostReserved = 1 << 16;  // a huge size may just mean "all that there is"
     std::vector<Item> rows;
     rows.reserve(std::min(share_, kMostReserved));
     uint64_t bytes = 0;

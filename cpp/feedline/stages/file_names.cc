@@ -53,14 +53,13 @@ bool FileNames::pull_name(RecordPosition start, Driver& driver) {
   }
   file.number = pulled_++;
   file.before = std::exchange(mark_, names_.save());
-  file.position = start;
   if (!file.name.is_evaluated()) attempt(file.name, [&] { file.name.hold(value_of(file.name)); });
-  if (file.name.failure() == nullptr) attach_reader(file);
+  if (file.name.failure() == nullptr) attach_reader(file, start);
   waiting_.push_back(std::move(file));
   return true;
 }
 
-void FileNames::attach_reader(NamedFile& file) {
+void FileNames::attach_reader(NamedFile& file, RecordPosition start) {
   const Value element = file.name.take_value();
   const std::vector<uint64_t> part = part_in(element);
   const auto* name = (part.empty() ? element : element.children()->front()).get<Bytes>();
@@ -69,9 +68,13 @@ void FileNames::attach_reader(NamedFile& file) {
         Code::kInvalidArgument, concat("read needs file names, got ", element), file.name.place()));
   }
   file.source = source_for(name->view());
+  Item model;
+  model.source = file.source;
+  model.random = file.name.random;
+  model.epoch = file.name.epoch;
   file.reader = std::make_shared<ReadAhead>(
       setup_, policy_, options_.format,
-      CursorOptions{std::string(name->view()), file.position, setup_.tolerant, part});
+      CursorOptions{std::string(name->view()), start, setup_.tolerant, part}, std::move(model));
 }
 
 SourceRef FileNames::source_for(std::string_view path) {

@@ -32,12 +32,15 @@ class FileSource final : public Source {
 };
 
 struct NamedFile {
+  std::span<Ticket> ready() const { return reader ? reader->ready() : std::span<Ticket>(); }
+  // Of the next record.
+  RecordPosition position() const { return reader ? reader->position() : RecordPosition(); }
+
   uint64_t number = 0;  // in the input of names
   State before;         // that input's position ahead of the name
   Item name;            // holds a failure if it is no name; then the two below are null
   SourceRef source;     // a `FileSource`
   std::shared_ptr<ReadAhead> reader;
-  RecordPosition position;  // of the next record
 };
 
 // Takes names from their stage somewhat ahead of their use, so that the next files are already
@@ -64,7 +67,7 @@ class FileNames {
  private:
   bool pull_name(RecordPosition start, Driver& driver);
   SourceRef source_for(std::string_view path);
-  void attach_reader(NamedFile& file);
+  void attach_reader(NamedFile& file, RecordPosition start);
 
   const StageSetup& setup_;
   Stage& names_;

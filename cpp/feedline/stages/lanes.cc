@@ -51,6 +51,7 @@ PendingBatch merged_rows(std::span<Item> batches) {
       {}, std::ranges::max_element(batches, {}, padded_length)->get<PendingBatch>()->stacking};
   for (const Item& item : batches) {
     PendingBatch& batch = *item.get<PendingBatch>();
+    batch.redeem_tickets();
     for (const size_t row : batch.filling) merged.filling.push_back(merged.rows.size() + row);
     std::ranges::move(batch.rows, std::back_inserter(merged.rows));
   }

@@ -10,7 +10,9 @@ namespace {
 class MapStage final : public RelayStage<MapStage> {
  public:
   MapStage(const StageSetup& setup, Stage& input, StepPtr step)
-      : RelayStage(setup, input), step_(std::move(step)), latest_(&list_after(nullptr)) {}
+      : RelayStage(setup, input), step_(std::move(step)), latest_(&list_after(nullptr)) {
+    if (redeemer_) redeemer_->pending_steps = &list_after(redeemer_->pending_steps).second;
+  }
 
   // Elements differ in their earlier steps only after a stage with several inputs, or
   // `skip_errors`.

@@ -7,8 +7,8 @@
 
 namespace feedline {
 
-// For the stage's own thread. An element counts for its handle and for what it holds now, and a
-// string that several members share counts once.
+// For the stage's own thread. A `Handle` is an item or a ticket. An element counts for its handle
+// and for what it holds now, and a string that several members share counts once.
 class PoolAccount {
  public:
   // `argument` names what makes the pool smaller, for the message.
@@ -16,27 +16,40 @@ class PoolAccount {
 
   // `members` is the size of the pool without `item`. It throws kResourceExhausted if the feed's
   // pools no longer fit together.
-  void add(const Item& item, size_t members) {
-    bytes_ += sizeof(Item) + (item.payload ? add_payload(item) : item.held_bytes());
+  template <class Handle>
+  void add(const Handle& item, size_t members) {
+    adjust(static_cast<int64_t>(sizeof(Item) + entering(item)), members);
+  }
+
+  template <class Handle>
+  void remove(const Handle& item) {
+    adjust(-static_cast<int64_t>(sizeof(Item) + leaving(item)), 0);
+  }
+
+  // For a run of replacements: call `growth` for each, and then `adjust` with their sum.
+  template <class Handle>
+  int64_t growth(const Handle& old, const Handle& item) {
+    const uint64_t freed = leaving(old);
+    return static_cast<int64_t>(entering(item) - freed);
+  }
+
+  void adjust(int64_t growth, size_t members) {
+    bytes_ += growth;
     setup_.meter.pooled_bytes.set(bytes_);
     if (bytes_ > leased_ + step_) grow_lease(members);
-  }
-
-  void remove(const Item& item) {
-    bytes_ -= sizeof(Item) + (item.payload ? remove_payload(item) : item.held_bytes());
-    setup_.meter.pooled_bytes.set(bytes_);
-    if (bytes_ + 2 * step_ < leased_) set_lease();
-  }
-
-  // The same as `remove` and then `add`, but without touching the lease in between.
-  void replace(const Item& old, const Item& item, size_t members) {
-    bytes_ -= sizeof(Item) + (old.payload ? remove_payload(old) : old.held_bytes());
-    add(item, members);
     if (bytes_ + 2 * step_ < leased_) set_lease();
   }
 
  private:
   // These return the bytes that come or go with the item.
+  uint64_t entering(const Item& item) {
+    return item.payload ? add_payload(item) : item.held_bytes();
+  }
+  uint64_t leaving(const Item& item) {
+    return item.payload ? remove_payload(item) : item.held_bytes();
+  }
+  static uint64_t entering(const Ticket& ticket) { return ticket.held_bytes(); }
+  static uint64_t leaving(const Ticket& ticket) { return ticket.held_bytes(); }
   uint64_t add_payload(const Item& item);
   uint64_t remove_payload(const Item& item);
 

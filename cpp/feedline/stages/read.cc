@@ -5,6 +5,9 @@
 namespace feedline {
 namespace {
 
+// So many items of each file are on their way into the cache.
+constexpr size_t kRecordsAhead = 6;
+
 class OriginStep final : public Step {
  public:
   explicit OriginStep(FormatPtr format) : format_(std::move(format)) {}
@@ -29,13 +32,15 @@ class ReadStage final : public Stage {
         names_(setup_, names, options_),
         drought_(setup, DroughtGuard::kForFiles) {}
 
+  const Redeemer* redeemer() const override { return &redeemer_; }
+
   // Files are known by their number among the names, so a state holds no path.
   State save() const override {
     State::List files;
     for (const NamedFile& file : open_) {
       files.push_back({{"number", file.number},
-                       {"record", file.position.record},
-                       {"offset", file.position.offset}});
+                       {"record", file.position().record},
+                       {"offset", file.position().offset}});
     }
     const auto oldest = std::ranges::min_element(open_, {}, &NamedFile::number);
     return {{"input", open_.empty() ? names_.next_mark() : oldest->before},
@@ -74,56 +79,61 @@ class ReadStage final : public Stage {
 
  private:
   bool next(Item& item, Driver& driver) override {
+    if (!next_by_ticket(item, driver)) return false;
+    // The next are likely to be redeemed on this thread too.
+    const std::span<Ticket> coming = open_.empty() ? std::span<Ticket>() : open_[turn_].ready();
+    if (coming.size() > kRecordsAhead) coming[kRecordsAhead].prefetch();
+    return true;
+  }
+
+  size_t next_tickets(std::span<Ticket> tickets, Driver& driver) override {
     while (!open_.empty() || open_epoch(driver)) {
       NamedFile& file = open_[turn_];
       std::optional<Error> error;
-      if (ReadRecord* record = read(file, error, driver)) {
-        hand_on(file, *record, item);
-        driver.add_replay_cost(
-            std::max<uint64_t>(record->end - record->position.offset, record->held_bytes));
-        if (++turn_ == open_.size()) turn_ = 0;
-        if (unprimed_) prime(driver);
-        return true;
-      }
+      if (!file.ready().empty() || refill(file, error, driver)) return take_ready(tickets, driver);
       Item ended;
       ended.source = file.source ? file.source : file.name.source;
       ended.epoch = file.name.epoch;
       if (!error) drought_.note_input(ended);
       replace_file(driver);
       if (!error) continue;
-      item = std::move(ended);
-      item.hold_failure(std::move(*error));
-      return true;
+      ended.hold_failure(std::move(*error));
+      tickets.front() = Ticket(std::move(ended), 0);
+      return 1;
     }
-    return false;
+    return 0;
   }
 
-  // Null at the end of the file. An error ends the file; it is thrown unless it may be skipped.
-  ReadRecord* read(NamedFile& file, std::optional<Error>& error, Driver& driver) const {
+  // False at the end of the file. An error ends the file; it is thrown unless it may be skipped.
+  bool refill(NamedFile& file, std::optional<Error>& error, Driver& driver) const {
     try {
       if (!file.reader) throw Error(*file.name.failure());
-      return file.reader->next(driver);
+      return file.reader->refill(driver);
     } catch (const Error& caught) {
       if (!setup_.tolerant || !caught.is_fault_of_data()) throw;
       error = caught;
-      return nullptr;
+      return false;
     }
   }
 
-  void hand_on(NamedFile& file, ReadRecord& record, Item& item) {
-    const auto [number, offset] = record.position;
-    item.bytes = std::move(record.bytes);
-    item.payload.reset();
-    item.pending_steps = nullptr;
-    item.source = file.source;
-    item.record = number;
-    item.offset = offset;
-    item.random = file.name.random.child(number);
-    item.epoch = file.name.epoch;
-    item.set_approx_bytes(record.held_bytes);
-    if (record.damage) item.hold_failure(std::move(*record.damage));
-    file.position = {number + 1, record.end};
+  // Takes records in turn, up to the first file that has none ready.
+  size_t take_ready(std::span<Ticket> tickets, Driver& driver) {
+    size_t count = 0;
+    size_t turn = turn_;
+    uint64_t cost = 0;
+    for (const size_t files = open_.size(); count < tickets.size(); ++count) {
+      const std::span<Ticket> ready = open_[turn].ready();
+      if (ready.empty()) break;
+      cost += ready.front().replay_cost();
+      swap(tickets[count], ready.front());
+      open_[turn].reader->advance(1);
+      if (++turn == files) turn = 0;
+    }
+    turn_ = turn;
+    driver.add_replay_cost(cost);
     drought_.note_output();
+    if (unprimed_) prime(driver);
+    return count;
   }
 
   bool next_is_of(uint32_t epoch, Driver& driver) {
@@ -160,6 +170,7 @@ class ReadStage final : public Stage {
   }
 
   const ReadOptions options_;
+  const Redeemer redeemer_ = {};
   FileNames names_;
   DroughtGuard drought_;
   std::vector<NamedFile> open_;

@@ -1,6 +1,6 @@
 #include "feedline/stages/read_ahead.h"
 
-#include "feedline/io/input.h"
+#include "feedline/io/deflate_streams.h"
 
 namespace feedline {
 namespace {
@@ -27,8 +27,8 @@ constexpr uint64_t kCompressedBytes = 32 << 20;
 // What a remote file holds at most, however high the limit is.
 constexpr uint64_t kRemoteBytes = 32 << 20;
 
-// The state of an inflater.
-constexpr uint64_t kInflaterBytes = 48 << 10;
+// What a chunk takes for a record, besides the record.
+constexpr uint64_t kHandleBytes = sizeof(Item) + sizeof(Ticket) + sizeof(RecordPosition);
 
 }  // namespace
 
@@ -69,14 +69,16 @@ bool ReadPolicy::may_open_early() const {
 }
 
 ReadAhead::ReadAhead(const StageSetup& setup, ReadPolicy& policy, FormatPtr format,
-                     CursorOptions options)
+                     CursorOptions options, Item file)
     : setup_(setup),
       policy_(policy),
       format_(std::move(format)),
       options_(std::move(options)),
+      file_(std::move(file)),
       buffers_(setup.runtime.budget()),
       decoder_(setup.runtime.budget()),
-      records_(setup.runtime.budget()) {}
+      records_(setup.runtime.budget()),
+      chunk_start_(options_.start) {}
 
 ReadAhead::~ReadAhead() { setup_.meter.ahead_bytes.subtract(buffered_bytes_.get()); }
 
@@ -119,19 +121,29 @@ void ReadAhead::read_on_worker() {
   }
 }
 
+Ticket ReadAhead::ticket_for(Record& record) const {
+  const auto [number, offset] = record.position;
+  const uint64_t held = record.bytes.size() + kBlockHeader;
+  Item item = {std::move(record.bytes),    nullptr,    nullptr, file_.source, number, offset,
+               file_.random.child(number), file_.epoch};
+  item.set_approx_bytes(held);
+  if (record.damage) item.hold_failure(std::move(*std::exchange(record.damage, nullptr)));
+  return {std::move(item), std::max({record.end - offset, held, kLeastReplayCost})};
+}
+
 bool ReadAhead::read_chunk(size_t most_records) {
   Chunk chunk;
   chunk.records.reserve(std::min(most_records, records_per_chunk_ + records_per_chunk_ / 8));
+  chunk.ends.reserve(chunk.records.capacity());
   std::optional<Error> error;
   bool more = true;
   try {
     const uint64_t most_bytes = policy_.chunk_bytes();
-    for (ReadRecord record; chunk.bytes < most_bytes && chunk.records.size() < most_records;) {
+    for (Record record; chunk.bytes < most_bytes && chunk.records.size() < most_records;) {
       more = cursor_->next(record);
       if (!more) break;
-      record.held_bytes = std::min<uint64_t>(record.bytes.size() + kBlockHeader, UINT32_MAX);
-      chunk.bytes += record.held_bytes + sizeof(ReadRecord);
-      chunk.records.push_back(std::move(record));
+      chunk.ends.push_back({record.position.record + 1, record.end});
+      chunk.bytes += chunk.records.emplace_back(ticket_for(record)).held_bytes() + kHandleBytes;
     }
   } catch (const std::exception&) {
     error = Error::current();
@@ -139,7 +151,8 @@ bool ReadAhead::read_chunk(size_t most_records) {
   }
   records_per_chunk_ = chunk.records.size();
   if (cursor_->is_compressed() && !compressed_.exchange(true)) {
-    buffers_.add(kInflaterBytes + std::min<uint64_t>(buffers_.bytes(), Input::kWindow));
+    buffers_.add(inflater_bytes(buffers_.bytes()) +
+                 std::min<uint64_t>(buffers_.bytes(), Input::kWindow));
   }
   decoder_.resize(more ? cursor_->held_bytes() : 0);
   if (more) policy_.note_held(decoder_.bytes());
@@ -173,9 +186,10 @@ bool ReadAhead::refill(Driver& driver) {
       awaited_ = false;
       if (!chunk) return false;
     }
+    chunk_start_ = position();
     chunk_ = std::move(*chunk);
     taken_ = 0;
-    for (size_t i = 0; i < std::min(kRecordsAhead, chunk_.records.size()); ++i) {
+    for (size_t i = 0; i < chunk_.records.size(); i += 64 / sizeof(Ticket)) {
       __builtin_prefetch(&chunk_.records[i], /*write=*/1);
     }
     is_pipe_ = is_pipe_ || chunk_.is_pipe;

@@ -6,11 +6,6 @@
 
 namespace feedline {
 
-// A record, and the memory that it takes. Asking its buffer for that would be a cache miss.
-struct ReadRecord : Record {
-  uint32_t held_bytes = 0;
-};
-
 // How far the files of one stage are read ahead. Safe on any number of threads.
 class ReadPolicy {
  public:
@@ -47,33 +42,36 @@ class ReadPolicy {
 // Its methods are for the ordering thread. At most one worker at a time reads the file.
 class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
  public:
-  // `setup` and `policy` must outlive the feed's threads. It opens nothing yet.
-  ReadAhead(const StageSetup& setup, ReadPolicy& policy, FormatPtr format, CursorOptions options);
+  // `setup` and `policy` must outlive the feed's threads. The records' items get the source and the
+  // epoch of `file`, and children of its generator. It opens nothing yet.
+  ReadAhead(const StageSetup& setup, ReadPolicy& policy, FormatPtr format, CursorOptions options,
+            Item file);
   ~ReadAhead();
 
   // Starts reading if the policy allows. A file that is `current` goes ahead of other work.
   void prime(bool current);
 
-  // Null at the end of the file, where any error that ended it is thrown. The record may be moved
-  // from, and lasts until the next call.
-  ReadRecord* next(Driver& driver) {
-    if (taken_ == chunk_.records.size() && !refill(driver)) return nullptr;
-    __builtin_prefetch(&chunk_.records[std::min(taken_ + kRecordsAhead, chunk_.records.size() - 1)],
-                       1);
-    return &chunk_.records[taken_++];
-  }
+  // The records that can be taken without waiting.
+  std::span<Ticket> ready() { return std::span(chunk_.records).subspan(taken_); }
+  void advance(size_t taken) { taken_ += taken; }
+
+  // Waits for more records, when none is ready. False at the end of the file, where any error that
+  // ended it is thrown.
+  bool refill(Driver& driver);
+
+  // Of the record after those that were taken.
+  RecordPosition position() const { return taken_ > 0 ? chunk_.ends[taken_ - 1] : chunk_start_; }
 
  private:
-  static constexpr size_t kRecordsAhead = 8;  // that are asked into the cache
-
   struct Chunk {
-    std::vector<ReadRecord> records = {};
+    std::vector<Ticket> records = {};
+    std::vector<RecordPosition> ends = {};  // after each
     uint64_t bytes = 0;
     // A pipe may keep a reader waiting for good, so this hands the cursor to the ordering thread.
     bool is_pipe = false;
   };
 
-  bool refill(Driver& driver);
+  Ticket ticket_for(Record& record) const;
   void open();
   void schedule(bool demanded);
   void read_on_worker();
@@ -84,6 +82,7 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   ReadPolicy& policy_;
   const FormatPtr format_;
   const CursorOptions options_;
+  const Item file_;
   Lease buffers_;  // of the open file
   Lease decoder_;  // what its cursor holds besides
   Lease records_;  // in `chunks_` and `chunk_`
@@ -101,7 +100,9 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   bool has_size_ = false;
   size_t records_per_chunk_ = 0;
 
-  Chunk chunk_;
+  // The ordering thread's own, and so on a cache line that no worker writes to.
+  alignas(64) Chunk chunk_;
+  RecordPosition chunk_start_;
   size_t taken_ = 0;
   bool is_pipe_ = false;
 };

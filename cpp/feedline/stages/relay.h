@@ -5,11 +5,16 @@
 
 namespace feedline {
 
-// `Derived::touch(item, driver)` is called for each element that comes out.
+// `Derived::touch(item, driver)` is called for each item that comes out. A derived stage must
+// have `redeemer_` do the same for tickets.
 template <class Derived>
 class RelayStage : public Stage {
  public:
-  RelayStage(const StageSetup& setup, Stage& input) : Stage(setup), input_(input) {}
+  RelayStage(const StageSetup& setup, Stage& input) : Stage(setup), input_(input) {
+    if (input.redeemer() != nullptr) redeemer_ = *input.redeemer();
+  }
+
+  const Redeemer* redeemer() const final { return redeemer_ ? &*redeemer_ : nullptr; }
 
   uint64_t pass_over(uint64_t count, Item& last, Driver& driver) final {
     const uint64_t passed = input_.pass_over(count, last, driver);
@@ -21,7 +26,14 @@ class RelayStage : public Stage {
   State save() const final { return input_.save(); }
   void restore(const State& state, Driver& driver) final { input_.restore(state, driver); }
 
+ protected:
+  std::optional<Redeemer> redeemer_;
+
  private:
+  size_t next_tickets(std::span<Ticket> tickets, Driver& driver) final {
+    return input_.pull_tickets(tickets, driver);
+  }
+
   bool next(Item& item, Driver& driver) final {
     if (!input_.pull(item, driver)) return false;
     static_cast<Derived*>(this)->touch(item, driver);

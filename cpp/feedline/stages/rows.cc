@@ -20,8 +20,12 @@ class RowsStage final : public Stage, Source {
         shuffle_(epochs.shuffle),
         end_epoch_(epochs.count ? epochs.first + *epochs.count : UINT64_MAX) {
     if (is_remote_) ++setup.runtime.parts().remote_row_sets;
-    enter(epochs.first, 0);
+    start_at(epochs.first, 0);
+    redeemer_.make_rows = [this](auto tickets, auto items) { make_rows(tickets, items); };
   }
+
+  // The ordering thread must know remote rows, to request them early.
+  const Redeemer* redeemer() const override { return is_remote_ ? nullptr : &redeemer_; }
 
   uint64_t pass_over(uint64_t count, Item& last, Driver& driver) override {
     if (count == 0 || size_ == 0 || epoch_ >= end_epoch_)
@@ -51,10 +55,24 @@ class RowsStage final : public Stage, Source {
   void restore(const State& state, Driver& /*driver*/) override {
     is_extended_ = state.has("end_epoch");
     if (is_extended_) end_epoch_ = state.number("end_epoch");
-    enter(state.number("epoch"), state.number("index", std::max<uint64_t>(size_, 1) - 1));
+    start_at(state.number("epoch"), state.number("index", std::max<uint64_t>(size_, 1) - 1));
   }
 
  private:
+  // All that the order and the draws of one epoch follow from.
+  struct Epoch {
+    Epoch(const RowsStage& stage, uint64_t number)
+        : number(number),
+          random(derive_seed(stage.setup_.seed, number)),
+          order_random(random.split()),
+          order(stage.size_ / stage.repeats_, order_random) {}
+
+    uint64_t number;
+    Random random;
+    Random order_random;
+    Permutation order;
+  };
+
   Place place(const Item& item) const override {
     return rows_->place(item.record).value_or(Place{.record = item.record});
   }
@@ -80,22 +98,63 @@ class RowsStage final : public Stage, Source {
     return std::min<uint64_t>(count, 1 << 20) * std::max(row_bytes_, kLeastReplayCost);
   }
 
-  bool next(Item& item, Driver& driver) override {
+  bool has_ended() const {
     if (size_ == 0 && end_epoch_ == UINT64_MAX) {
       reject("the input is empty, so this endless stream would never give an element");
     }
-    if (size_ == 0 || epoch_ >= end_epoch_) return false;
-    const uint64_t row = row_at(repeats_ > 1 ? without_repeats(index_) : index_);
-    item = {};
+    return size_ == 0 || epoch_ >= end_epoch_;
+  }
+
+  void advance(uint64_t count, Driver& driver) {
+    driver.add_replay_cost(replay_cost_of(count));
+    index_ += count;
+    if (index_ == size_) enter(epoch_ + 1, 0);
+  }
+
+  bool next(Item& item, Driver& driver) override {
+    if (has_ended()) return false;
+    if (!latest_ || latest_->number != epoch_) latest_.emplace(*this, epoch_);
+    make_row(*latest_, index_, row_at(*latest_, index_), item);
+    advance(1, driver);
+    return true;
+  }
+
+  // A ticket's number counts the rows from the start of `first_epoch_`.
+  size_t next_tickets(std::span<Ticket> tickets, Driver& driver) override {
+    if (has_ended()) return 0;
+    const uint64_t count = std::min<uint64_t>(tickets.size(), size_ - index_);
+    const uint64_t first = (epoch_ - first_epoch_) * size_ + index_;
+    for (uint64_t i = 0; i < count; ++i) tickets[i] = Ticket(first + i);
+    advance(count, driver);
+    return count;
+  }
+
+  // On any thread.
+  void make_rows(std::span<const Ticket> tickets, std::span<Item> items) const {
+    // The rows are found first and apart, so that the CPU can overlap their long sums.
+    std::array<uint64_t, 64> rows;
+    for (size_t done = 0, count = 0; done < tickets.size(); done += count) {
+      const uint64_t epochs = tickets[done].number() / size_;
+      const Epoch epoch(*this, first_epoch_ + epochs);
+      const auto index_of = [&](size_t i) { return tickets[done + i].number() - epochs * size_; };
+      const size_t most = std::min(rows.size(), tickets.size() - done);
+      for (count = 0; count < most && index_of(count) < size_; ++count)
+        rows[count] = row_at(epoch, index_of(count));
+      for (size_t i = 0; i < count; ++i) make_row(epoch, index_of(i), rows[i], items[done + i]);
+    }
+  }
+
+  void make_row(const Epoch& epoch, uint64_t index, uint64_t row, Item& item) const {
+    item.bytes = {};
+    item.payload.reset();
+    item.pending_steps = nullptr;
+    item.offset = 0;
     item.source = SourceRef::lasting(*this);
     item.record = row;
     // A row that may come twice in an epoch draws by its place there, and any other by its number.
-    item.random = random_.child(weights_ || repeats_ > 1 ? index_ : row);
-    driver.add_replay_cost(replay_cost_of(1));
-    item.epoch = static_cast<uint32_t>(epoch_);
+    item.random = epoch.random.child(weights_ || repeats_ > 1 ? index : row);
+    item.epoch = static_cast<uint32_t>(epoch.number);
     item.set_approx_bytes(row_bytes_);
-    if (++index_ == size_) enter(epoch_ + 1, 0);
-    return true;
   }
 
   // Pairs come as a b a b. An odd last row joins the last pair, as a b c a b c, so that no row is
@@ -108,18 +167,18 @@ class RowsStage final : public Stage, Source {
     return index / (2 * repeats_) * 2 + index % 2;
   }
 
-  uint64_t row_at(uint64_t position) const {
-    if (weights_) return (*weights_)(order_random_.child(position).uniform());
-    return shuffle_ ? order_(position) : position;
+  uint64_t row_at(const Epoch& epoch, uint64_t index) const {
+    const uint64_t position = repeats_ > 1 ? without_repeats(index) : index;
+    if (weights_) return (*weights_)(epoch.order_random.child(position).uniform());
+    return shuffle_ ? epoch.order(position) : position;
   }
 
   void enter(uint64_t epoch, uint64_t index) {
     epoch_ = epoch;
     index_ = index;
-    random_ = Random(derive_seed(setup_.seed, epoch));
-    order_random_ = random_.split();
-    order_ = Permutation(size_ / repeats_, order_random_);
   }
+
+  void start_at(uint64_t epoch, uint64_t index) { enter(first_epoch_ = epoch, index); }
 
   const RowSetPtr rows_;
   const uint64_t size_;  // of an epoch
@@ -129,13 +188,14 @@ class RowsStage final : public Stage, Source {
   const bool reads_many_;
   const bool is_remote_;
   const bool shuffle_;
-  uint64_t end_epoch_;
+  Redeemer redeemer_;
+  uint64_t first_epoch_ = 0;
+  // The workers read all above, and so the rest is on another cache line.
+  alignas(64) uint64_t end_epoch_;
   bool is_extended_ = false;  // to the end of an epoch that was begun under an earlier plan
   uint64_t epoch_ = 0;
   uint64_t index_ = 0;
-  Random random_;
-  Random order_random_;
-  Permutation order_ = Permutation(0, Random());
+  std::optional<Epoch> latest_;
 };
 
 }  // namespace

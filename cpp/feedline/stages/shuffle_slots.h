@@ -16,26 +16,29 @@ namespace feedline {
 class ShuffleSlots {
  public:
   static constexpr uint64_t kDrawsForAVisit = 8;
-  using Group = std::array<uint64_t, kDrawsForAVisit>;
+  static constexpr size_t kBlock = 4 * kDrawsForAVisit;
+  using Block = std::array<uint64_t, kBlock>;
 
   // Without `keyed`, each visit is the last of its eight, and they go in the order of the slots.
   ShuffleSlots(uint64_t size, Random random, bool keyed)
       : size_(size), random_(random), keyed_(keyed), visits_(size, random.child(UINT64_MAX)) {}
 
-  // The slots of the draws from `number * kDrawsForAVisit` on. Draw 0 is for the first input that
-  // finds the pool full.
-  Group group(uint64_t number) const {
-    Group slots;
-    const uint64_t first_input = size_ + number * kDrawsForAVisit;
-    for (size_t i = 0; i < slots.size(); ++i)
-      slots[i] = random_.child(first_input + i).below(size_);
-    const uint64_t visit = number % size_;
-    if (keyed_) {
-      slots[random_.child(visit).below(kDrawsForAVisit)] = visits_(visit);
-    } else {
-      slots.back() = visit;
+  // The slots of the draws from `number * kBlock` on. Draw 0 is for the first input that finds the
+  // pool full. Many are worked out at once, since the CPU can then overlap them.
+  void fill(uint64_t number, Block& slots) const {
+    const Random random = random_;
+    const uint64_t size = size_;
+    for (size_t i = 0; i < kBlock; ++i)
+      slots[i] = random.child(size + number * kBlock + i).below(size);
+    uint64_t visit = number * (kBlock / kDrawsForAVisit) % size;
+    for (size_t first = 0; first < kBlock; first += kDrawsForAVisit) {
+      if (keyed_) {
+        slots[first + random.child(visit).below(kDrawsForAVisit)] = visits_(visit);
+      } else {
+        slots[first + kDrawsForAVisit - 1] = visit;
+      }
+      if (++visit == size) visit = 0;
     }
-    return slots;
   }
 
  private:

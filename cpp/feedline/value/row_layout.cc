@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "feedline/memory/prefetch.h"
 #include "feedline/value/gather.h"
 #include "feedline/value/rows.h"
 
@@ -80,9 +81,13 @@ Value read_leaf_rows(const Value& model, std::span<RowReader> readers) {
   if (dtype != DType::kString) {
     const size_t row_bytes = width * item_size(dtype);
     char* to = result.data();
-    for (RowReader& reader : readers) {
-      to = std::copy_n(reader.at, reader.rows * row_bytes, to);
-      reader.at += reader.rows * row_bytes;
+    const size_t ahead = rows_to_prefetch(result.nbytes() / std::max<size_t>(readers.size(), 1));
+    for (size_t i = 0; i < readers.size(); ++i) {
+      const size_t size = readers[i].rows * row_bytes;
+      copy_and_prefetch(readers[i].at, size, to,
+                        readers[std::min(i + ahead, readers.size() - 1)].at);
+      readers[i].at += size;
+      to += size;
     }
     return result;
   }
@@ -166,7 +171,7 @@ std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t
     }
     Buffer& buffer = packed[row - begin];
     const bool suits = buffer && buffer.size() >= total && buffer.size() <= kLargestSpare * total;
-    if (!suits || !buffer.unique()) buffer = Buffer(total);
+    if (!suits || !buffer.unique()) buffer = Buffer::for_record(total);
     char* to = starts.emplace_back(buffer.data()) + fixed_bytes_;
     for (const Value* leaf : varying) {
       write_leaf_rows(*leaf, row, row + 1, [&](const void* data, size_t size) {

@@ -135,8 +135,10 @@ Buffer TFRecordCursor::read_payload(uint64_t length) {
   if (shown.size() < framed) refuse_cut(shown.size(), length);
   const std::string_view payload = shown.substr(kRecordHeader, length);
   if (!matches_footer(crc32c(payload), payload.data() + length)) return {};
+  Buffer copy = Buffer::for_record(length);
+  std::memcpy(copy.data(), payload.data(), length);
   input_.advance(framed);
-  return Buffer::copy_of(payload);
+  return copy;
 }
 
 void TFRecordCursor::note_damage(Record& record, Error damage) const {

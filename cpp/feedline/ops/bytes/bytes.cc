@@ -2,6 +2,7 @@
 
 #include "feedline/codecs/example/tensor_proto.h"
 #include "feedline/formats/plain_formats.h"
+#include "feedline/memory/prefetch.h"
 #include "feedline/ops/trail.h"
 #include "feedline/value/stack.h"
 
@@ -40,7 +41,12 @@ class DecodeRaw final : public Op {
       if (items[i].size() != size) {
         reject("cannot stack raw strings of ", size, " and ", items[i].size(), " bytes");
       }
-      copy_raw(dtype_, items[i].view(), result.data() + i * size);
+      const Bytes& later = items[std::min(i + rows_to_prefetch(size), items.size() - 1)];
+      if (dtype_ == DType::kBool) {
+        copy_raw(dtype_, items[i].view(), result.data() + i * size);
+      } else {
+        copy_and_prefetch(items[i].data(), size, result.data() + i * size, later.data());
+      }
     }
     result.set_varlen(strings.varlen());
     return result;

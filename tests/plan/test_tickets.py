@@ -1,0 +1,49 @@
+"""Stages that pass runs of tickets give the batches of those that pass single items."""
+
+import numpy as np
+import pytest
+from support import plain, write
+
+import feedline as fl
+
+
+def records(tmp_path):
+    """Tiny ones get a box, and the others an annex."""
+    sizes = np.random.default_rng(0).integers(1, 1500, (5, 400))
+    for file, row in enumerate(sizes):
+        write(
+            tmp_path / f"{file}.rec",
+            [b"%d %d" % (file, i) + bytes(n) for i, n in enumerate(row[file * 70 :])],
+        )
+    return fl.read_tfrecords(
+        f"{tmp_path}/*.rec", num_epochs=3, shuffle=True, seed=0, cycle_length=3
+    )
+
+
+def rows(_):
+    return fl.from_rows(np.arange(77), num_epochs=40, shuffle=True, seed=0)
+
+
+def drawn(value, rng):
+    return {"value": value, "draw": rng.integers(1 << 60)}
+
+
+@pytest.mark.parametrize("source", [records, rows])
+@pytest.mark.parametrize("pools", [(), (1,), (30,), (700, 9)])
+@pytest.mark.parametrize("size", [1, 2, 3, 200])
+def test_batches_are_those_of_single_items(tmp_path, source, pools, size):
+    def batches(stream):
+        for pool in pools:
+            stream = stream.shuffle(pool)
+        return [plain(batch) for batch in stream.random_map(drawn).batch(size)]
+
+    # `take` has no tickets.
+    assert batches(source(tmp_path)) == batches(source(tmp_path).take(10**9))
+
+
+def test_all_ranks_save_one_state(tmp_path):
+    """A rank takes its own rows in runs, and passes over the others one by one."""
+    stream = records(tmp_path).shuffle(150).batch(96, remainder="drop")
+    with stream.split_batches(0, 3).start() as first, stream.split_batches(2, 3).start() as last:
+        for _ in zip(first, last, strict=True):
+            assert first.state_dict() == last.state_dict()
