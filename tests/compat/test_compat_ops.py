@@ -196,3 +196,10 @@ def test_an_unknown_size_is_none_until_version_2_is_disabled():
         print(shape[0].value, shape[0] is None)
     """
     assert run_python(program) == "True True 3 None\nNone False\n"
+
+
+def test_a_sparse_tensor_of_placeholders_without_shapes():
+    indices, values = tf.placeholder(tf.int64), tf.placeholder(tf.float32)
+    dense = tf.sparse.to_dense(tf.SparseTensor(indices, values, [2, 2]))
+    with tf.Session() as session:
+        assert session.run(dense, {indices: [[1, 0]], values: [7]}).tolist() == [[0, 0], [7, 0]]

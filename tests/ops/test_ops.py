@@ -123,3 +123,9 @@ def test_ops_are_immutable_values():
     assert pickle.loads(pickle.dumps(op)) == op == ops.DecodeRaw("u1", (2, 2))
     with pytest.raises(dataclasses.FrozenInstanceError):
         op.shape = (4,)
+
+
+def test_arrays_among_an_op_s_arguments_count_as_tuples():
+    from_array, from_list = ops.Normalize(np.full(3, 0.5), 0.2), ops.Normalize([0.5] * 3, 0.2)
+    assert from_array == from_list
+    assert hash(from_array) == hash(from_list)
