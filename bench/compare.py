@@ -76,26 +76,6 @@ def table_row(workload: str, medians: dict[str, dict[str, float]], peers: list[s
     return f"| `{workload}` | **{ratio(medians):.1f}** | {' | '.join(rates + starts)} |"
 
 
-def chart(ratios: dict[str, float]) -> str:
-    """An SVG with a bar for each workload, and a line at the best peer."""
-    left, unit, height = 140, 420 / max(ratios.values()), 26 * len(ratios) + 40
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" '
-        'font-family="sans-serif" font-size="14">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="{left}" y="20">Speed, in multiples of the fastest peer (the line)</text>',
-    ]
-    for row, (name, value) in enumerate(sorted(ratios.items(), key=lambda item: -item[1])):
-        top = 32 + 26 * row
-        parts += [
-            f'<text x="{left - 8}" y="{top + 15}" text-anchor="end">{name}</text>',
-            f'<rect x="{left}" y="{top}" width="{value * unit:.0f}" height="20" fill="#3b7dd8"/>',
-            f'<text x="{left + value * unit + 6:.0f}" y="{top + 15}">{value:.1f}</text>',
-        ]
-    parts.append(f'<path d="M{left + unit:.0f} 28V{height - 8}" stroke="black"/></svg>\n')
-    return "\n".join(parts)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -103,7 +83,6 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=4)
-    parser.add_argument("--chart", type=Path, help="also draw the ratios, as an SVG file")
     args = parser.parse_args()
     if not (ready := args.folder / "data" / "ready").exists():
         python = python_of("tensorflow", args.folder)
@@ -113,13 +92,8 @@ def main() -> None:
     starts = [f"{system}: first batch, peak" for system in ("feedline", args.peers[0])]
     columns = ["Workload", "Ratio", "feedline", *args.peers, *starts]
     print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-    ratios = {}
     for workload in args.workloads:
-        medians = compare(workload, args)
-        ratios[workload] = ratio(medians)
-        print(table_row(workload, medians, args.peers), flush=True)
-    if args.chart:
-        args.chart.write_text(chart(ratios))
+        print(table_row(workload, compare(workload, args), args.peers), flush=True)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 from timing import SIX, files_of, medians, rate_of, steady_rate, stream_of
 from yardstick.measure import WORKLOADS
 
@@ -17,6 +18,22 @@ import feedline as fl
 
 LABEL = {"label": fl.FixedLenFeature([], "int64")}
 CORES = len(os.sched_getaffinity(0))
+
+
+def shares(stream: fl.Stream) -> tuple[float, float]:
+    """The parts of a feed's CPU time that go to ordering, and to reading files."""
+
+    def clocks() -> np.ndarray:
+        stats = feed.stats()
+        reading = sum(step.busy_seconds for step in stats.steps if step.name.startswith("read"))
+        return np.array([time.process_time(), stats.ordering_seconds, reading])
+
+    with stream.start() as feed:
+        rate_of(feed, 0.5)
+        before = clocks()
+        rate_of(feed, 1)
+        cpu, ordering, reading = clocks() - before
+    return ordering / cpu, reading / cpu
 
 
 def cores(data: Path) -> None:
@@ -27,13 +44,11 @@ def cores(data: Path) -> None:
     for count, rate in zip(counts, rates, strict=True):
         print(f"jpeg on {count} workers: {rate:,.0f} a second, {rate / rates[0]:.2f} times one")
     for workload in SIX:
-        with stream_of(workload, data).start() as feed:
-            rate_of(feed, 0.5)
-            cpu, ordering = time.process_time(), feed.stats().ordering_seconds
-            rate_of(feed, 1.5)
-            share = (feed.stats().ordering_seconds - ordering) / (time.process_time() - cpu)
+        rounds = [shares(stream_of(workload, data)) for _ in range(3)]
+        ordering, reading = map(statistics.median, zip(*rounds, strict=True))
         print(
-            f"{workload}: ordering takes {share:.2%} of the CPU, enough for {1 / share:.0f} cores"
+            f"{workload}: ordering takes {ordering:.2%} of the CPU, enough for {1 / ordering:.0f} "
+            f"cores; reading takes {reading:.1%}"
         )
 
 
@@ -43,8 +58,8 @@ def limit(data: Path) -> None:
         "jpeg": ("decode and resize", "map("),
         "clicks": ("parse", "parse_"),
         "tokens": ("parse", "parse_"),
-        "tokens_gzip": ("read and inflate", "read("),
-        "raw": ("read, check and copy", "read("),
+        "tokens_gzip": ("read and inflate", "read"),
+        "raw": ("read, check and copy", "read"),
         "slices": ("gather", None),
     }
     for workload, (name, label) in loops.items():

@@ -1,4 +1,4 @@
-"""Runs the whole recipes on feedline and on PyTorch's DataLoader, and prints the ratios.
+"""Runs the whole recipes on feedline and its peers, and prints the ratios.
 
     python bench/recipes.py DATA [RECIPE...]
 
@@ -6,14 +6,17 @@ DATA is the yardstick's folder. The systems alternate, and each figure is a medi
 """
 
 import argparse
+import functools
 import json
 import subprocess
 import sys
 from pathlib import Path
 
-from compare import YARDSTICK, chart
+from compare import YARDSTICK
 from timing import medians
 from yardstick.recipes import RECIPES, make
+
+SECOND_PEERS = {"deit": "spdl", "dataset": "grain"}
 
 
 def rate(system: str, recipe: str, args: argparse.Namespace) -> float:
@@ -22,6 +25,26 @@ def rate(system: str, recipe: str, args: argparse.Namespace) -> float:
     with (args.data / "result").open("w") as result:
         subprocess.run([*command, f"--seconds={args.seconds}"], stdout=result, check=True)
     return json.loads((args.data / "result").read_text().splitlines()[-1])["examples_per_s"]
+
+
+def chart(ratios: dict[str, float]) -> str:
+    """An SVG with a bar for each workload, and a line at the best peer."""
+    left, unit, height = 140, 420 / max(ratios.values()), 26 * len(ratios) + 40
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" '
+        'font-family="sans-serif" font-size="14">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        f'<text x="{left}" y="20">Speed, in multiples of the fastest peer (the line)</text>',
+    ]
+    for row, (name, value) in enumerate(sorted(ratios.items(), key=lambda item: -item[1])):
+        top = 32 + 26 * row
+        parts += [
+            f'<text x="{left - 8}" y="{top + 15}" text-anchor="end">{name}</text>',
+            f'<rect x="{left}" y="{top}" width="{value * unit:.0f}" height="20" fill="#3b7dd8"/>',
+            f'<text x="{left + value * unit + 6:.0f}" y="{top + 15}">{value:.1f}</text>',
+        ]
+    parts.append(f'<path d="M{left + unit:.0f} 28V{height - 8}" stroke="black"/></svg>\n')
+    return "\n".join(parts)
 
 
 def main() -> None:
@@ -35,15 +58,18 @@ def main() -> None:
     if not (args.data / "text").exists():
         make(args.data)
 
-    print("| Recipe | Ratio | feedline | DataLoader |\n|---|---|---|---|")
+    print("| Recipe | Ratio | feedline | DataLoader | Second peer |\n|---|---|---|---|---|")
     ratios = {}
     for recipe in args.recipes:
-        measures = (
-            lambda one=one, recipe=recipe: rate(one, recipe, args) for one in ("feedline", "torch")
+        second = SECOND_PEERS.get(recipe)
+        systems = filter(None, ("feedline", "torch", second))
+        measures = (functools.partial(rate, one, recipe, args) for one in systems)
+        ours, *peers = medians(*measures, rounds=args.rounds)
+        ratios[recipe] = ours / max(peers)
+        cells = f"{ours:,.0f} | {peers[0]:,.0f} | " + (
+            f"{second}: {peers[1]:,.0f}" if second else ""
         )
-        ours, theirs = medians(*measures, rounds=args.rounds)
-        ratios[recipe] = ours / theirs
-        print(f"| `{recipe}` | **{ours / theirs:.2f}** | {ours:,.0f} | {theirs:,.0f} |", flush=True)
+        print(f"| `{recipe}` | **{ratios[recipe]:.2f}** | {cells} |", flush=True)
     if args.chart:
         args.chart.write_text(chart(ratios))
 
