@@ -30,7 +30,7 @@ def drawn(value, rng):
 
 @pytest.mark.parametrize("source", [records, rows])
 @pytest.mark.parametrize("pools", [(), (1,), (30,), (700, 9)])
-@pytest.mark.parametrize("size", [1, 2, 3, 200])
+@pytest.mark.parametrize("size", [1, 8, 200])
 def test_batches_are_those_of_single_items(tmp_path, source, pools, size):
     def batches(stream):
         for pool in pools:

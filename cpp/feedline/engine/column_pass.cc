@@ -18,9 +18,10 @@ constexpr uint64_t kLargeRow = 8 << 10;
 Array stack_records(std::span<Item* const> rows) {
   constexpr size_t kAhead = 16;
   Array records(DType::kString, {std::ssize(rows)});
+  const std::span<Bytes> strings = records.items<Bytes>();
   for (size_t row = 0; row < rows.size(); ++row) {
     if (row + kAhead < rows.size()) rows[row + kAhead]->bytes.prefetch();
-    records.data<Bytes>()[row] = Bytes(rows[row]->bytes);
+    std::construct_at(&strings[row], rows[row]->bytes.share());  // over an empty one
   }
   return records;
 }

@@ -24,19 +24,28 @@ class ElementJob final : public Job {
       : Job(queue, std::move(elements)), done_(input.items.size()) {}
 
   void start() override {
-    const bool has_finisher = queue_.options().finisher != nullptr;
-    for (size_t i = 0; i < done_.size(); ++i) {
-      const Item& item = input.items[i];
-      done_[i] = has_finisher ? item.failure() != nullptr : item.is_evaluated();
-    }
+    if (input.tickets.empty()) find_done();
     if (std::ranges::find(done_, 0) == done_.end()) return complete(1, 0, 0);
     submit({0, done_.size()}, /*urgent=*/false);
   }
 
  private:
+  void find_done() {
+    const bool has_finisher = queue_.options().finisher != nullptr;
+    for (size_t i = 0; i < done_.size(); ++i) {
+      const Item& item = input.items[i];
+      done_[i] = has_finisher ? item.failure() != nullptr : item.is_evaluated();
+    }
+  }
+
   void work(Range range) noexcept override {
     TaskMemory memory(queue_.runtime().budget());
     std::optional<Timed> timed(busy_ns_);
+    if (!input.tickets.empty()) {
+      input.redeemer->redeem(input.tickets, input.items);
+      input.tickets.clear();
+      find_done();
+    }
     if (queue_.options().packs_rows && !std::exchange(tried_columns_, true)) pack_small_rows();
     for (size_t i = range.begin, loaded_until = 0; i < range.end; ++i) {
       if (done_[i]) continue;

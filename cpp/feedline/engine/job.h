@@ -28,6 +28,9 @@ class Finisher {
 // The elements of a job as the ordering thread gathered them.
 struct JobInput {
   std::vector<Item> items;
+  // If there are any, the items are empty until a worker has redeemed these.
+  std::vector<Ticket> tickets;
+  const Redeemer* redeemer = nullptr;
   std::vector<uint32_t> replay_costs;       // of each
   uint64_t bytes = 0;                       // that they hold
   std::vector<Readings> readings;           // after each, if the feed is a probe

@@ -55,8 +55,20 @@ void OrderingThread::resume(const Position& position) {
 }
 
 void OrderingThread::gather_all() {
-  Item item;
-  while (const uint64_t cost = pull(item)) gather(std::exchange(item, {}), cost);
+  // Tickets are of no use unless a worker has something to do for each.
+  const Redeemer* redeemer = input_.redeemer();
+  if (redeemer != nullptr && redeemer->pending_steps != nullptr) {
+    for (Ticket ticket; const uint64_t cost = pull(ticket); note_gathered(cost)) {
+      gathered_.bytes += ticket.held_bytes();
+      gathered_.tickets.push_back(std::move(ticket));
+    }
+    return;
+  }
+  for (Item item; const uint64_t cost = pull(item); note_gathered(cost)) {
+    if (jobs_.runtime().parts().remote_row_sets > 0) remote_rows_.note(item);
+    gathered_.bytes += item.held_bytes();
+    gathered_.items.push_back(std::exchange(item, {}));
+  }
 }
 
 void OrderingThread::replay(const Position& position) {
@@ -71,14 +83,19 @@ void OrderingThread::replay(const Position& position) {
 
 uint64_t OrderingThread::pull(Item& item) {
   const uint64_t before = replay_cost();
-  if (!input_.pull(item, *this)) return 0;
+  return input_.pull(item, *this) ? cost_since(before) : 0;
+}
+
+uint64_t OrderingThread::pull(Ticket& ticket) {
+  const uint64_t before = replay_cost();
+  return input_.pull_tickets({&ticket, 1}, *this) > 0 ? cost_since(before) : 0;
+}
+
+uint64_t OrderingThread::cost_since(uint64_t before) const {
   return std::clamp<uint64_t>(replay_cost() - before, kLeastReplayCost, UINT32_MAX);
 }
 
-void OrderingThread::gather(Item item, uint64_t cost) {
-  if (jobs_.runtime().parts().remote_row_sets > 0) remote_rows_.note(item);
-  gathered_.bytes += item.held_bytes();
-  gathered_.items.push_back(std::move(item));
+void OrderingThread::note_gathered(uint64_t cost) {
   gathered_.replay_costs.push_back(cost);
   if (jobs_.runtime().options().probe) gathered_.readings.push_back(readings);
   ++position_.passed;
@@ -88,20 +105,24 @@ void OrderingThread::gather(Item item, uint64_t cost) {
     position_ = {input_.save(), 0, position_.ordinal};
     cost_since_mark_ = 0;
     submit_job();  // a job has one position, so a mark ends it
-  } else if (jobs_.flow().is_full(gathered_.items.size(), gathered_.bytes) &&
+  } else if (jobs_.flow().is_full(gathered_.replay_costs.size(), gathered_.bytes) &&
              !remote_rows_.wants_more()) {
     submit_job();
   }
 }
 
 void OrderingThread::submit_job() {
-  if (gathered_.items.empty()) return;
-  const size_t count = gathered_.items.size();
+  const size_t count = gathered_.replay_costs.size();
+  if (count == 0) return;
+  const size_t tickets = gathered_.tickets.size();
+  gathered_.items.resize(count);
+  gathered_.redeemer = input_.redeemer();
   const bool is_one_batch = count == 1 && gathered_.items.front().get<PendingBatch>() != nullptr;
   gathered_.after = position_;
   gathered_.early_reads = remote_rows_.request(jobs_.flow().share());
   auto job = (is_one_batch ? batch_job : element_job)(jobs_, std::exchange(gathered_, {}));
-  gathered_.items.reserve(count);
+  gathered_.items.reserve(count - tickets);
+  gathered_.tickets.reserve(tickets);
   gathered_.replay_costs.reserve(count);
   if (Clock::now() >= next_report_) report_time();
   jobs_.push(std::move(job));

@@ -24,9 +24,12 @@ class OrderingThread final : public Driver {
   void resume(const Position& position);
   void replay(const Position& position);
   void gather_all();
-  // Pulls an element, and returns what a replay of it would cost; or 0 at the end.
+  // These pull an element, and return what a replay of it would cost; or 0 at the end.
   uint64_t pull(Item& item);
-  void gather(Item item, uint64_t cost);
+  uint64_t pull(Ticket& ticket);
+  uint64_t cost_since(uint64_t before) const;
+  // Call it when an element has been added to `gathered_`.
+  void note_gathered(uint64_t cost);
   void submit_job();
   void report_time();
 

@@ -9,7 +9,7 @@ Ticket::Ticket(Item item, uint64_t replay_cost) {
   void* annex = item.bytes.annex();
   const Item* boxed =
       new (annex != nullptr ? annex : allocate_block(sizeof(Item))) Item(std::move(item));
-  word_ = reinterpret_cast<uintptr_t>(boxed);
+  word_ = reinterpret_cast<uintptr_t>(boxed) | (annex != nullptr ? kInAnnex : 0);
   sizes_ = {boxed->approx_bytes,
             static_cast<uint32_t>(std::min<uint64_t>(replay_cost, UINT32_MAX))};
 }
@@ -18,7 +18,7 @@ void Ticket::unbox(Item& item) noexcept {
   // A moved-from item owns nothing, so the one in the box needs no destructor.
   std::destroy_at(&item);
   std::construct_at(&item, std::move(*box()));
-  if (item.bytes.annex() != box()) free_block(box(), sizeof(Item));
+  if ((word_ & kInAnnex) == 0) free_block(box(), sizeof(Item));
   sizes_ = {};
 }
 

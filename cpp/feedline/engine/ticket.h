@@ -43,23 +43,22 @@ class Ticket {
 
   // Starts loading the box into the cache, if there is one.
   void prefetch() const {
-    if (!is_boxed()) return;
-    __builtin_prefetch(box(), /*write=*/1);
-    // The rest of the box, and the start of the record if that lies beside it.
-    __builtin_prefetch(reinterpret_cast<const char*>(box()) + 64, /*write=*/1);
+    if (is_boxed()) __builtin_prefetch(box(), /*write=*/1);
   }
 
- private:
-  friend struct Redeemer;
-
   bool is_boxed() const { return sizes_.held_bytes != 0; }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  Item* box() const { return reinterpret_cast<Item*>(word_); }
-  // Moves the item out, and leaves the ticket empty.
+  // Moves the item out of its box, and leaves the ticket empty.
   void unbox(Item& item) noexcept;
+
+ private:
+  // Marks the address of a box that is part of the record's buffer, not a block of its own.
+  static constexpr uint64_t kInAnnex = 1;
+
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  Item* box() const { return reinterpret_cast<Item*>(word_ & ~kInAnnex); }
   void drop_box() noexcept;
 
-  uint64_t word_ = 0;
+  uint64_t word_ = 0;  // the number, or the address of the box
   struct Sizes {
     uint32_t held_bytes = 0;
     uint32_t replay_cost = 0;

@@ -46,6 +46,15 @@ class Buffer {
     if (unique() || header_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
   }
 
+  // A copy, which is cheaper since no other thread can be using this object.
+  Buffer share() {
+    if (header_ == nullptr || !unique()) return *this;
+    header_->owners.store(2, std::memory_order_relaxed);
+    Buffer copy;
+    copy.header_ = header_;
+    return copy;
+  }
+
   explicit operator bool() const { return header_ != nullptr; }
   char* data() const { return header_ == nullptr ? nullptr : reinterpret_cast<char*>(header_ + 1); }
   size_t size() const { return header_ == nullptr ? 0 : header_->size; }

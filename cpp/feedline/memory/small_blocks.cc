@@ -29,6 +29,13 @@ size_t magazine_size(SizeClass kind) {
   return kind.size <= kMostBytes / kMagazine ? kMagazine : kMostBytes / std::bit_ceil(kind.size);
 }
 
+// Where the size allows, a block starts a cache line. A record's handle then has one to itself.
+void* new_block(SizeClass kind) {
+  return checked_allocation(kind.size % 64 == 0 && kind.size >= 512
+                                ? std::aligned_alloc(64, kind.size)
+                                : std::malloc(kind.size));
+}
+
 // The idle blocks beyond those that threads keep to themselves. A thread puts blocks on its own
 // shelf, and looks there first. So its lock is seldom wanted by another, and the blocks that it
 // gets are those in its own core's cache.
@@ -170,7 +177,7 @@ class ThreadCache {
     if (stack.count == 0) {
       if (bytes_ > kMostBytesInAThread) shed_largest();
       stack.count = Shelves::get().take(shelf_, kind, stack.blocks.data());
-      if (stack.count == 0) return checked_allocation(std::malloc(kind.size));
+      if (stack.count == 0) return new_block(kind);
       stack.block_size = kind.size;
       bytes_ += stack.count * kind.size;
     }
@@ -224,7 +231,7 @@ class ThreadCache {
 
 void* take_small_block(SizeClass kind) {
   ThreadCache* cache = ThreadCache::get();
-  return cache != nullptr ? cache->take(kind) : checked_allocation(std::malloc(kind.size));
+  return cache != nullptr ? cache->take(kind) : new_block(kind);
 }
 
 void put_small_block(SizeClass kind, void* block) noexcept {

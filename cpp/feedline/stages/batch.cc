@@ -4,6 +4,7 @@
 namespace feedline {
 namespace {
 
+constexpr uint64_t kFewestForTickets = 8;    // since the first and the last row are items anyway
 constexpr uint64_t kMostReserved = 1 << 16;  // a huge size may just mean "all that there is"
 
 class BatchStage final : public Stage {
@@ -43,7 +44,8 @@ class BatchStage final : public Stage {
 
   PendingBatch take_batch(Driver& driver) {
     const Redeemer* redeemer = input_.redeemer();
-    if (redeemer == nullptr || share_ > kMostReserved) return {take_rows(driver), &stacking_};
+    if (redeemer == nullptr || share_ < kFewestForTickets || share_ > kMostReserved)
+      return {take_rows(driver), &stacking_};
     PendingBatch batch = {.rows = {}, .stacking = &stacking_, .redeemer = redeemer};
     Item first;
     if (!input_.pull(first, driver)) return batch;

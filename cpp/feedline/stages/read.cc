@@ -79,18 +79,24 @@ class ReadStage final : public Stage {
 
  private:
   bool next(Item& item, Driver& driver) override {
-    if (!next_by_ticket(item, driver)) return false;
+    const std::span<Ticket> ready = open_.empty() ? std::span<Ticket>() : open_[turn_].ready();
+    if (ready.empty()) return next_by_ticket(item, driver);
     // The next are likely to be redeemed on this thread too.
-    const std::span<Ticket> coming = open_.empty() ? std::span<Ticket>() : open_[turn_].ready();
-    if (coming.size() > kRecordsAhead) coming[kRecordsAhead].prefetch();
+    if (ready.size() > kRecordsAhead) ready[kRecordsAhead].prefetch();
+    driver.add_replay_cost(ready.front().replay_cost());
+    ready.front().unbox(item);
+    open_[turn_].reader->advance(1);
+    if (++turn_ == open_.size()) turn_ = 0;
+    drought_.note_output();
     return true;
   }
 
   size_t next_tickets(std::span<Ticket> tickets, Driver& driver) override {
     while (!open_.empty() || open_epoch(driver)) {
       NamedFile& file = open_[turn_];
+      if (!file.ready().empty()) return take_ready(tickets, driver);
       std::optional<Error> error;
-      if (!file.ready().empty() || refill(file, error, driver)) return take_ready(tickets, driver);
+      if (refill(file, error, driver)) return take_ready(tickets, driver);
       Item ended;
       ended.source = file.source ? file.source : file.name.source;
       ended.epoch = file.name.epoch;

@@ -132,7 +132,8 @@ void for_each_fixed_value(std::span<const FixedLeaf> leaves, size_t count, const
     for (const FixedLeaf leaf : leaves) {
       with_size(leaf.size, [&](auto size) {
         char* value = leaf.column + first * size;
-        __builtin_prefetch(value + kRowsInABlock * size);
+        __builtin_prefetch(value + kRowsInABlock * size, /*write=*/1);
+        __builtin_prefetch(value + kRowsInABlock * size + 64, /*write=*/1);
         for (size_t i = 0; i < rows; ++i, value += size) copy(starts[i] + leaf.offset, value, size);
       });
     }
