@@ -58,16 +58,20 @@ void OrderingThread::gather_all() {
   // Tickets are of no use unless a worker has something to do for each.
   const Redeemer* redeemer = input_.redeemer();
   if (redeemer != nullptr && redeemer->pending_steps != nullptr) {
-    for (Ticket ticket; const uint64_t cost = pull(ticket); note_gathered(cost)) {
+    Ticket ticket;
+    while (const uint64_t cost = pull(ticket)) {
       gathered_.bytes += ticket.held_bytes();
-      gathered_.tickets.push_back(std::move(ticket));
+      gathered_.tickets.push_back(std::exchange(ticket, {}));
+      note_gathered(cost);
     }
     return;
   }
-  for (Item item; const uint64_t cost = pull(item); note_gathered(cost)) {
+  Item item;
+  while (const uint64_t cost = pull(item)) {
     if (jobs_.runtime().parts().remote_row_sets > 0) remote_rows_.note(item);
     gathered_.bytes += item.held_bytes();
     gathered_.items.push_back(std::exchange(item, {}));
+    note_gathered(cost);
   }
 }
 
