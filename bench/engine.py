@@ -71,8 +71,8 @@ def limit(data: Path) -> None:
                 stats = feed.stats()
             if label is None:
                 return CORES * stats.steps[0].elements / stats.stacking_seconds
-            (step,) = (step for step in stats.steps if step.name.startswith(label))
-            return CORES * step.elements / step.busy_seconds
+            steps = [step for step in stats.steps if step.name.startswith(label)]
+            return CORES / sum(step.busy_seconds / step.elements for step in steps)
 
         alone, whole = medians(bare, lambda stream=stream: steady_rate(stream))
         print(
