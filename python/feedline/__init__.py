@@ -1,6 +1,9 @@
 """Fast, repeatable batches for training loops, from the files that you have."""
 
+from typing import TYPE_CHECKING
+
 from feedline import errors, ops
+from feedline._base.on_demand import import_on_demand as _import_on_demand
 from feedline._base.ragged import Ragged
 from feedline._io.files import match_filenames_once
 from feedline._moved import register_old_modules as _register_old_modules
@@ -8,17 +11,6 @@ from feedline._queues.coordinator import Coordinator
 from feedline._queues.queues import FIFOQueue, PaddingFIFOQueue, RandomShuffleQueue
 from feedline._queues.runners import QueueRunner, add_queue_runner, start_queue_runners
 from feedline._records.features import FixedLenFeature, FixedLenSequenceFeature, VarLenFeature
-from feedline._records.messages import (
-    BytesList,
-    Example,
-    Feature,
-    FeatureList,
-    FeatureLists,
-    Features,
-    FloatList,
-    Int64List,
-    SequenceExample,
-)
 from feedline._records.parsing import (
     parse_example,
     parse_single_example,
@@ -30,26 +22,40 @@ from feedline._records.readers import (
     TFRecordReader,
     WholeFileReader,
 )
-from feedline._records.writer import ShardedWriter, TFRecordWriter
 from feedline._run.feed import Feed
 from feedline._run.lane_states import merge_states
 from feedline._sources.files import read_tfrecords, string_input_producer
-from feedline._sources.generators import from_generator, from_queue
 from feedline._sources.joins import concatenate, lanes, mix, zip_streams
 from feedline._sources.lines import read_lines
-from feedline._sources.parquet import read_parquet
 from feedline._sources.record_array import TFRecordArray
 from feedline._sources.rows import from_rows, slice_input_producer
 from feedline._sources.splitting import split
-from feedline._sources.survey import infer_features
-from feedline._sources.tfds.source import read_tfds
-from feedline._sources.tokens import TokenArray
-from feedline._sources.webdataset import WebDatasetArray, read_webdataset
 from feedline._stream import Stream
+
+if TYPE_CHECKING:
+    from feedline._records.messages import (
+        BytesList,
+        Example,
+        Feature,
+        FeatureList,
+        FeatureLists,
+        Features,
+        FloatList,
+        Int64List,
+        SequenceExample,
+    )
+    from feedline._records.writer import ShardedWriter, TFRecordWriter
+    from feedline._sources.generators import from_generator, from_queue
+    from feedline._sources.parquet import read_parquet
+    from feedline._sources.survey import infer_features
+    from feedline._sources.tfds.source import read_tfds
+    from feedline._sources.tokens import TokenArray
+    from feedline._sources.webdataset import WebDatasetArray, read_webdataset
 
 _register_old_modules()
 
 __version__ = "0.1.0"
+
 
 __all__ = [
     "BytesList",
@@ -107,3 +113,16 @@ __all__ = [
     "string_input_producer",
     "zip_streams",
 ]
+
+if not TYPE_CHECKING:  # which would otherwise take any name for valid
+    __getattr__, __dir__ = _import_on_demand(
+        __name__,
+        "_records.writer",
+        "_sources.webdataset",
+        "_sources.tokens",
+        "_sources.generators",
+        "_records.messages",
+        "_sources.survey",
+        "_sources.parquet",
+        "_sources.tfds.source",
+    )

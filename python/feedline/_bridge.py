@@ -1,13 +1,13 @@
 """What the extension calls back into: the Python half of the bindings."""
 
 import errno
-import logging
 import sys
 from typing import Any
 
 from feedline import errors
 from feedline._base.arrays import bfloat16, to_plain_array
 from feedline._base.exceptions import drop_locals, pickle_exception, unpickle_exception
+from feedline._base.log import log_warning
 from feedline._base.ragged import Ragged
 from feedline._base.text import printable, without_credentials
 
@@ -15,6 +15,7 @@ __all__ = [
     "Ragged",
     "bfloat16",
     "drop_locals",
+    "log_warning",
     "pickle_exception",
     "to_plain_array",
     "unpickle_exception",
@@ -90,11 +91,7 @@ def describe_exception(error: BaseException | None) -> tuple[int, str, int] | No
 
 def log_skipped(error: BaseException) -> None:
     parts = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])]
-    logging.getLogger("feedline").warning("skipped an element: %s", printable(". ".join(parts)))
-
-
-def log_warning(text: str) -> None:
-    logging.getLogger("feedline").warning("%s", text)
+    log_warning("skipped an element: " + printable(". ".join(parts)))
 
 
 def show_replay(elements: int, seconds: float) -> None:

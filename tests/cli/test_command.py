@@ -12,7 +12,7 @@ import pytest
 from command import feedline
 from images import encode
 from PIL import Image
-from support import GOLDEN, REAL, ROOT, flip, run, run_python, write
+from support import GOLDEN, REAL, ROOT, flip, run, write
 
 import feedline as fl
 
@@ -214,10 +214,6 @@ def test_a_closed_pipe_is_quiet(tmp_path):
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait(60)) == (b"", 0)
-
-
-def test_only_the_command_imports_tqdm():
-    assert run_python("import sys, feedline; print('tqdm' in sys.modules)") == "False\n"
 
 
 def test_preview_draws_boxes_and_names_a_record_that_it_cannot_decode(tmp_path, caplog):

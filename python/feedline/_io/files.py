@@ -4,12 +4,12 @@ import contextlib
 import copy
 import glob
 import itertools
-import logging
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from feedline._base.log import log_warning
 from feedline._base.text import printable, without_credentials
 from feedline._io import patterns
 from feedline._io.storage import Storage, StorageOptions
@@ -145,12 +145,11 @@ def _match_path(pattern: str) -> list[Match]:
 def _warn_of_missing_shards(pattern: str, matches: list[Match]) -> None:
     if missing := missing_shards(pattern, matches):
         names = ", ".join(map(without_credentials, missing[:_SHARDS_NAMED]))
-        logging.getLogger("feedline").warning(
-            "%s",
+        log_warning(
             printable(
                 f"'{without_credentials(pattern)}' lacks {len(missing)} of its shards: {names}"
             )
-            + (", ..." if len(missing) > _SHARDS_NAMED else ""),
+            + (", ..." if len(missing) > _SHARDS_NAMED else "")
         )
 
 

@@ -1,7 +1,6 @@
 """Indexing files that are read at random, and where the indexes are cached."""
 
 import contextlib
-import hashlib
 import os
 import sys
 import time
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from feedline import _native
+from feedline._base.digest import hex_digest
 from feedline._base.text import without_credentials
 from feedline._io.files import Match, storage_of
 from feedline._io.storage import Storage
@@ -53,7 +53,7 @@ def index_each(index: Callable[[T], Result], files: Sequence[T]) -> list[Result]
 
 def _cache_name(name: str) -> str:
     identity = without_credentials(name) if "://" in name else os.path.realpath(name)
-    return hashlib.sha256(os.fsencode(identity)).hexdigest()[:32]
+    return hex_digest(os.fsencode(identity), 32)
 
 
 def _with_progress(results: Iterator[T], total: int) -> Iterator[T]:

@@ -1,6 +1,5 @@
 """The argument `pad_value`."""
 
-import logging
 import numbers
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.log import log_warning
 
 PadValue = float | Mapping[str, float]
 
@@ -27,10 +27,9 @@ def _number(value: Any) -> float:
 
 def checked_dynamic_pad(value: Any) -> bool:
     if isinstance(value, Mapping) or (isinstance(value, numbers.Real) and value not in (0, 1)):
-        logging.getLogger("feedline").warning(
-            "dynamic_pad=%r only turns padding on. To choose what it pads with, pass pad_value; "
-            "to pad to a fixed length, use ops.PadOrTrim",
-            value,
+        log_warning(
+            f"dynamic_pad={value!r} only turns padding on. To choose what it pads with, pass "
+            "pad_value; to pad to a fixed length, use ops.PadOrTrim"
         )
     return bool(value)
 

@@ -4,14 +4,15 @@ import atexit
 import functools
 import time
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from feedline import _native
 from feedline._plan.node import Node
 from feedline._run import launch, state
 from feedline._run.processes import WorkerPool
-from feedline._run.resuming import Resumption, resume
-from feedline._run.stats import FeedStats, gather_stats
+
+if TYPE_CHECKING:
+    from feedline._run.stats import FeedStats
 
 _live_feeds: "weakref.WeakValueDictionary[int, Feed]" = weakref.WeakValueDictionary()
 
@@ -37,11 +38,13 @@ class Feed(_native.Feed):
         elif workers is None:
             workers = WorkerPool()  # which the stages alone keep alive, so that it ends with them
         build = functools.partial(launch.build, options=options, workers=workers)
-        self._node, seeds, self._rules, position = (
-            Resumption(node, [], rules, None)
-            if saved is None
-            else resume(saved, node, strict, build)
-        )
+        seeds: list[int | None] = []
+        position = None
+        if saved is not None:
+            from feedline._run.resuming import resume
+
+            node, seeds, rules, position = resume(saved, node, strict, build)
+        self._node, self._rules = node, rules
         builder, last = build(self._node, seeds, rules=self._rules)
         self._options = options
         self._labels = builder.labels
@@ -59,8 +62,10 @@ class Feed(_native.Feed):
         """The position after the last element delivered, as JSON for `Stream.start(state=)`."""
         return state.save(self._identity, self._seeds, self._rules, self._position())
 
-    def stats(self) -> FeedStats:
+    def stats(self) -> "FeedStats":
         """What each step has done, and what holds the feed back. It prints as a table."""
+        from feedline._run.stats import gather_stats
+
         elapsed = time.perf_counter() - self._started
         return gather_stats(self._labels, self._counters(), elapsed, self._options.num_threads)
 

@@ -7,8 +7,6 @@ does the rest: it passes the elements, notices a death, and kills the processes 
 
 import json
 import os
-import socket
-import subprocess
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -83,6 +81,8 @@ class WorkerPool:
         self._feed += 1
 
     def _start_process(self) -> None:
+        import socket
+
         own, theirs = [], []
         try:
             for _ in range(LINES_FOR_A_PROCESS):
@@ -90,7 +90,7 @@ class WorkerPool:
                 file = os.memfd_create("feedline-elements")
                 own.append((near, file))
                 theirs.append((far, file))
-            process = self._spawn(theirs)
+            pid = self._spawn(theirs)
         except BaseException:
             for descriptor in (one for line in own for one in line):
                 os.close(descriptor)
@@ -98,10 +98,12 @@ class WorkerPool:
         finally:
             for far, _ in theirs:
                 os.close(far)
-        self._native.adopt(process.pid, own)
-        process.returncode = 0  # so that `subprocess` leaves the waiting to the core
+        self._native.adopt(pid, own)
 
-    def _spawn(self, lines: list[tuple[int, int]]) -> "subprocess.Popen[bytes]":
+    def _spawn(self, lines: list[tuple[int, int]]) -> int:
+        """Gives the process's id."""
+        import subprocess
+
         program = self._program.fileno()
         path = [entry for entry in sys.path if isinstance(entry, str)]
         setup = {"path": path, "parent": os.getpid(), "program": program, "lines": lines}
@@ -111,13 +113,15 @@ class WorkerPool:
             **dict.fromkeys(_THREAD_COUNTS, "1"),
             "TOKENIZERS_PARALLELISM": "false",
         }
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [sys.executable, "-u", "-c", _MAIN, json.dumps(setup)],
             stdin=subprocess.DEVNULL,
             env=environment,
             pass_fds=[program, *(one for line in lines for one in line)],
             start_new_session=True,  # Ctrl-C is for the parent, which may want to go on
         )
+        process.returncode = 0  # so that `subprocess` leaves the waiting to the core
+        return process.pid
 
 
 def _pickled(tasks: list[Task]) -> bytes:

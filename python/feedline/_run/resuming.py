@@ -1,11 +1,11 @@
 """Checking that a saved state is of a stream, and finding where that is to go on."""
 
 import functools
-import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from feedline import _native
+from feedline._base.log import log_warning
 from feedline._base.text import printable
 from feedline._plan.builder import Builder
 from feedline._plan.node import Node
@@ -45,7 +45,7 @@ def resume(saved: Any, node: Node, strict: bool, build: _Build) -> Resumption:
             f"the saved state cannot go on with each record exactly once ({changes}): {why}"
         ) from None
     notes = "; ".join(dict.fromkeys(comparison.differences + replanning.remarks))
-    logging.getLogger("feedline").warning("resuming under a changed plan: %s", printable(notes))
+    log_warning(f"resuming under a changed plan: {printable(notes)}")
     return Resumption(plan, seeds_for(comparison.root, seeds), body["rules"], position)
 
 

@@ -4,15 +4,14 @@ docs/resume.md gives the format.
 """
 
 import contextlib
-import difflib
 import functools
-import hashlib
 import json
 import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from feedline._base.digest import hex_digest
 from feedline._base.text import without_credentials
 from feedline._io.files import Match
 from feedline._plan import legacy
@@ -92,6 +91,8 @@ def reading() -> Iterator[None]:
 
 def stage_difference(saved: list[str], own: list[str]) -> str:
     """The first place where the two lists differ, which they must."""
+    import difflib
+
     changes = difflib.SequenceMatcher(None, saved, own, autojunk=False).get_opcodes()
     _, start, stop, own_start, own_stop = next(one for one in changes if one[0] != "equal")
     was, now = saved[start:stop], own[own_start:own_stop]
@@ -121,7 +122,7 @@ def file_difference(saved: dict[str, Any], node: Node) -> str | None:
 
 def _digest(body: Body) -> str:
     text = json.dumps(body, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hex_digest(text.encode(), 16)
 
 
 def _files_of(node: Node) -> list[Match]:

@@ -1,7 +1,6 @@
 """What all row sets share: indexing, lazy views and pickling."""
 
 import abc
-import hashlib
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Generic, TypeVar, overload
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _native
+from feedline._base.digest import hex_digest
 from feedline._io.files import Match
 from feedline.errors import FailedPreconditionError
 
@@ -98,7 +98,7 @@ class RowSet(abc.ABC, Generic[Row]):
         numbers = self._numbers
         if isinstance(numbers, range):
             return f"{self._noun}s {numbers.start}:{numbers.stop}:{numbers.step}"
-        return f"{self._noun}s chosen by {hashlib.sha256(numbers.tobytes()).hexdigest()[:16]}"
+        return f"{self._noun}s chosen by {hex_digest(numbers.tobytes(), 16)}"
 
     def _view(self: _Self, numbers: _Numbers) -> _Self:
         view = object.__new__(type(self))

@@ -1,7 +1,6 @@
 """Streams of the rows of a table."""
 
 import dataclasses
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.digest import hex_digest
 from feedline._io.files import Match, with_markers
 from feedline._plan.builder import Builder, MeterLabel, Role
 from feedline._plan.callables import name_of, process_step
@@ -170,7 +170,7 @@ class FromRows(Rows):
     def _epochs(self) -> str:
         parts = [super()._epochs()]
         if self.weights is not None:
-            parts.append(f"weights={hashlib.sha256(self.weights.data).hexdigest()[:16]}")
+            parts.append(f"weights={hex_digest(self.weights.data, 16)}")
         return ", ".join(parts + [f"repeats={self.repeats}"] * (self.repeats > 1))
 
     def _native_epochs(self) -> _native.Epochs:

@@ -1,30 +1,35 @@
 """Native ops for `Stream.map`. Each is immutable, and callable on its own."""
 
-from feedline.ops._array import Cast, PadOrTrim, Reshape, Transpose, Window
-from feedline.ops._augment import (
-    GaussianBlur,
-    Grayscale,
-    RandAugment,
-    RandomAffine,
-    RandomErasing,
-    Solarize,
-    TrivialAugmentWide,
-)
-from feedline.ops._bytes import DecodeRaw, DecodeTensor, ReadFile
-from feedline.ops._combinators import RandomApply, RandomChoice, Views
+from typing import TYPE_CHECKING
+
+from feedline._base.on_demand import import_on_demand as _import_on_demand
 from feedline.ops._followers import Boxes, Keypoints, Mask
-from feedline.ops._image import (
-    CenterCrop,
-    ColorJitter,
-    DecodeImage,
-    Letterbox,
-    Normalize,
-    RandomCrop,
-    RandomFlip,
-    RandomResizedCrop,
-    RandomShortestSize,
-    Resize,
-)
+
+if TYPE_CHECKING:
+    from feedline.ops._array import Cast, PadOrTrim, Reshape, Transpose, Window
+    from feedline.ops._augment import (
+        GaussianBlur,
+        Grayscale,
+        RandAugment,
+        RandomAffine,
+        RandomErasing,
+        Solarize,
+        TrivialAugmentWide,
+    )
+    from feedline.ops._bytes import DecodeRaw, DecodeTensor, ReadFile
+    from feedline.ops._combinators import RandomApply, RandomChoice, Views
+    from feedline.ops._image import (
+        CenterCrop,
+        ColorJitter,
+        DecodeImage,
+        Letterbox,
+        Normalize,
+        RandomCrop,
+        RandomFlip,
+        RandomResizedCrop,
+        RandomShortestSize,
+        Resize,
+    )
 
 __all__ = [
     "Boxes",
@@ -59,3 +64,8 @@ __all__ = [
     "Views",
     "Window",
 ]
+
+if not TYPE_CHECKING:  # which would otherwise take any name for valid
+    __getattr__, __dir__ = _import_on_demand(
+        __name__, "_bytes", "_image", "_array", "_combinators", "_augment"
+    )

@@ -1,12 +1,12 @@
 """How many requests a store gets at once, and how long one that fails is tried again."""
 
 import asyncio
-import logging
 import math
 import os
 import random
 import time
 
+from feedline._base.log import log_warning
 from feedline._base.text import printable
 
 PATIENCE_VARIABLE = "FEEDLINE_RETRY_SECONDS"
@@ -30,7 +30,7 @@ class Traffic:
         """All requests in flight fail alike in an outage, so most warnings are dropped."""
         if time.monotonic() >= self._last_warning + _SECONDS_BETWEEN_WARNINGS:
             self._last_warning = time.monotonic()
-            logging.getLogger("feedline").warning("%s", printable(text))
+            log_warning(printable(text))
 
 
 class Backoff:
