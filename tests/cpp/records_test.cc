@@ -40,6 +40,7 @@ TEST_P(AtEachLevel, CrcOfEveryLengthMatchesTheDefinition) {
     crc ^= static_cast<uint8_t>(bytes.back());
     for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * 0x82f63b78;
   }
+  EXPECT_EQ(crc32c(bytes.substr(100), crc32c(bytes.substr(0, 100))), crc32c(bytes));
 }
 
 TEST_P(AtEachLevel, VarintsOfEveryWidthEncodeAndDecode) {

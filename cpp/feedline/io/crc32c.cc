@@ -1,7 +1,10 @@
 #include "feedline/io/crc32c.h"
 
+#include <isa-l/crc.h>
+
 #include <algorithm>
 #include <array>
+#include <climits>
 
 #include "feedline/base/cpu.h"
 #include "feedline/memory/bytes.h"
@@ -97,10 +100,19 @@ constexpr auto extend_native = extend_portable;
 
 #endif
 
+// With 512-bit carry-less products, ISA-L is up to twice as fast from this size on.
+constexpr size_t kLeastForWideProducts = 2 << 10;
+
 }  // namespace
 
 uint32_t crc32c(std::string_view bytes, uint32_t before) {
-  const auto extend = cpu_level() == CpuLevel::kPortable ? extend_portable : extend_native;
+  const CpuLevel level = cpu_level();
+  if (level == CpuLevel::kWide && bytes.size() >= kLeastForWideProducts &&
+      bytes.size() <= INT_MAX) {
+    auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
+    return ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~before);
+  }
+  const auto extend = level == CpuLevel::kPortable ? extend_portable : extend_native;
   return ~extend(~before, bytes.data(), bytes.size());
 }
 
