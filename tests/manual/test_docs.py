@@ -32,6 +32,12 @@ def test_the_readme_s_example_runs():
     assert run_python(code_of(ROOT / "README.md")) == "3 batches were left\n"
 
 
+def test_the_tutorial_s_model_learns(tmp_path):
+    pytest.importorskip("torch")
+    printed = run_python(code_of(ROOT / "docs" / "tutorial.md"), cwd=tmp_path)
+    assert printed.startswith("9 batches of (20, 3, 32, 32)\n100% of the test images")
+
+
 def test_the_quickstart_s_loss_falls():
     printed = run_python((ROOT / "examples" / "quickstart.py").read_text())
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", printed)]

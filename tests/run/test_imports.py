@@ -6,7 +6,7 @@ from support import run_python
 import feedline as fl
 
 NEEDLESS = {
-    *("PIL", "cloudpickle", "difflib", "hashlib", "logging", "socket", "subprocess", "tqdm"),
+    *("PIL", "cloudpickle", "difflib", "logging", "pathlib", "socket", "subprocess", "tqdm"),
     *("feedline._run.resuming", "feedline._sources.parquet", "feedline.ops._augment"),
 }
 
@@ -36,4 +36,14 @@ assert not hasattr(package, "dataclass")
 from {package} import *
 for name in package.__all__:
     assert globals()[name].__name__.endswith(name)
+""")
+
+
+def test_a_first_state_and_statistics_can_be_had_when_nothing_can_be_imported():
+    run_python("""
+import sys
+import feedline as fl
+feed = fl.from_rows(list(range(9))).start()
+sys.meta_path = None  # as while Python exits
+assert feed.state_dict()["digest"] and str(feed.stats())
 """)

@@ -1,7 +1,7 @@
 """Short names for long data. Saved states and the index cache depend on them."""
 
+import hashlib  # not on first use: a state may be saved in a signal handler, or at exit
+
 
 def hex_digest(data: bytes | memoryview, length: int) -> str:
-    import hashlib  # which loads OpenSSL, and would delay the first batch
-
     return hashlib.sha256(data).hexdigest()[:length]

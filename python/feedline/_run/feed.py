@@ -4,15 +4,13 @@ import atexit
 import functools
 import time
 import weakref
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from feedline import _native
 from feedline._plan.node import Node
 from feedline._run import launch, state
 from feedline._run.processes import WorkerPool
-
-if TYPE_CHECKING:
-    from feedline._run.stats import FeedStats
+from feedline._run.stats import FeedStats, gather_stats
 
 _live_feeds: "weakref.WeakValueDictionary[int, Feed]" = weakref.WeakValueDictionary()
 
@@ -62,10 +60,8 @@ class Feed(_native.Feed):
         """The position after the last element delivered, as JSON for `Stream.start(state=)`."""
         return state.save(self._identity, self._seeds, self._rules, self._position())
 
-    def stats(self) -> "FeedStats":
+    def stats(self) -> FeedStats:
         """What each step has done, and what holds the feed back. It prints as a table."""
-        from feedline._run.stats import gather_stats
-
         elapsed = time.perf_counter() - self._started
         return gather_stats(self._labels, self._counters(), elapsed, self._options.num_threads)
 

@@ -7,12 +7,11 @@ import re
 import resource
 import sys
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
 
 from feedline._run import cluster
 
-_CGROUPS = Path("/sys/fs/cgroup")
-_MEMBERSHIP = Path("/proc/self/cgroup")
+_CGROUPS = "/sys/fs/cgroup"
+_MEMBERSHIP = "/proc/self/cgroup"
 
 
 def usable_cpus() -> int:
@@ -20,8 +19,8 @@ def usable_cpus() -> int:
     own, ranks = _cpus_allowed(0), cluster.local_ranks()
     cpus = max(own, _cpus_of_all_ranks()) if ranks > 1 else own
     for folder in _cgroup_folders("cpu"):
-        numbers = _numbers(folder / "cpu.max") or (
-            _numbers(folder / "cpu.cfs_quota_us") + _numbers(folder / "cpu.cfs_period_us")
+        numbers = _numbers(f"{folder}/cpu.max") or (
+            _numbers(f"{folder}/cpu.cfs_quota_us") + _numbers(f"{folder}/cpu.cfs_period_us")
         )
         if len(numbers) == 2:
             cpus = min(cpus, math.ceil(numbers[0] / numbers[1]))
@@ -44,7 +43,7 @@ def _cpus_allowed(process: int) -> int:
 def _cpus_in_cpuset() -> int:
     """The list is like "0-3,8". It gives 0 if there is none."""
     for folder in _cgroup_folders("cpuset"):
-        if listed := _text(folder / "cpuset.cpus.effective") or _text(folder / "cpuset.cpus"):
+        if listed := _text(f"{folder}/cpuset.cpus.effective") or _text(f"{folder}/cpuset.cpus"):
             spans = re.findall(r"(\d+)(?:-(\d+))?", listed)
             return sum(int(last or first) - int(first) + 1 for first, last in spans)
     return 0
@@ -59,26 +58,27 @@ def usable_memory() -> int:
     """The lowest of the machine's memory, the cgroup's limit and the address-space limit."""
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for folder in _cgroup_folders("memory"):
-        limits += _numbers(folder / "memory.max") + _numbers(folder / "memory.limit_in_bytes")
+        limits += _numbers(f"{folder}/memory.max") + _numbers(f"{folder}/memory.limit_in_bytes")
     address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
     return min(limits if address_space == resource.RLIM_INFINITY else [*limits, address_space])
 
 
-def _cgroup_folders(controller: str) -> Iterator[Path]:
+def _cgroup_folders(controller: str) -> Iterator[str]:
     """This process's cgroup and those above it, in version 2 or version 1."""
     for line in _text(_MEMBERSHIP).splitlines():
         _, controllers, name = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
-            own = PurePosixPath(name.lstrip("/"))
-            yield from (_CGROUPS / controllers / group for group in (own, *own.parents))
+            groups = list(filter(None, name.split("/")))
+            for depth in range(len(groups), -1, -1):
+                yield os.path.join(_CGROUPS, controllers, *groups[:depth])
 
 
-def _numbers(file: Path) -> list[int]:
+def _numbers(file: str) -> list[int]:
     """Leaves out "max" and -1, which both mean no limit."""
     return [int(word) for word in _text(file).split() if word.isdecimal()]
 
 
-def _text(file: Path) -> str:
-    with contextlib.suppress(OSError):
-        return os.fsdecode(file.read_bytes())
+def _text(file: str) -> str:
+    with contextlib.suppress(OSError), open(file, "rb") as opened:
+        return os.fsdecode(opened.read())
     return ""
