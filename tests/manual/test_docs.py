@@ -9,6 +9,7 @@ from support import ROOT, run_python
 
 MODULES = ("ops", "errors", "torch", "jax", "accelerate", "transformers")
 PAGES = sorted((ROOT / "docs").glob("*.md"))
+TUTORIAL = ROOT / "docs" / "tutorial.md"  # its own test runs it, and checks what it prints
 
 
 def code_of(page):
@@ -16,7 +17,9 @@ def code_of(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if code_of(page) and page != TUTORIAL],
+    ids=lambda page: page.name,
 )
 def test_the_code_of_each_page_runs(tmp_path, page):
     for package in re.findall(
@@ -34,7 +37,7 @@ def test_the_readme_s_example_runs():
 
 def test_the_tutorial_s_model_learns(tmp_path):
     pytest.importorskip("torch")
-    printed = run_python(code_of(ROOT / "docs" / "tutorial.md"), cwd=tmp_path)
+    printed = run_python(code_of(TUTORIAL), cwd=tmp_path)
     assert printed.startswith("9 batches of (20, 3, 32, 32)\n100% of the test images")
 
 
