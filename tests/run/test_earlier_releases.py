@@ -6,15 +6,17 @@ import pickle
 
 import pytest
 import released
+import released_kinds as kinds
 from support import ROOT, plain
 
 FIXTURES = [
     json.loads(path.read_text()) for path in (ROOT / "tests/data/states").glob("long-*.json")
 ]
+KINDS = [json.loads(path.read_text()) for path in (ROOT / "tests/data/states").glob("kinds-*.json")]
 
 
-def cases(section):
-    found = [(name, case) for fixtures in FIXTURES for name, case in fixtures[section].items()]
+def cases(section, releases=FIXTURES):
+    found = [(name, case) for fixtures in releases for name, case in fixtures[section].items()]
     return pytest.mark.parametrize(("name", "case"), found, ids=[name for name, _ in found])
 
 
@@ -51,3 +53,40 @@ def test_pickles_load(tmp_path, monkeypatch, name, case):
     released.picklable_objects()  # for their files
     value = pickle.loads(base64.b64decode(case["pickle"]))
     assert released.contents(name, value) == case["contents"]
+
+
+@pytest.fixture
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("_in_own_folder")
+class TestEveryKind:
+    @staticmethod
+    def assert_goes_on(stream, case, **options):
+        """Also from the state in today's format that the resumed feed gives."""
+        assert kinds.following(stream, case["state"], **options) == case["next"]
+        again = kinds.state_after(stream, 0, state=case["state"], **options)
+        assert kinds.following(stream, again, **{**options, "strict": True}) == case["next"]
+
+    @cases("threads", KINDS)
+    def test_on_threads(self, name, case):
+        self.assert_goes_on(kinds.ON_THREADS[name](), case)
+
+    @cases("processes", KINDS)
+    def test_with_processes(self, name, case):
+        self.assert_goes_on(kinds.WITH_PROCESSES[name](), case, **kinds.IN_PROCESSES)
+
+    @cases("changed", KINDS)
+    def test_under_a_changed_plan(self, name, case):
+        self.assert_goes_on(kinds.CHANGED_PLANS[name](True), case, strict=False)
+
+    @cases("after a change", KINDS)
+    def test_saved_after_a_change_of_plan(self, name, case):
+        self.assert_goes_on(kinds.CHANGED_PLANS[name](True), case)
+
+    @cases("loaders", KINDS)
+    def test_a_loader_finishes_its_pass(self, name, case):
+        loader = released.PlainLoader(kinds.LOADERS[name]())
+        loader.load_state_dict(case["state"])
+        assert kinds.summary(loader) == case["next"]
