@@ -118,7 +118,18 @@ class RemoteSink final : public Sink {
 class Fsspec final : public RemoteFileSystem {
  public:
   // Without a `Storage`, fsspec's own configuration holds.
-  explicit Fsspec(SharedObject storage = nullptr) : storage_(std::move(storage)) {}
+  Fsspec() = default;
+  explicit Fsspec(const py::object& storage)
+      : storage_(share(storage)), folder_(text_of(storage.attr("folder"))) {
+    for (const auto& [name, other] : py::dict(storage.attr("others"))) {
+      other_folders_[text_of(name)] = text_of(other.attr("folder"));
+    }
+  }
+
+  std::string folder_of(const std::string& name) const override {
+    const auto other = other_folders_.find(name);
+    return other != other_folders_.end() ? other->second : folder_;
+  }
 
   std::unique_ptr<File> open(const std::string& url) override {
     return std::make_unique<RemoteFile>(
@@ -156,13 +167,15 @@ class Fsspec final : public RemoteFileSystem {
   }
 
   SharedObject storage_;
+  std::string folder_;
+  std::unordered_map<std::string, std::string> other_folders_;
 };
 
 }  // namespace
 
 StorePtr store_of(py::handle storage) {
   if (storage.is_none()) return nullptr;
-  return std::make_shared<Fsspec>(share(py::reinterpret_borrow<py::object>(storage)));
+  return std::make_shared<Fsspec>(py::reinterpret_borrow<py::object>(storage));
 }
 
 void bind_remote(py::module_& module) {

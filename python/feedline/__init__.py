@@ -6,7 +6,6 @@ from feedline import errors, ops
 from feedline._base.on_demand import import_on_demand as _import_on_demand
 from feedline._base.ragged import Ragged
 from feedline._io.files import match_filenames_once
-from feedline._moved import register_old_modules as _register_old_modules
 from feedline._queues.coordinator import Coordinator
 from feedline._queues.queues import FIFOQueue, PaddingFIFOQueue, RandomShuffleQueue
 from feedline._queues.runners import QueueRunner, add_queue_runner, start_queue_runners
@@ -23,13 +22,15 @@ from feedline._records.readers import (
     WholeFileReader,
 )
 from feedline._run.feed import Feed
-from feedline._run.lane_states import merge_states
+from feedline._run.stats import FeedStats, StepStats
 from feedline._sources.files import read_tfrecords, string_input_producer
 from feedline._sources.joins import concatenate, lanes, mix, zip_streams
 from feedline._sources.lines import read_lines
 from feedline._sources.record_array import TFRecordArray
+from feedline._sources.row_set import RowSet
 from feedline._sources.rows import from_rows, slice_input_producer
 from feedline._sources.splitting import split
+from feedline._state.lanes import merge_states
 from feedline._stream import Stream
 
 if TYPE_CHECKING:
@@ -52,9 +53,7 @@ if TYPE_CHECKING:
     from feedline._sources.tokens import TokenArray
     from feedline._sources.webdataset import WebDatasetArray, read_webdataset
 
-_register_old_modules()
-
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 __all__ = [
@@ -67,6 +66,7 @@ __all__ = [
     "FeatureLists",
     "Features",
     "Feed",
+    "FeedStats",
     "FixedLenFeature",
     "FixedLenSequenceFeature",
     "FixedLengthRecordReader",
@@ -76,8 +76,10 @@ __all__ = [
     "QueueRunner",
     "Ragged",
     "RandomShuffleQueue",
+    "RowSet",
     "SequenceExample",
     "ShardedWriter",
+    "StepStats",
     "Stream",
     "TFRecordArray",
     "TFRecordReader",

@@ -5,25 +5,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from feedline._base import arguments as check
-from feedline._plan import (
-    batch_nodes,
-    map_nodes,
-    order_nodes,
-    source_nodes,
-    step_nodes,
-    value_nodes,
-)
-from feedline._plan.join_nodes import Lanes
 from feedline._plan.node import Node
 from feedline._plan.padding import PadValue, checked_dynamic_pad, checked_pad_value
+from feedline._plan.passes import TODAY
+from feedline._plan.stage import Stage
+from feedline._plan.stages import batches, filters, joins, maps, order, reading, steps
 from feedline._records.features import Features, feature_items
 from feedline._records.parsing import sequence_specs
 from feedline._records.readers import Reader
 from feedline._run.feed import Feed
 from feedline._run.launch import Options
 from feedline._run.processes import WorkerPool
-from feedline._run.state import RULES
-from feedline.ops._followers import Follower, checked_followers
+from feedline.ops._followers import Fields, Follower, checked_followers
 from feedline.ops._image_arguments import number
 
 if TYPE_CHECKING:
@@ -43,7 +36,7 @@ class Stream:
     on several threads, possibly never, so they must be free of side effects.
     """
 
-    _rules = RULES  # which a feed follows if no state says otherwise; a loader may set older ones
+    _rules = TODAY  # which a feed follows if no state says otherwise; a loader may set older ones
     _workers: WorkerPool | None = None  # that a loader keeps from one epoch to the next
 
     def __init__(self, _node: Node) -> None:
@@ -58,14 +51,16 @@ class Stream:
         if not isinstance(reader, Reader):
             raise TypeError(f"reader must be a reader such as TFRecordReader(), got {reader!r}")
         cycle = check.integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)
-        return Stream(source_nodes.Read(self._unsplit("read"), reader, cycle, bool(with_origin)))
+        return self._then(
+            reading.Read(reader=reader, cycle_length=cycle, with_origin=bool(with_origin))
+        )
 
     def parse_example(
         self, features: Features | None = None, *, key: str | None = None
     ) -> "Stream":
         """Parses each element as an Example, or puts the features in place of its entry `key`."""
         specs = None if features is None else feature_items("features", features)
-        return Stream(step_nodes.Parse((self._node,), specs, _optional_key("key", key)))
+        return self._then(steps.Parse(specs, _optional_key("key", key)))
 
     def parse_json(self, features: Features, *, key: str | None = None) -> "Stream":
         """`parse_example` for JSON objects. Features are keyed by path, and null is missing.
@@ -74,7 +69,7 @@ class Stream:
         has no value, the list has b"" or NaN; for int64 that is an error.
         """
         specs = feature_items("features", features)
-        return Stream(step_nodes.ParseJson((self._node,), specs, _optional_key("key", key)))
+        return self._then(steps.ParseJson(specs, _optional_key("key", key)))
 
     def parse_sequence_example(
         self, context_features: Features | None = None, sequence_features: Features | None = None
@@ -83,7 +78,7 @@ class Stream:
         context, lists = sequence_specs(context_features, sequence_features)
         if clashes := dict(context or ()).keys() & dict(lists or ()).keys():
             raise ValueError(f"context_features and sequence_features share {sorted(clashes)}")
-        return Stream(step_nodes.ParseSequence((self._node,), context, lists))
+        return self._then(steps.ParseSequence(context, lists))
 
     def map(
         self,
@@ -93,6 +88,8 @@ class Stream:
         follow: Mapping[str, Follower] | None = None,
     ) -> "Stream":
         """Applies ops or Python callables in turn to the element, or to the value at each `key`.
+
+        After `batch`, an image op takes each row by itself, and other ops see the whole batch.
 
         An op draws alike for all keys. `masks` are further keys that get the same geometry, sampled
         nearest, decoded as stored and spared the colour ops; a callable is called on each of them
@@ -113,21 +110,21 @@ class Stream:
             raise ValueError("masks needs a key, for the image that they belong to")
         keys = _targets(key, mask_keys)
         followers = checked_followers(follow, keys + mask_keys)
-        return Stream(map_nodes.Map((self._node,), fns, keys, mask_keys, followers))
+        return self._then(maps.Map(fns, Fields(keys, mask_keys, followers)))
 
     def random_map(
         self, fn: Callable[[Any, "Generator"], Any], key: _Keys | None = None
     ) -> "Stream":
         """Calls `fn(x, rng)` with that element's own `numpy.random.Generator`."""
         check.function("fn", fn)
-        return Stream(map_nodes.RandomMap((self._node,), fn, _targets(key, ())))
+        return self._then(maps.RandomMap(fn, Fields(_targets(key, ()))))
 
     def select(self, *keys: str) -> "Stream":
         """Keeps only the values at these key paths, of each element or batch."""
         if not keys:
             raise TypeError("select needs at least one key")
         paths = tuple(check.key_path("each argument of select", key) for key in keys)
-        return Stream(step_nodes.Pick((self._node,), paths))
+        return self._then(steps.SelectKeys(paths))
 
     def rename(self, keys: Mapping[str, str]) -> "Stream":
         """Moves the value at each key path `old` of `{new: old}` to the key `new`."""
@@ -138,7 +135,7 @@ class Stream:
         )
         if not all(old for _, old in moves):
             raise ValueError("rename cannot move the whole element")
-        return Stream(step_nodes.Rename((self._node,), moves))
+        return self._then(steps.Rename(moves))
 
     def with_source(self, key: str = "source") -> "Stream":
         """Adds `{"path", "record"}` of the record that each dict came from, at `key`."""
@@ -147,36 +144,35 @@ class Stream:
             raise ValueError(
                 "with_source must come before a stage that joins records, such as batch or pack"
             )
-        return Stream(step_nodes.WithSource((self._node,), check.key_path("key", key)))
+        return self._then(steps.WithSource(check.key_path("key", key)))
 
     def filter(self, fn: Callable[[Any], Any]) -> "Stream":
         """Keeps the elements for which `fn` is true."""
         check.function("fn", fn)
-        return Stream(value_nodes.Filter(self._unsplit("filter"), fn))
+        return self._then(filters.Filter(fn))
 
     def flat_map(self, fn: Callable[[Any], Iterable[Any]]) -> "Stream":
         """Replaces each element by all that `fn` gives for it, which is taken as it comes."""
         check.function("fn", fn)
-        return Stream(value_nodes.FlatMap(self._unsplit("flat_map"), fn))
+        return self._then(filters.FlatMap(fn))
 
     def unbatch(self, only: str | None = None) -> "Stream":
         """Splits along the first axis. With `only`, that subtree is split and the rest dropped."""
-        return Stream(value_nodes.Unbatch(self._unsplit("unbatch"), _optional_key("only", only)))
+        return self._then(filters.Unbatch(_optional_key("only", only)))
 
     def skip_errors(self, limit: int | None = 100) -> "Stream":
         """Drops elements that failed, and goes on after damage at the next sound record or file.
 
         Each is counted in `stats()` and logged to the "feedline" logger. One more than `limit` in
         an epoch of one source is raised; with None, none is. Trouble with the machine or a server
-        is always raised, since the data may be sound.
+        is always raised, since the data may be sound. After `batch`, a bad row is dropped alone.
         """
-        most = check.optional_integer("limit", limit)
-        return Stream(value_nodes.SkipErrors(self._unsplit("skip_errors"), most))
+        return self._then(filters.SkipErrors(check.optional_integer("limit", limit)))
 
     def shuffle(self, min_after_dequeue: int) -> "Stream":
         """Draws at random from a pool of that many elements."""
         size = check.integer("min_after_dequeue", min_after_dequeue, most=2**48)
-        return Stream(order_nodes.Shuffle(self._unsplit("shuffle"), size))
+        return self._then(order.Shuffle(size))
 
     def batch(
         self,
@@ -196,15 +192,14 @@ class Stream:
             ragged: Keys to batch as `Ragged`, as the values of a `VarLenFeature` always are.
             pad_value: A number, or a dict of them by key, where other keys get 0.
         """
-        node = batch_nodes.Batch(
-            self._unsplit("batch"),
+        stage = batches.Batch(
             check.integer("batch_size", batch_size, 1),
-            check.choice("remainder", remainder, batch_nodes.REMAINDERS),
+            check.choice("remainder", remainder, batches.REMAINDERS),
             checked_dynamic_pad(dynamic_pad),
             check.key_paths("ragged", ragged),
             checked_pad_value(pad_value),
         )
-        return Stream(node)
+        return self._then(stage)
 
     def shuffle_batch(
         self,
@@ -254,16 +249,15 @@ class Stream:
             sizes *= len(limits) + 1
         if len(sizes) != len(limits) + 1:
             raise ValueError(f"batch_sizes must have {len(limits) + 1} sizes, got {len(sizes)}")
-        node = batch_nodes.Bucket(
-            self._unsplit("bucket_by_length"),
+        stage = batches.Bucket(
             _optional_key("key", key),
             limits,
             sizes,
             checked_pad_value(pad_value),
             bool(pad_to_boundary),
-            check.choice("remainder", remainder, batch_nodes.REMAINDERS),
+            check.choice("remainder", remainder, batches.REMAINDERS),
         )
-        return Stream(node)
+        return self._then(stage)
 
     def pack(
         self,
@@ -298,10 +292,7 @@ class Stream:
         padding = checked_pad_value(pad_value)
         if isinstance(padding, Mapping) and (unknown := sorted(padding.keys() - keys)):
             raise ValueError(f"pad_value has the key {unknown[0]!r}, which is not packed")
-        inputs = self._unsplit("pack")
-        return Stream(
-            batch_nodes.Pack(inputs, keys[0], size, keys[1:], bool(whole), padding, repeated)
-        )
+        return self._then(batches.Pack(keys, size, padding, bool(whole), repeated))
 
     def mix_up(
         self,
@@ -325,9 +316,9 @@ class Stream:
         """
         if not self._node.traits.batched:
             raise ValueError("mix_up must follow a batch")
-        if isinstance(split := self._node, batch_nodes.SplitBatches):
+        if isinstance(split := self._node.stage, batches.SplitBatches):
             # Ahead of the split, its draws are the same on any number of ranks.
-            mixed = Stream(split.inputs[0]).mix_up(
+            mixed = Stream(self._node.inputs[0]).mix_up(
                 key,
                 label,
                 num_classes=num_classes,
@@ -339,8 +330,8 @@ class Stream:
             return mixed.split_batches(split.index, split.count)
         if check.key_path("key", key) == check.key_path("label", label):
             raise ValueError(f"key and label must differ, got {key!r} for both")
-        node = step_nodes.MixUp(
-            self._unsplit("mix_up"),
+        self._unsplit("mix_up")
+        stage = steps.MixUp(
             key,
             label,
             check.integer("num_classes", num_classes, 1, 2**31),
@@ -349,17 +340,15 @@ class Stream:
             number("smoothing", smoothing, 0, 1),
             bool(channels_first),
         )
-        return Stream(node)
+        return self._then(stage)
 
     def take(self, n: int) -> "Stream":
-        """The first `n` elements."""
-        count = check.integer("n", n)
-        return Stream(order_nodes.Select((self._node,), f"take({count})", limit=count))
+        """The first `n` elements. Of an endless stream, each pass of a loader gets the next `n`."""
+        return self._then(order.Take(check.integer("n", n)))
 
     def skip(self, n: int) -> "Stream":
         """All but the first `n` elements, which are not decoded."""
-        count = check.integer("n", n)
-        return Stream(order_nodes.Select((self._node,), f"skip({count})", first=count))
+        return self._then(order.Skip(check.integer("n", n)))
 
     def shard(self, index: int, count: int) -> "Stream":
         """Every `count`-th element, from the `index`-th on. Shards may differ in length."""
@@ -372,8 +361,8 @@ class Stream:
             )
         if count > 1 and traits.length is not None and traits.length < count:
             raise ValueError(f"{traits.length} elements in {count} shards would leave some empty")
-        name = f"shard({index}, {count})"
-        return Stream(order_nodes.Select(self._unsplit("shard"), name, first=index, step=count))
+        self._unsplit("shard")
+        return self._then(order.Shard(index, count))
 
     def split_batches(self, index: int, count: int) -> "Stream":
         """This rank's equal share of the rows of every batch, so all ranks take as many steps.
@@ -382,8 +371,7 @@ class Stream:
         After `lanes`, a rank runs only its own of them, and its state has only those.
         """
         index, count = check.share(index, count)
-        inputs = self._require_repeatable("split_batches")._unsplit("split_batches")
-        traits = self._node.traits
+        traits = self._require_repeatable("split_batches")._unsplit("split_batches").traits
         if traits.laned:
             _check_division_of_lanes(self._node, count)
         if traits.sharded:
@@ -397,11 +385,12 @@ class Stream:
                 f"mix_up pairs rows, so each rank's share must be even; {traits.full_batches} rows "
                 f"on {count} ranks are {traits.full_batches // count} each"
             )
-        return Stream(batch_nodes.SplitBatches(inputs, index, count))
+        return self._then(batches.SplitBatches(index, count))
 
     def from_epoch(self, n: int) -> "Stream":
         """The same stream with its sources starting at epoch `n`, for as many epochs as before."""
-        return Stream(self._node.from_epoch(check.integer("n", n, most=2**31)))
+        epoch = check.integer("n", n, most=2**31)
+        return Stream(self._node.with_stages(lambda stage: stage.starting_at(epoch, False)))
 
     def collect(self, **start_options: Any) -> "RowSet[Any]":
         """Runs the stream to its end, and keeps the elements in memory as a row set.
@@ -436,7 +425,8 @@ class Stream:
             num_processes: Runs callables and data sets in so many worker processes. Each call there
                 finds the global generators of `random`, NumPy and PyTorch seeded from its element.
             strict: If False, `state` may be from a plan with another `take`, `num_epochs`, batch
-                size, weights or last maps, or without a mixed stream or a `skip_errors`.
+                size, weights or last maps, or without a mixed stream or a `skip_errors`. The
+                contents of the data may have been edited too.
         """
         options = Options.checked(num_threads, prefetch, memory_limit, num_processes)
         return Feed(self._node, options, state, bool(strict), self._rules, self._workers)
@@ -455,12 +445,16 @@ class Stream:
         return True
 
     def __repr__(self) -> str:
-        return f"<Stream {' > '.join(node.display_name() for node in self._node.walk())}>"
+        return f"<Stream {' > '.join(stage.display_name() for stage in self._node.stages())}>"
 
-    def _unsplit(self, method: str) -> tuple[Node]:
+    def _then(self, stage: Stage) -> "Stream":
+        is_one_for_one = isinstance(stage, steps.Steps | order.Slice)
+        return Stream(Node(stage, self._node if is_one_for_one else self._unsplit(stage.kind)))
+
+    def _unsplit(self, method: str) -> Node:
         if self._node.traits.split:
             raise ValueError(f"only maps, take and skip may follow split_batches, not {method}")
-        return (self._node,)
+        return self._node
 
     def _require_repeatable(self, method: str) -> "Stream":
         if not self._node.traits.repeatable:
@@ -472,12 +466,12 @@ class Stream:
 
 
 def _check_division_of_lanes(node: Node, count: int) -> None:
-    while isinstance(node, order_nodes.Select) and node.step == 1:
+    while order.is_run(node.stage):
         node = node.inputs[0]
-    if not isinstance(node, Lanes):
+    if not isinstance(node.stage, joins.Lanes):
         raise ValueError(
             "only take and skip may stand between lanes and split_batches, "
-            f"not {node.display_name()}; move it into the lanes"
+            f"not {node.stage.display_name()}; move it into the lanes"
         )
     if len(node.inputs) % count:
         raise ValueError(f"{len(node.inputs)} lanes do not divide among {count} ranks")

@@ -9,12 +9,14 @@ import torch
 from accelerate import Accelerator
 
 import feedline as fl
-from feedline._loader import Position, fixed, require_stream
-from feedline._plan.batch_nodes import Bucket
-from feedline._plan.join_nodes import Concatenate, Mix
+from feedline._loaders import division
+from feedline._loaders.batches import Position, fixed
+from feedline._loaders.epochs import require_stream
 from feedline._plan.node import Node
-from feedline._plan.order_nodes import Shuffle
-from feedline._trainers import division
+from feedline._plan.stages.batches import Bucket
+from feedline._plan.stages.joins import Concatenate
+from feedline._plan.stages.mix import Mix
+from feedline._plan.stages.order import Shuffle
 from feedline.torch import Loader
 
 __all__ = ["prepare"]
@@ -76,7 +78,7 @@ class PreparedLoader:
     def set_epoch(self, epoch: int) -> None:
         """Makes `epoch` the next pass. A position that was loaded for it is kept."""
         self._loader.set_epoch(epoch)
-        if self._loader._next.position() is None:
+        if not self._loader._next.is_inside_a_pass():
             self._resumed = 0
 
     def state_dict(self) -> dict[str, Any]:
@@ -193,13 +195,13 @@ def _divided(stream: fl.Stream, accelerator: Accelerator) -> fl.Stream:
 
 def _warn_of_early_padding(stream: fl.Stream) -> None:
     def pads(node: Node) -> bool:
-        return any(getattr(one, "remainder", "") == "pad" for one in node.walk())
+        return any(getattr(one, "remainder", "") == "pad" for one in node.stages())
 
     for node in stream._node.walk():
-        if isinstance(node, Bucket | Concatenate | Mix | Shuffle) and pads(node):
+        if isinstance(node.stage, Bucket | Concatenate | Mix | Shuffle) and pads(node):
             return warnings.warn(
-                f"after {node.kind}, batches ahead of the last may have rows of padding, which "
-                "gather_for_metrics and Trainer count as data; use remainder='pad' only in a last "
-                "batch(), or mask with batch['valid']",
+                f"after {node.stage.kind}, batches ahead of the last may have rows of padding, "
+                "which gather_for_metrics and Trainer count as data; use remainder='pad' only in a "
+                "last batch(), or mask with batch['valid']",
                 stacklevel=4,
             )

@@ -8,8 +8,9 @@ import jax
 import numpy as np
 
 import feedline as fl
-from feedline._loader import EpochLoader, Position, map_values
-from feedline._trainers import division
+from feedline._loaders import division
+from feedline._loaders.batches import Position, map_values
+from feedline._loaders.epochs import EpochLoader
 from feedline.errors import InvalidArgumentError
 
 __all__ = ["Loader", "rank_and_size"]

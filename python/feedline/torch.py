@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 import feedline as fl
 from feedline._base.arrays import bfloat16, is_bfloat16
-from feedline._loader import EpochLoader, Position, map_values, one_ahead
+from feedline._loaders import division
+from feedline._loaders.batches import Position, map_values, one_ahead
+from feedline._loaders.epochs import EpochLoader
+from feedline._loaders.state_parts import StateParts
 from feedline._run import cluster
-from feedline._trainers import division
-from feedline._trainers.state_parts import StateParts
 
 __all__ = ["Checkpoint", "Loader", "rank_and_size"]
 
@@ -68,11 +69,6 @@ class Loader(EpochLoader):
 
     batch_sampler = None  # Lightning looks at it, for validation
 
-    # Also for loaders that version 0.1 pickled.
-    _replicated = False
-    _has_warned = False
-    _copy_stream: torch.cuda.Stream | None = None
-
     def __init__(
         self,
         stream: fl.Stream,
@@ -83,6 +79,8 @@ class Loader(EpochLoader):
     ) -> None:
         super().__init__(stream, start_options)
         self._replicated = bool(replicated)
+        self._has_warned = False
+        self._copy_stream: torch.cuda.Stream | None = None
         try:
             self._device = torch.device("cpu" if device is None else device)
         except RuntimeError as error:

@@ -9,7 +9,7 @@ import transformers
 from transformers.trainer_utils import get_last_checkpoint
 
 import feedline as fl
-from feedline._trainers import division
+from feedline._loaders import division
 from feedline.accelerate import PreparedLoader, _AllRanks
 
 __all__ = ["Trainer"]

@@ -12,9 +12,7 @@ from growth import MB, assert_stays_within, measures_memory
 from support import assert_resumes, assert_resumes_on_any_ranks, run, until_error
 
 import feedline as fl
-from feedline._plan import passes
-from feedline._plan.node import Node
-from feedline._run.replanning import Gauged
+from feedline._plan.stage import Stage
 
 STARTS = (
     {"num_threads": 1, "prefetch": 1},
@@ -28,19 +26,18 @@ def records(tmp_path):
     return SOURCES["read_tfrecords"](tmp_path)
 
 
-def kinds_of_nodes(base=Node):
+def kinds_of_stages(base=Stage):
     for kind in base.__subclasses__():
         if not inspect.isabstract(kind):
             yield kind
-        yield from kinds_of_nodes(kind)
+        yield from kinds_of_stages(kind)
 
 
-def test_every_kind_of_node_has_a_case(tmp_path, records):
+def test_every_kind_of_stage_has_a_case(tmp_path, records):
     streams = [make(tmp_path) for make in SOURCES.values()]
     streams += [stage(records) for stage in STAGES.values()]
-    trees = [tree for stream in streams for tree in (stream._node, passes.prepare(stream._node))]
-    used = {type(node) for tree in trees for node in tree.walk()} | {Gauged}  # only probes have it
-    assert [kind.__name__ for kind in set(kinds_of_nodes()) - used] == []
+    used = {type(stage) for stream in streams for stage in stream._node.stages()}
+    assert [kind.__name__ for kind in set(kinds_of_stages()) - used] == []
 
 
 @pytest.mark.parametrize("source", SOURCES)

@@ -47,8 +47,7 @@ inline std::unique_ptr<Feed> sample_feed(const Array& names, size_t num_threads,
   };
   Stage& buckets = bucket_stage(setup(), parsed(3), {"t", {2, 5}, {3, 4, 5}});
   Stage& rows = unbatch_stage(setup(), buckets, "");
-  Stage& whole =
-      pack_whole_stage(setup(), select_stage(setup(), parsed(1), 1, 2, 1000), {{"t"}, 5});
+  Stage& whole = pack_whole_stage(setup(), slice_stage(setup(), parsed(1), 1, 2, 1000), {{"t"}, 5});
   Stage& both = mix_stage(setup(), {&rows, &whole}, {{{40, {2, 1}}, {UINT64_MAX, {1, 3}}}, false});
   Stage& lane = batch_stage(setup(), pack_stage(setup(), both, {{"t"}, 16, {}, 1}), {.size = 8});
   Stage& last = lanes_stage(setup(), {&lane}, 0, /*divided=*/false);

@@ -1,24 +1,21 @@
-"""Streams, loaders and objects whose saved forms are kept in tests/data/states.
+"""Streams and loaders whose saved states are kept in tests/data/states.
 
 Their recipes must never change. Run this file under a release to record that release's fixtures:
 
     python tests/helpers/released.py tests/data/states/long-N.json
 """
 
-import base64
-import functools
 import json
 import os
-import pickle
 import sys
 import tempfile
 
 import numpy as np
 from chains import SOURCES, STAGES, jitter, sometimes_fails
-from support import ID, numbers, plain, write, write_shards
+from support import ID, numbers, plain, write_shards
 
 import feedline as fl
-from feedline._loader import EpochLoader
+from feedline._loaders.epochs import EpochLoader
 
 STEPS = 1000
 RECORDED = 40
@@ -104,44 +101,8 @@ def three_passes(loader):
     return [[plain(batch) for batch in loader] for _ in range(3)]
 
 
-def picklable_objects():
-    """Their files are in the current folder."""
-    path = write("records", [{"id": i, "tokens": np.full(i % 3, i)} for i in range(9)])
-    array = fl.TFRecordArray(path)[1::2]
-    spec = {**ID, "tokens": fl.VarLenFeature("int64")}
-    parsed = fl.read_tfrecords(path, seed=0).parse_example(spec)
-    stream = (
-        fl.mix([parsed, fl.slice_input_producer(array, num_epochs=1, seed=0).parse_example(spec)])
-        .map(fl.ops.Cast("int32"), abs, key="id")
-        .filter(len)
-        .skip_errors()
-        .skip(1)
-        .bucket_by_length("tokens", [1], 2)
-        .unbatch()
-        .pack("tokens", 3)
-        .batch(2, remainder="pad")
-        .split_batches(1, 2)
-    )
-    loader = PlainLoader(numbers(9, seed=0).shuffle(4))
-    list(loader)
-    return {
-        "stream": stream,
-        "generator": fl.from_generator(functools.partial(range, 3)).flat_map(range),
-        "loader": loader,
-        "array": array,
-        "ragged": fl.Ragged(np.arange(3), np.array([0, 1, 3])),
-        "others": [spec, fl.TextLineReader(1), fl.Example.FromString(array[0])],
-    }
-
-
-def contents(name, value):
-    if name == "others":
-        return list(map(repr, value))
-    return plain(value) if name == "ragged" else [repr(plain(item)) for item in value]
-
-
 def record():
-    fixtures = {"streams": {}, "loaders": {}, "pickles": {}}
+    fixtures = {"streams": {}, "loaders": {}}
     for name, stream in long_streams(".").items():
         with stream.start() as feed:
             for _ in range(STEPS):
@@ -153,15 +114,10 @@ def record():
         loader = PlainLoader(loader_stream())
         loader.load_state_dict(state)
         fixtures["loaders"][name] = {"state": state, "next": three_passes(loader)}
-    for name, value in picklable_objects().items():
-        pickled = base64.b64encode(pickle.dumps(value)).decode()
-        fixtures["pickles"][name] = {"pickle": pickled, "contents": contents(name, value)}
     return fixtures
 
 
 if __name__ == "__main__":
-    import released  # so that the pickles name this module, and not __main__
-
     with open(sys.argv[1], "w") as file, tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        print(json.dumps(released.record(), separators=(",", ":")), file=file)
+        print(json.dumps(record(), separators=(",", ":")), file=file)

@@ -12,7 +12,7 @@ torch = pytest.importorskip("torch")
 import torch.distributed.checkpoint as checkpoint  # noqa: E402
 
 import feedline.torch  # noqa: E402
-from feedline._trainers.division import Share  # noqa: E402
+from feedline._loaders.division import Share  # noqa: E402
 from feedline.torch import Checkpoint, Loader  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:torch.distributed is")

@@ -10,7 +10,8 @@ import pytest
 from support import run_python
 
 import feedline as fl
-from feedline._loader import EpochLoader, one_ahead
+from feedline._loaders.batches import one_ahead
+from feedline._loaders.epochs import EpochLoader
 
 STREAM = fl.slice_input_producer(np.arange(20), num_epochs=1, seed=0).batch(5)
 
@@ -123,7 +124,7 @@ def test_a_pass_that_is_left_early_leaves_no_thread():
 def test_the_exit_waits_for_the_batch_that_is_being_converted():
     program = """
         import threading, time, feedline as fl
-        from feedline._loader import one_ahead
+        from feedline._loaders.batches import one_ahead
 
         began = threading.Semaphore(0)
 

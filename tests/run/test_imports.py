@@ -7,7 +7,7 @@ import feedline as fl
 
 NEEDLESS = {
     *("PIL", "cloudpickle", "difflib", "logging", "pathlib", "socket", "subprocess", "tqdm"),
-    *("feedline._run.resuming", "feedline._sources.parquet", "feedline.ops._augment"),
+    *("feedline._state.resuming", "feedline._sources.parquet", "feedline.ops._augment"),
 }
 
 

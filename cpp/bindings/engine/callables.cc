@@ -87,9 +87,9 @@ OpPtr python_op(const std::vector<MeteredFunction>& functions, bool is_random) {
 }
 
 Expand python_expander(py::handle function) {
-  return [weak = WeakFunction(function)](Value parent) {
+  return {[weak = WeakFunction(function)](Value parent) {
     return std::make_unique<PythonChildren>(weak, std::move(parent));
-  };
+  }};
 }
 
 Generator python_generator(py::handle function) {

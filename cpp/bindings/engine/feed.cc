@@ -98,10 +98,11 @@ py::dict counters(Feed& feed) {
   py::list meters;
   for (const Meter& meter : statistics.meters) {
     meters.append(
-        py::dict("handed_on"_a = meter.handed_on.get(), "worked_on"_a = meter.worked_on.get(),
-                 "skipped"_a = meter.skipped.get(), "row_by_row"_a = meter.row_by_row.get(),
-                 "callable_ns"_a = meter.callable_ns.get(), "gil_uses"_a = meter.gil_uses.get(),
-                 "busy_ns"_a = meter.busy_ns.get(), "waiting_ns"_a = meter.waiting_ns.get(),
+        py::dict("handed_on"_a = meter.handed_on.get(), "as_tickets"_a = meter.as_tickets.get(),
+                 "worked_on"_a = meter.worked_on.get(), "skipped"_a = meter.skipped.get(),
+                 "row_by_row"_a = meter.row_by_row.get(), "callable_ns"_a = meter.callable_ns.get(),
+                 "gil_uses"_a = meter.gil_uses.get(), "busy_ns"_a = meter.busy_ns.get(),
+                 "waiting_ns"_a = meter.waiting_ns.get(),
                  "bytes"_a = meter.pooled_bytes.get() + meter.ahead_bytes.get()));
   }
   return py::dict("meters"_a = meters, "ordering_ns"_a = statistics.ordering_ns.get(),

@@ -75,8 +75,8 @@ class ProcessStep final : public Step {
   enum class Use : uint8_t {
     kMap,        // the value at each key is replaced
     kRandomMap,  // the same, with a draw from the element's generator
-    kJudge,      // a tuple of the element and the result
-    kExpand,     // what `RemoteChildren` takes
+    kFilter,     // a tuple of the element and the result
+    kFlatMap,    // what `RemoteChildren` takes
   };
 
   ProcessStep(RemoteTask task, Use use, std::vector<std::string> keys)
@@ -159,9 +159,9 @@ class ProcessStep final : public Step {
       throw Error(*outcome.error);
     }
     if (use_ == Use::kRandomMap) item.random.split();
-    if (use_ == Use::kJudge) {
+    if (use_ == Use::kFilter) {
       element = Tuple{{std::move(element), std::move(outcome.values.front())}};
-    } else if (use_ == Use::kExpand) {
+    } else if (use_ == Use::kFlatMap) {
       const Array iterator(DType::kUint64, {outcome.iterator ? 1 : 0});
       if (outcome.iterator) *iterator.data<uint64_t>() = *outcome.iterator;
       outcome.values.emplace_back(iterator);
@@ -235,21 +235,18 @@ void bind_process_steps(py::module_& module) {
   py::native_enum<Use>(module, "TaskUse", "enum.Enum")
       .value("map", Use::kMap)
       .value("random_map", Use::kRandomMap)
-      .value("filter", Use::kJudge)
-      .value("flat_map", Use::kExpand)
+      .value("filter", Use::kFilter)
+      .value("flat_map", Use::kFlatMap)
       .finalize();
   module.def("process_step",
              [](const RemoteTask& task, Use use, std::vector<std::string> keys) -> StepPtr {
                return std::make_shared<ProcessStep>(task, use, std::move(keys));
              });
-  module.def(
-      "process_flat_map_stage",
-      [](const StageSetup& setup, Stage& input, const RemoteTask& task) -> Stage& {
-        return flat_map_stage(setup, input, [task, meter = &setup.meter](Value first) {
-          return std::make_unique<RemoteChildren>(task, meter, std::move(first));
-        });
-      },
-      py::return_value_policy::reference);
+  module.def("process_expand", [](const RemoteTask& task, Meter* meter) {
+    return Expand{[task, meter](Value first) {
+      return std::make_unique<RemoteChildren>(task, meter, std::move(first));
+    }};
+  });
 }
 
 }  // namespace feedline::bindings

@@ -47,7 +47,7 @@ void bind_runtime(py::module_& module) {
       .def("add_meter", &Runtime::add_meter, kBorrowed);
   py::class_<EndlessInput>(module, "EndlessInput").def(py::init<size_t, uint64_t>());
   py::class_<StageSetup>(module, "StageSetup")
-      .def(py::init<Runtime&, Meter&, uint64_t, bool, std::optional<EndlessInput>>())
+      .def(py::init<Runtime&, Meter&, uint64_t, bool, std::optional<EndlessInput>, bool>())
       .def_property_readonly(
           "meter", [](Setup setup) { return &setup.meter; }, kBorrowed);
   module.def("derive_seed", derive_seed);
@@ -56,18 +56,15 @@ void bind_runtime(py::module_& module) {
 void bind_sources(py::module_& module) {
   py::class_<Epochs>(module, "Epochs")
       .def(py::init<uint64_t, std::optional<uint64_t>, bool, std::shared_ptr<const WeightedChoice>,
-                    uint64_t>());
+                    uint64_t, uint64_t>());
   py::class_<ReadOptions>(module, "ReadOptions")
-      .def(py::init<FormatPtr, size_t, bool, bool, size_t>());
-  module.def("rows_stage", rows_stage, kBorrowed);
+      .def(py::init<FormatPtr, size_t, bool, bool, size_t, bool>());
   module.def(
       "generator_stage",
       [](Setup setup, py::handle next) -> Stage& {
         return generator_stage(setup, python_generator(next));
       },
       kBorrowed);
-  module.def("queue_stage", queue_stage, kBorrowed);
-  module.def("read_stage", read_stage, kBorrowed);
 }
 
 // Each number is a NumPy scalar.
@@ -94,25 +91,23 @@ void bind_batching(py::module_& module) {
                     bool, std::vector<StepPtr>>());
   py::class_<PackOptions>(module, "PackOptions")
       .def(py::init<Names, int64_t, PadValues, int64_t>());
-  module.def("batch_stage", batch_stage, kBorrowed);
-  module.def("bucket_stage", bucket_stage, kBorrowed);
-  module.def("pack_stage", pack_stage, kBorrowed);
-  module.def("pack_whole_stage", pack_whole_stage, kBorrowed);
 }
 
 void bind_joining(py::module_& module) {
   py::class_<MixPhase>(module, "MixPhase").def(py::init<uint64_t, std::vector<double>>());
   py::class_<MixOptions>(module, "MixOptions").def(py::init<std::vector<MixPhase>, bool, bool>());
-  module.def("mix_stage", mix_stage, kBorrowed);
-  module.def("concatenate_stage", concatenate_stage, kBorrowed);
-  module.def(
-      "zip_stage",
-      [](Setup setup, const std::vector<Stage*>& inputs,
-         std::optional<std::vector<std::string>> keys) -> Stage& {
-        return zip_stage(setup, inputs, keys ? make_keys(std::move(*keys)) : nullptr);
-      },
-      kBorrowed);
-  module.def("lanes_stage", lanes_stage, kBorrowed);
+  py::class_<ZipOptions>(module, "ZipOptions")
+      .def(py::init([](std::optional<std::vector<std::string>> keys,
+                       std::vector<std::pair<size_t, size_t>> twins) {
+        return ZipOptions{keys ? make_keys(std::move(*keys)) : nullptr, std::move(twins)};
+      }));
+  py::class_<Pairing, std::shared_ptr<Pairing>>(module, "Pairing").def(py::init<>());
+}
+
+void bind_choosing(py::module_& module) {
+  py::class_<Expand>(module, "Expand").def(py::init(&python_expander));
+  py::class_<SplitOptions>(module, "SplitOptions")
+      .def(py::init<uint64_t, double, double, std::unordered_map<std::string, std::string>>());
 }
 
 }  // namespace
@@ -122,21 +117,8 @@ void bind_stages(py::module_& module) {
   bind_sources(module);
   bind_batching(module);
   bind_joining(module);
-  module.def("map_stage", map_stage, kBorrowed);
-  module.def("filter_stage", filter_stage, kBorrowed);
-  module.def("unbatch_stage", unbatch_stage, kBorrowed);
-  module.def(
-      "flat_map_stage",
-      [](Setup setup, Stage& input, py::handle function) -> Stage& {
-        return flat_map_stage(setup, input, python_expander(function));
-      },
-      kBorrowed);
-  module.def("skip_errors_stage", skip_errors_stage, kBorrowed);
-  module.def("shuffle_stage", shuffle_stage, kBorrowed);
-  module.def("split_stage", split_stage, kBorrowed);
-  module.def("select_stage", select_stage, kBorrowed);
-  module.def("salt_stage", salt_stage, kBorrowed);
-  module.def("gauge_stage", gauge_stage, kBorrowed);
+  bind_choosing(module);
+  for_each_stage_factory([&](const char* name, auto make) { module.def(name, make, kBorrowed); });
 }
 
 }  // namespace feedline::bindings

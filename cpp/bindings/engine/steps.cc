@@ -29,7 +29,8 @@ void bind_steps(py::module_& module) {
   module.def("parse_step", parse_step);
   module.def("parse_sequence_step", parse_sequence_step);
   module.def("share_step", share_step);
-  module.def("pick_step", pick_step);
+  module.def("select_keys_step", select_keys_step);
+  module.def("salt_step", salt_step);
   module.def("rename_step", rename_step);
   module.def("with_source_step",
              [](std::string key) { return with_source_step(std::move(key), public_url); });

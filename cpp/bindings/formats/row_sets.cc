@@ -51,6 +51,7 @@ void bind_indexed_files(py::module_& module) {
 void bind_row_sets(py::module_& module) {
   py::classh<RowSet>(module, "RowSet").def("__len__", &RowSet::size).def("read", read_row);
   module.def("rows_of", rows_of);
+  module.def("sample_checksum", sample_checksum);
   module.def("strided_rows", strided_rows);
   module.def("chosen_rows", [](RowSetPtr rows, py::handle numbers) {
     return chosen_rows(std::move(rows), from_python(numbers).as_array());

@@ -25,10 +25,10 @@ void bind_fields(py::module_& module) {
   module.def("keypoints_follower", [](std::string key, decltype(Keypoints::flip_pairs) flip_pairs) {
     return Follower{std::move(key), Keypoints{std::move(flip_pairs)}};
   });
-  module.def("map_step", [](OpPtr op, std::vector<std::string> keys, std::vector<std::string> masks,
-                            std::vector<Follower> followers) {
-    return map_step(std::move(op), {std::move(keys), std::move(masks), std::move(followers)});
-  });
+  py::class_<Fields>(module, "Fields")
+      .def(py::init<std::vector<std::string>, std::vector<std::string>, std::vector<Follower>>());
+  module.def("map_step", map_step);
+  module.def("map_rows_step", map_rows_step);
 }
 
 }  // namespace feedline::bindings

@@ -75,7 +75,8 @@ class Error : public std::exception {
   Place place;
   Place origin;  // of the element that named the file
   int system_errno = 0;
-  bool of_machine = false;  // memory ran out or a server failed, whatever `code` suggests
+  bool of_machine = false;   // memory ran out or a server failed, whatever `code` suggests
+  bool was_skipped = false;  // it only keeps the place of an element that `skip_errors` dropped
   std::shared_ptr<const Cause> cause;
 };
 

@@ -41,6 +41,10 @@ class Random {
   // An independent generator for each `index`; this one stays as it is.
   constexpr Random child(uint64_t index) const { return Random(derive_seed(state_, index)); }
 
+  // The same, but a sibling that is taken after a `split` is the one that has split once. So the
+  // rows of a batch can draw through its generator, op after op. Sibling 0 is this one.
+  constexpr Random sibling(uint64_t index) const { return Random(state_ + scramble(index)); }
+
  private:
   uint64_t state_ = 0;
 };

@@ -80,6 +80,7 @@ class BatchJob final : public Job {
         finish(item(), apply_steps(std::move(batch), {item()}));
       });
     }
+    drop_locals(item());
     const uint64_t bytes = item().approx_bytes;
     correct_claim(input.bytes + row_bytes_.get(), bytes);
     complete(tasks_, bytes, std::max(bytes, row_bytes_.get()));

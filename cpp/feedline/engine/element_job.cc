@@ -46,7 +46,7 @@ class ElementJob final : public Job {
       input.tickets.clear();
       find_done();
     }
-    if (queue_.options().packs_rows && !std::exchange(tried_columns_, true)) pack_small_rows();
+    if (queue_.options().gives_tickets && !std::exchange(tried_columns_, true)) pack_small_rows();
     for (size_t i = range.begin, loaded_until = 0; i < range.end; ++i) {
       if (done_[i]) continue;
       const uint64_t expected = queue_.flow().expected_result();
@@ -72,6 +72,7 @@ class ElementJob final : public Job {
 
   void note_result(const Item& item) {
     done_[&item - input.items.data()] = true;
+    drop_locals(item);
     result_bytes_ += item.approx_bytes;
     if (item.approx_bytes <= largest_result_) return;
     largest_result_ = item.approx_bytes;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "feedline/engine/item.h"
+
 namespace feedline {
 namespace {
 
@@ -9,7 +11,7 @@ namespace {
 // widely.
 constexpr uint64_t kUnknownNs = 1'000'000'000;
 
-// A job takes no further element once it holds this much.
+// A job takes no further element once it holds this much, or half the evaluator's share.
 constexpr uint64_t kMostJobBytes = 1 << 20;
 
 // A worker needs a task to run and one that waits, or it idles while the next is made.
@@ -35,7 +37,10 @@ constexpr auto kRelaxed = std::memory_order_relaxed;
 }  // namespace
 
 FlowControl::FlowControl(Runtime& runtime)
-    : runtime_(runtime), lease_(runtime.budget()), element_ns_(kUnknownNs) {
+    : runtime_(runtime),
+      lease_(runtime.budget()),
+      element_ns_(kUnknownNs),
+      most_job_bytes_(kMostJobBytes) {
   ++runtime.parts().evaluators;
 }
 
@@ -49,7 +54,7 @@ bool FlowControl::has_room(uint64_t bytes) const {
 
 bool FlowControl::is_full(size_t elements, uint64_t bytes) const {
   return (elements + 1) * element_ns_.load(kRelaxed) > runtime_.options().task_ns ||
-         bytes + elements * expected_result() >= kMostJobBytes;
+         bytes + elements * (expected_result() + sizeof(Item)) >= most_job_bytes_.load(kRelaxed);
 }
 
 size_t FlowControl::tasks_for(size_t rows) const {
@@ -63,6 +68,7 @@ void FlowControl::note_result(uint64_t bytes) {
 void FlowControl::note_job(const Measurement& job) {
   element_ns_.store(job.busy_ns / job.elements, kRelaxed);
   job_bytes_.store(job.input_bytes + job.result_bytes + 1, kRelaxed);
+  most_job_bytes_.store(std::min(kMostJobBytes, share() / 2), kRelaxed);
   job_tasks_.store(job.tasks, kRelaxed);
   if (job.requests > 0) job_requests_.store(job.requests, kRelaxed);
   const uint64_t remembered = expected_result() - expected_result() / kForgettingDivisor;

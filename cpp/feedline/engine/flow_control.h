@@ -58,6 +58,7 @@ class FlowControl {
   Runtime& runtime_;
   Lease lease_;
   std::atomic<uint64_t> element_ns_;
+  std::atomic<uint64_t> most_job_bytes_;
   std::atomic<uint64_t> expected_result_ = 0;
   std::atomic<uint64_t> job_bytes_ = 0;  // 0 until a job has finished
   std::atomic<size_t> job_tasks_ = 1;

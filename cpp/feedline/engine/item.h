@@ -130,6 +130,11 @@ T* Item::get() const {
   return payload ? std::get_if<T>(&payload->content) : nullptr;
 }
 
+inline bool is_failure(const Ticket& ticket) {
+  const Item* item = ticket.with_payload();
+  return item != nullptr && item->failure() != nullptr;
+}
+
 // The item for a batch. Its generator is derived from that of the first row, and from `seed`.
 Item batch_item(PendingBatch batch, uint64_t seed);
 // The same for zipped elements. It has the origin of the first.

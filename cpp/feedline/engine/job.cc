@@ -11,6 +11,7 @@ constexpr uint64_t kLeaseStep = 32 << 10;
 }  // namespace
 
 Job::Job(JobQueue& queue, JobInput input) : input(std::move(input)), queue_(queue) {
+  if (queue.options().gives_tickets) results.resize(this->input.items.size());
   claim(this->input.bytes + early_bytes(), /*anyway=*/true);
 }
 
@@ -73,8 +74,14 @@ void Job::drop_reserve() {
   set_lease(claimed_);
 }
 
+void Job::box_results(size_t ready) {
+  if (results.empty()) return;
+  for (; boxed_ < ready; ++boxed_) results[boxed_] = Ticket(std::move(input.items[boxed_]));
+}
+
 bool Job::park(size_t ready, Range rest) {
   drop_reserve();
+  box_results(ready);
   return queue_.park(*this, ready, rest);
 }
 
@@ -84,15 +91,16 @@ void Job::complete(size_t tasks, uint64_t result_bytes, uint64_t largest_result)
   correct_claim(early_bytes(), 0);
   if (input.early_reads) input.early_reads->clear();
   drop_reserve();
-  for (const Item& item : input.items) {
-    // A failure that will be skipped waits in pools and to be logged, and is counted as small.
-    const Error* failure = queue_.options().tolerant && item.payload ? item.failure() : nullptr;
-    if (failure != nullptr && failure->cause) failure->cause->drop_locals();
-  }
+  box_results(input.items.size());
   queue_.runtime().statistics()->assembly_ns.add(busy_ns_.get());
   queue_.flow().note_job({input.items.size(), tasks, busy_ns_.get(), input_bytes, result_bytes,
                           largest_result, requests});
   queue_.complete(*this);
+}
+
+void Job::drop_locals(const Item& item) const {
+  const Error* failure = queue_.options().tolerant && item.payload ? item.failure() : nullptr;
+  if (failure != nullptr && failure->cause) failure->cause->drop_locals();
 }
 
 void Job::finish(Item& item, Value value) const {

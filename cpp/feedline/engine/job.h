@@ -68,6 +68,8 @@ class Job : public std::enable_shared_from_this<Job> {
   void release(uint64_t bytes);
 
   JobInput input;
+  // If the queue gives tickets, each item has moved here by the time that it is published.
+  std::vector<Ticket> results;
 
  protected:
   // Runs on a worker. It must end in `park`, or in its share of `complete`.
@@ -91,6 +93,10 @@ class Job : public std::enable_shared_from_this<Job> {
   // Gives the value of `item` to the finisher, or else leaves it in the item.
   void finish(Item& item, Value value) const;
 
+  // Call it once the result of `item` is stored. A failure that will be skipped waits in pools and
+  // to be logged, and is counted as small.
+  void drop_locals(const Item& item) const;
+
   JobQueue& queue_;
   Counter busy_ns_;
 
@@ -99,7 +105,10 @@ class Job : public std::enable_shared_from_this<Job> {
 
   void set_lease(uint64_t bytes);  // under `mutex_`
   void drop_reserve();
+  void box_results(size_t ready);
   uint64_t early_bytes() const { return input.early_reads ? input.early_reads->bytes() : 0; }
+
+  size_t boxed_ = 0;  // of `results`
 
   std::mutex mutex_;  // guards these two
   uint64_t leased_ = 0;

@@ -34,9 +34,8 @@ void JobQueue::push(std::shared_ptr<Job> job) {
     return !jobs.sealed;
   });
   if (!accepted) fail(Code::kCancelled, "the feed is closed");
-  std::exchange(job, nullptr)->start();  // this thread must not keep it alive while it waits
+  job->start();
   size_window();
-  queue_.wait_for_room();
 }
 
 void JobQueue::size_window() {

@@ -13,8 +13,9 @@ struct EvaluatorOptions {
   bool tolerant = false;
   // Null to leave each value in its item. It must outlive the feed's threads.
   const Finisher* finisher = nullptr;
-  // The consumer needs to know only which elements fail, so small ones may come as packed rows.
-  bool packs_rows = false;
+  // The consumer needs to know only which elements fail. So they come as tickets, and small ones as
+  // packed rows. It must be `tolerant`.
+  bool gives_tickets = false;
   // The consumer is the user, for whom the next element is always made, room or not.
   bool is_output = false;
 };
@@ -38,9 +39,11 @@ class JobQueue {
   const EvaluatorOptions& options() const { return options_; }
   FlowControl& flow() { return flow_; }
 
-  // For the ordering thread. `push` starts the job, and returns when there is room for another. It
-  // throws kCancelled once the feed is stopped.
+  // For the ordering thread. `push` starts the job, room or not. It and the wait throw kCancelled
+  // once the feed is stopped.
   void push(std::shared_ptr<Job> job);
+  bool is_full() const { return queue_.is_full(); }
+  void wait_for_room() { queue_.wait_for_room(); }
   // Ends the queue after its jobs, with `error` if there is one.
   void close(std::optional<Error> error) { queue_.close(/*cancel=*/false, std::move(error)); }
 

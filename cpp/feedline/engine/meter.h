@@ -26,6 +26,7 @@ class Counter {
 struct Meter {
   // Written by the thread that orders the step's elements.
   Counter handed_on;
+  Counter as_tickets;  // those of `handed_on`
   Counter skipped;
   Counter waiting_ns;  // for a file, a generator or a queue
   Counter pooled_bytes;

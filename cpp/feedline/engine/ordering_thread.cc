@@ -14,20 +14,33 @@ uint64_t thread_cpu_ns() {
   return time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec;
 }
 
+// Tickets are of no use unless a worker has something to do for each.
+bool has_tickets_with_steps(const Stage& stage) {
+  return stage.redeemer() != nullptr &&
+         std::ranges::any_of(stage.redeemer()->routes, &Redeemer::Route::pending_steps);
+}
+
 }  // namespace
 
-void OrderingThread::run(const std::optional<Position>& resume_at) {
+OrderingThread::OrderingThread(Stage& input, JobQueue& jobs)
+    : input_(input), jobs_(jobs), takes_tickets_(has_tickets_with_steps(input)) {}
+
+void OrderingThread::fill_queue(Driver& consumer) {
+  consumer_ = &consumer;
+  is_queue_full_ = jobs_.is_full();
+  if (!has_ended_ && !is_queue_full_) run();
+}
+
+void OrderingThread::before_waiting() {
+  submit_job();
+  if (consumer_ != nullptr) consumer_->before_waiting();
+}
+
+void OrderingThread::run() {
   std::optional<Error> error;
   try {
-    position_ = jobs_.position();
-    if (resume_at) resume(*resume_at);
-    Probe* probe = jobs_.runtime().options().probe.get();
-    if (probe != nullptr && jobs_.options().is_output) {
-      probe->await_replays();
-      jobs_.set_position({input_.save(), 0, position_.ordinal});
-    } else {
-      gather_all();
-    }
+    if (!std::exchange(has_begun_, true)) begin();
+    while (!has_ended_ && !is_queue_full_) has_ended_ = !gather_one();
   } catch (const std::exception&) {
     error = Error::current();
   }
@@ -36,8 +49,20 @@ void OrderingThread::run(const std::optional<Position>& resume_at) {
   } catch (const std::exception&) {
     error = Error::current();
   }
+  has_ended_ = has_ended_ || error;
+  if (!has_ended_) return;
   report_time();
   jobs_.close(std::move(error));
+}
+
+void OrderingThread::begin() {
+  position_ = jobs_.position();
+  if (resume_at_) resume(*resume_at_);
+  Probe* probe = jobs_.runtime().options().probe.get();
+  if (probe == nullptr || !jobs_.options().is_output) return;
+  probe->await_replays();
+  jobs_.set_position({input_.save(), 0, position_.ordinal});
+  has_ended_ = true;
 }
 
 void OrderingThread::resume(const Position& position) {
@@ -54,25 +79,22 @@ void OrderingThread::resume(const Position& position) {
   if (error) throw Error(*error);
 }
 
-void OrderingThread::gather_all() {
-  // Tickets are of no use unless a worker has something to do for each.
-  const Redeemer* redeemer = input_.redeemer();
-  if (redeemer != nullptr && redeemer->pending_steps != nullptr) {
+bool OrderingThread::gather_one() {
+  uint64_t cost = 0;
+  if (takes_tickets_) {
     Ticket ticket;
-    while (const uint64_t cost = pull(ticket)) {
-      gathered_.bytes += ticket.held_bytes();
-      gathered_.tickets.push_back(std::exchange(ticket, {}));
-      note_gathered(cost);
-    }
-    return;
-  }
-  Item item;
-  while (const uint64_t cost = pull(item)) {
+    if ((cost = pull(ticket)) == 0) return false;
+    gathered_.bytes += ticket.held_bytes();
+    gathered_.tickets.push_back(std::move(ticket));
+  } else {
+    Item item;
+    if ((cost = pull(item)) == 0) return false;
     if (jobs_.runtime().parts().remote_row_sets > 0) remote_rows_.note(item);
     gathered_.bytes += item.held_bytes();
-    gathered_.items.push_back(std::exchange(item, {}));
-    note_gathered(cost);
+    gathered_.items.push_back(std::move(item));
   }
+  note_gathered(cost);
+  return true;
 }
 
 void OrderingThread::replay(const Position& position) {
@@ -130,9 +152,12 @@ void OrderingThread::submit_job() {
   gathered_.replay_costs.reserve(count);
   if (Clock::now() >= next_report_) report_time();
   jobs_.push(std::move(job));
+  if (consumer_ == nullptr) return jobs_.wait_for_room();
+  is_queue_full_ = jobs_.is_full();
 }
 
 void OrderingThread::report_time() {
+  if (consumer_ != nullptr) return;  // whose thread reports it
   const uint64_t cpu_ns = thread_cpu_ns();
   jobs_.runtime().statistics()->ordering_ns.add(cpu_ns - std::exchange(cpu_ns_, cpu_ns));
   next_report_ = Clock::now() + kBetweenReports;

@@ -9,21 +9,30 @@ namespace feedline {
 
 // It also takes the marks. Each job carries the position after its last element, so a state is
 // always that of the element delivered, and no thread has to stop for one.
+//
+// It closes the queue at the end of the input, or with the error that a stage threw.
 class OrderingThread final : public Driver {
  public:
   // `input` and `jobs` must outlive the thread.
-  OrderingThread(Stage& input, JobQueue& jobs) : input_(input), jobs_(jobs) {}
+  OrderingThread(Stage& input, JobQueue& jobs);
 
-  // The thread's body. It first replays the input up to `resume_at`, if that is given. It closes
-  // the queue at the end of the input, or with the error that a stage threw.
-  void run(const std::optional<Position>& resume_at);
+  // Makes it first replay the input up to `position`.
+  void resume_at(const Position& position) { resume_at_ = position; }
 
-  void before_waiting() override { submit_job(); }
+  // The body of a thread of its own.
+  void run();
+
+  // In place of `run`, the thread that takes the jobs may call this whenever it has taken some.
+  void fill_queue(Driver& consumer);
+
+  void before_waiting() override;
 
  private:
+  void begin();
   void resume(const Position& position);
   void replay(const Position& position);
-  void gather_all();
+  // False at the end of the input.
+  bool gather_one();
   // These pull an element, and return what a replay of it would cost; or 0 at the end.
   uint64_t pull(Item& item);
   uint64_t pull(Ticket& ticket);
@@ -35,6 +44,12 @@ class OrderingThread final : public Driver {
 
   Stage& input_;
   JobQueue& jobs_;
+  const bool takes_tickets_;
+  std::optional<Position> resume_at_;
+  Driver* consumer_ = nullptr;  // null on a thread of its own
+  bool has_begun_ = false;
+  bool has_ended_ = false;
+  bool is_queue_full_ = false;
   JobInput gathered_;
   RemoteRows remote_rows_;  // of `gathered_`
   Position position_;       // after the last element pulled

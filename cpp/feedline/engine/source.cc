@@ -9,12 +9,15 @@ uint64_t Source::origin_hash(const Item& item) const {
   return derive_seed(base_name_hash(origin.path.value_or("")), origin.record.value_or(0));
 }
 
+uint64_t Source::name_hash(std::string_view name) {
+  uint64_t hash = 0;
+  for (const char letter : name) hash = derive_seed(hash, static_cast<uint8_t>(letter));
+  return hash;
+}
+
 uint64_t Source::base_name_hash(std::string_view path) {
   if (path.find("://") != std::string_view::npos) path = path.substr(0, path.find('?'));
-  uint64_t hash = 0;
-  for (const char letter : path.substr(path.rfind('/') + 1))
-    hash = derive_seed(hash, static_cast<uint8_t>(letter));
-  return hash;
+  return name_hash(path.substr(path.rfind('/') + 1));
 }
 
 }  // namespace feedline

@@ -46,8 +46,10 @@ class Source {
   virtual bool loads_remotely() const { return false; }
   virtual void read_early(std::span<const uint64_t> /*numbers*/, EarlyReads& /*reads*/) const {}
 
+  // The part of `origin_hash` that comes from the base name.
+  static uint64_t name_hash(std::string_view name);
+
  protected:
-  // The part of `origin_hash` that comes from the file.
   static uint64_t base_name_hash(std::string_view path);
 
  private:

@@ -20,6 +20,10 @@ class Driver {
   // a resume would have to read again. The sum decides when marks are taken; see marks.h.
   void add_replay_cost(uint64_t bytes) { replay_cost_ += std::max(bytes, kLeastReplayCost); }
   uint64_t replay_cost() const { return replay_cost_; }
+  // A pool that drains adds nothing. This counts such an element, if the cost is still `before`.
+  void ensure_replay_cost(uint64_t before) {
+    if (replay_cost_ == before) add_replay_cost(0);
+  }
 
   // A stage calls this to have a mark taken right after the element that it is giving.
   void request_mark() { wants_mark_ = true; }
@@ -51,6 +55,8 @@ struct StageSetup {
   // A `skip_errors` follows, so faults of the data are handed on as items rather than thrown.
   bool tolerant = false;
   std::optional<EndlessInput> endless = {};
+  // If it needs values, it drives its input on the thread that drives it, and starts no other.
+  bool shares_thread = false;
 };
 
 // A pull iterator. One thread drives it, so the order never depends on timing, and it needs no
@@ -79,6 +85,7 @@ class Stage {
   size_t pull_tickets(std::span<Ticket> tickets, Driver& driver) {
     const size_t count = next_tickets(tickets, driver);
     setup_.meter.handed_on.add_alone(count);
+    setup_.meter.as_tickets.add_alone(count);
     return count;
   }
 
@@ -99,7 +106,7 @@ class Stage {
   // may replay the input. A state that does not fit is thrown as by `refuse_state`.
   virtual void restore(const State& state, Driver& driver) = 0;
 
-  // For a gauge, which only sources and `mix` have.
+  // For a gauge, which only sources, `mix` and `take` have.
   virtual Progress progress() const { return {}; }
 
  protected:

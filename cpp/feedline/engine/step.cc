@@ -42,6 +42,18 @@ StepList::StepList(std::vector<const Step*> steps, bool knows_rest) : steps_(std
   }
 }
 
+const StepList* StepList::joined(const StepList* earlier, const StepList* later) {
+  if (earlier == nullptr || later == nullptr) return earlier != nullptr ? earlier : later;
+  const std::lock_guard lock(earlier->mutex_);
+  std::unique_ptr<const StepList>& list = earlier->joined_[later];
+  if (!list) {
+    std::vector<const Step*> steps = earlier->steps_;
+    steps.insert(steps.end(), later->steps_.begin(), later->steps_.end());
+    list.reset(new StepList(std::move(steps), /*knows_rest=*/false));
+  }
+  return list.get();
+}
+
 bool paths_overlap(std::string_view a, std::string_view b) {
   if (a.size() > b.size()) std::swap(a, b);
   return a.empty() || (b.starts_with(a) && (a.size() == b.size() || b[a.size()] == '/'));

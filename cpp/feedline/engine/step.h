@@ -1,6 +1,8 @@
 // One-to-one work on an element, such as parsing or an op, which is put off until it is needed.
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -75,6 +77,9 @@ class StepList {
   // The steps of `earlier`, which may be null, and then `last`.
   StepList(const StepList* earlier, const Step& last);
 
+  // The steps of one and then those of the other. Either may be null. `earlier` owns the result.
+  static const StepList* joined(const StepList* earlier, const StepList* later);
+
   static std::span<const Step* const> of(const Item& item) {
     return item.pending_steps != nullptr ? item.pending_steps->steps_
                                          : std::span<const Step* const>();
@@ -103,6 +108,8 @@ class StepList {
   uint64_t work_hash_ = 0;
   std::optional<size_t> first_run_step_;
   std::unique_ptr<const StepList> rest_;  // all steps but the first
+  mutable std::mutex mutex_;              // guards `joined_`
+  mutable std::map<const StepList*, std::unique_ptr<const StepList>> joined_;
 };
 
 // Whether one key path may lead into the value at the other. The empty path holds all others.

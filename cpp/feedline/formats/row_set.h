@@ -52,6 +52,9 @@ class RowSet {
 
 using RowSetPtr = std::shared_ptr<const RowSet>;
 
+// A checksum of up to 64 rows, or of fewer large ones. Saved states hold it.
+uint32_t sample_checksum(const RowSet& rows);
+
 // The `count` rows `first + i * step` of `rows`.
 RowSetPtr strided_rows(RowSetPtr rows, int64_t first, int64_t step, uint64_t count);
 

@@ -32,7 +32,8 @@ RemoteFileSystem* remote_file_system(const std::string& name, const StorePtr& st
 
 std::unique_ptr<File> open_file(const std::string& name, const StorePtr& store) {
   RemoteFileSystem* remote = remote_file_system(name, store);
-  return remote != nullptr ? remote->open(name) : open_local_file(name);
+  if (remote != nullptr) return remote->open(name);
+  return open_local_file(name, store ? store->folder_of(name) : "");
 }
 
 std::unique_ptr<Sink> create_file(const std::string& name, bool atomic, const StorePtr& store) {

@@ -83,6 +83,9 @@ class RemoteFileSystem {
   // need only last for this call.
   virtual void start_reads(std::span<const RangeRequest> requests) = 0;
   virtual std::unique_ptr<Sink> create(const std::string& url) = 0;
+
+  // The folder that a relative name of a local file starts from; empty for the current one.
+  virtual std::string folder_of(const std::string& /*name*/) const { return {}; }
 };
 
 // Called once, before any file is opened. `remote` must live for good.

@@ -25,7 +25,8 @@ File& IndexedFiles::opened(size_t file) const {
   if (known != nullptr) return *known;
   const FileStamp& stamp = stamps_[file];
   RemoteFileSystem* remote = remote_of(stamp);
-  std::unique_ptr<File> fresh = remote != nullptr ? remote->reopen(stamp) : open_file(stamp.path);
+  std::unique_ptr<File> fresh =
+      remote != nullptr ? remote->reopen(stamp) : open_file(stamp.path, stamp.store);
   if (fresh->version() != stamp.version || fresh->size() != stamp.size) {
     fail(Code::kDataLoss, "the file has changed since it was indexed");
   }

@@ -48,10 +48,11 @@ struct stat status_of(const Descriptor& descriptor) {
 // turn or at random, so taking another file's descriptor away would gain nothing.
 class RegularFile final : public File {
  public:
-  RegularFile(std::unique_ptr<Descriptor> descriptor, const struct stat& status, std::string path)
+  RegularFile(std::unique_ptr<Descriptor> descriptor, const struct stat& status, std::string path,
+              const std::filesystem::path& place)
       : path_(std::move(path)), status_(status) {
     DescriptorBudget::follow_the_limit();
-    if (!try_keep(descriptor)) absolute_path_ = std::filesystem::absolute(path_);
+    if (!try_keep(descriptor)) absolute_path_ = std::filesystem::absolute(place);
   }
 
   ~RegularFile() override {
@@ -127,12 +128,13 @@ class PipeFile final : public File {
 
 }  // namespace
 
-std::unique_ptr<File> open_local_file(const std::string& path) {
-  auto descriptor = std::make_unique<Descriptor>(path, kReadFlags, path);
+std::unique_ptr<File> open_local_file(const std::string& path, const std::string& folder) {
+  const std::filesystem::path place = std::filesystem::path(folder) / path;
+  auto descriptor = std::make_unique<Descriptor>(place, kReadFlags, path);
   const struct stat status = status_of(*descriptor);
   if (S_ISDIR(status.st_mode)) throw Error::from_errno(EISDIR, "read", path);
   if (!S_ISREG(status.st_mode)) return std::make_unique<PipeFile>(std::move(descriptor));
-  return std::make_unique<RegularFile>(std::move(descriptor), status, path);
+  return std::make_unique<RegularFile>(std::move(descriptor), status, path, place);
 }
 
 }  // namespace feedline

@@ -133,6 +133,11 @@ class BoundedQueue {
     return storage_.size();
   }
 
+  bool is_full() const {
+    const std::lock_guard lock(mutex_);
+    return !has_room();
+  }
+
   bool is_closed() const {
     const std::lock_guard lock(mutex_);
     return closed_;

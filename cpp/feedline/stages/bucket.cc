@@ -51,7 +51,7 @@ class BucketStage final : public Stage, Finisher {
     if (firsts.size() != buckets_.size()) refuse_state("it has another number of buckets");
     taken_ = std::ranges::min(firsts);
     if (taken - taken_ > kLongestWait) refuse_state("a bucket has waited too long");
-    input_.restore(state.child("input"));
+    input_.restore(state.child("input"), driver);
     for (Item item; taken_ < taken; ++taken_) {
       if (!input_.pull(item, driver)) refuse_shorter_input();
       if (item.failure() != nullptr) continue;

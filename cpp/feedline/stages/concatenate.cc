@@ -1,4 +1,5 @@
 // One input after another.
+#include "feedline/stages/joined_routes.h"
 #include "feedline/stages/stages.h"
 
 namespace feedline {
@@ -7,7 +8,9 @@ namespace {
 class ConcatenateStage final : public Stage {
  public:
   ConcatenateStage(const StageSetup& setup, std::vector<Stage*> inputs)
-      : Stage(setup), inputs_(std::move(inputs)) {}
+      : Stage(setup), inputs_(std::move(inputs)), routes_(inputs_) {}
+
+  const Redeemer* redeemer() const override { return routes_.redeemer(); }
 
   uint64_t pass_over(uint64_t count, Item& last, Driver& driver) override {
     uint64_t passed = 0;
@@ -34,6 +37,14 @@ class ConcatenateStage final : public Stage {
     return true;
   }
 
+  size_t next_tickets(std::span<Ticket> tickets, Driver& driver) override {
+    size_t count = 0;
+    while ((count = inputs_[current_]->pull_tickets(tickets, driver)) == 0 && move_on()) {
+    }
+    routes_.adopt(current_, tickets.first(count));
+    return count;
+  }
+
   bool move_on() {
     if (current_ + 1 == inputs_.size()) return false;
     ++current_;
@@ -41,6 +52,7 @@ class ConcatenateStage final : public Stage {
   }
 
   const std::vector<Stage*> inputs_;
+  const JoinedRoutes routes_;
   uint64_t current_ = 0;
 };
 

@@ -72,9 +72,10 @@ void FileNames::attach_reader(NamedFile& file, RecordPosition start) {
   model.source = file.source;
   model.random = file.name.random;
   model.epoch = file.name.epoch;
+  const bool resynchronise = setup_.tolerant && !options_.keeps_count;
   file.reader = std::make_shared<ReadAhead>(
       setup_, policy_, options_.format,
-      CursorOptions{std::string(name->view()), start, setup_.tolerant, part}, std::move(model));
+      CursorOptions{std::string(name->view()), start, resynchronise, part}, std::move(model));
 }
 
 SourceRef FileNames::source_for(std::string_view path) {

@@ -28,7 +28,7 @@ class FlatMapStage final : public FlattenStage {
 
  private:
   Children expand(Value value, const Job& job) const override {
-    return make_run(expand_(std::move(value)), [&job] { return job.is_awaited(); });
+    return make_run(expand_.children_of(std::move(value)), [&job] { return job.is_awaited(); });
   }
 
   // A generator may hold things that belong to a thread, so it stays on the worker that began it.

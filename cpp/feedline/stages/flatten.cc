@@ -18,7 +18,7 @@ State FlattenStage::save() const {
 
 void FlattenStage::restore(const State& state, Driver& driver) {
   barren_inputs_.reset();
-  input_.restore(state.child("input"));
+  input_.restore(state.child("input"), driver);
   const uint64_t taken = state.number("taken");
   if (taken > 0 && !pull_parent(driver)) refuse_shorter_input();
   for (Item child; taken_ < taken; ++taken_) {

@@ -6,15 +6,31 @@
 #include <iterator>
 
 #include "feedline/stages/stages.h"
+#include "feedline/value/gather.h"
 #include "feedline/value/rows.h"
 
 namespace feedline {
 namespace {
 
+// Nothing unless all have one layout.
+std::optional<Value> joined_columns(const std::vector<Value>& batches) {
+  std::vector<const Value*> parts;
+  std::vector<RowChoice> rows;
+  for (const Value& batch : batches) {
+    if (!have_one_layout(batches.front(), batch)) return std::nullopt;
+    for (uint64_t row = 0, count = row_count(batch); row < count; ++row) {
+      rows.push_back({static_cast<uint32_t>(parts.size()), row});
+    }
+    parts.push_back(&batch);
+  }
+  return gather_rows(parts, rows);
+}
+
 // Joins a tuple of batches that have been assembled.
 class JoinStep final : public Step {
  public:
   Value apply(Value batches, const StepCall& call) const override {
+    if (std::optional<Value> joined = joined_columns(*batches.children())) return *joined;
     std::vector<Value> rows;
     for (const Value& batch : *batches.children()) {
       for (int64_t row = 0, count = row_count(batch); row < count; ++row)

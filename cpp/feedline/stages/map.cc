@@ -11,7 +11,9 @@ class MapStage final : public RelayStage<MapStage> {
  public:
   MapStage(const StageSetup& setup, Stage& input, StepPtr step)
       : RelayStage(setup, input), step_(std::move(step)), latest_(&list_after(nullptr)) {
-    if (redeemer_) redeemer_->pending_steps = &list_after(redeemer_->pending_steps).second;
+    for (Redeemer::Route& route : routes()) {
+      route.pending_steps = &list_after(route.pending_steps).second;
+    }
   }
 
   // Elements differ in their earlier steps only after a stage with several inputs, or

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "feedline/base/weighted_choice.h"
+#include "feedline/stages/joined_routes.h"
 #include "feedline/stages/stages.h"
 
 namespace feedline {
@@ -35,12 +36,18 @@ MixPhase load_phase(const State& state, size_t most_weights) {
 class MixStage final : public Stage {
  public:
   MixStage(const StageSetup& setup, const std::vector<Stage*>& inputs, MixOptions options)
-      : Stage(setup), options_(std::move(options)) {
+      : Stage(setup), options_(std::move(options)), routes_(inputs) {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const auto draws_it = [i](const MixPhase& phase) { return phase.weights[i] > 0; };
       const bool is_unused = std::ranges::none_of(options_.phases, draws_it);
       branches_.push_back({inputs[i], derive_seed(setup.seed, i), is_unused});
+      routes_.add_salt(i, branches_.back().salt);
     }
+  }
+
+  // A ticket does not tell its epoch.
+  const Redeemer* redeemer() const override {
+    return options_.joins_epochs ? nullptr : routes_.redeemer();
   }
 
   State save() const override {
@@ -84,19 +91,46 @@ class MixStage final : public Stage {
     Stage* input;
     uint64_t salt;
     bool ended;
-    uint32_t epoch = 0;  // the latest seen
+    uint32_t epoch = 0;  // the latest seen, if epochs are joined
   };
 
   bool next(Item& item, Driver& driver) override {
-    while (draws_ < phase_end_ || enter_phase()) {
-      Branch& branch = branches_[choice_(Random(derive_seed(setup_.seed, draws_++)).uniform())];
-      if (branch.input->pull(item, driver)) {
+    return draw(driver, [&](size_t index) {
+      Branch& branch = branches_[index];
+      if (!branch.input->pull(item, driver)) return false;
+      item.random = item.random.child(branch.salt);
+      if (options_.joins_epochs) {
         branch.epoch = std::max(branch.epoch, item.epoch);
-        if (options_.joins_epochs) item.epoch = slowest_epoch();
-        item.random = item.random.child(branch.salt);
+        item.epoch = slowest_epoch();
+      }
+      return true;
+    });
+  }
+
+  size_t next_tickets(std::span<Ticket> tickets, Driver& driver) override {
+    size_t count = 0;
+    const auto pull_one = [&](size_t index) {
+      const std::span<Ticket> ticket = tickets.subspan(count, 1);
+      if (branches_[index].input->pull_tickets(ticket, driver) == 0) return false;
+      routes_.adopt(index, ticket);
+      return true;
+    };
+    while (count < tickets.size() && draw(driver, pull_one)) ++count;
+    return count;
+  }
+
+  // Draws branches until `pull_from` gets an element of one. False at the end.
+  template <class Pull>
+  bool draw(Driver& driver, const Pull& pull_from) {
+    const uint64_t cost_before = driver.replay_cost();
+    while (draws_ < phase_end_ || enter_phase()) {
+      const size_t index = choice_(Random(derive_seed(setup_.seed, draws_++)).uniform());
+      if (pull_from(index)) {
+        driver.ensure_replay_cost(cost_before);
         return true;
       }
-      for (Branch& other : branches_) other.ended |= options_.stop_at_first || &other == &branch;
+      branches_[index].ended = true;
+      for (Branch& other : branches_) other.ended |= options_.stop_at_first;
       phase_end_ = 0;
     }
     return false;
@@ -104,16 +138,16 @@ class MixStage final : public Stage {
 
   // Finds the weights of the next draw. It passes over a phase whose streams have all ended.
   bool enter_phase() {
-    uint64_t draw = draws_;
+    uint64_t start = draws_;
     for (const std::vector<MixPhase>* phases : {&std::as_const(earlier_), &options_.phases}) {
       for (const MixPhase& phase : *phases) {
-        if (phase.until <= draw) continue;
+        if (phase.until <= start) continue;
         choice_ = choice_among_the_living(phase.weights);
         if (choice_.is_empty()) {
-          draw = phase.until;
+          start = phase.until;
           continue;
         }
-        draws_ = draw;
+        draws_ = start;
         phase_end_ = phase.until;
         return true;
       }
@@ -137,6 +171,7 @@ class MixStage final : public Stage {
   }
 
   const MixOptions options_;
+  JoinedRoutes routes_;
   std::vector<Branch> branches_;
   std::vector<MixPhase> earlier_;  // of earlier plans, which a pool still has to replay
   WeightedChoice choice_{{}};

@@ -29,7 +29,7 @@ class PackStage final : public Stage {
   }
 
   void restore(const State& state, Driver& driver) override {
-    packer_.input().restore(state.child("input"));
+    packer_.input().restore(state.child("input"), driver);
     if (overlap_ > 0) repeated_ = static_cast<int64_t>(state.number("repeated", overlap_));
     Item item;
     if (const auto used = static_cast<int64_t>(state.number("used")); used > 0) {

@@ -39,7 +39,7 @@ class PackWholeStage final : public Stage {
   }
 
   void restore(const State& state, Driver& driver) override {
-    packer_.input().restore(state.child("input"));
+    packer_.input().restore(state.child("input"), driver);
     taken_ = state.number("taken");
     if (state.list("rows").size() >= kOpenRows) refuse_state("it has too many open rows");
     for (const State& row : state.list("rows")) {

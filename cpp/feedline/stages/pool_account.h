@@ -48,8 +48,14 @@ class PoolAccount {
   uint64_t leaving(const Item& item) {
     return item.payload ? remove_payload(item) : item.held_bytes();
   }
-  static uint64_t entering(const Ticket& ticket) { return ticket.held_bytes(); }
-  static uint64_t leaving(const Ticket& ticket) { return ticket.held_bytes(); }
+  uint64_t entering(const Ticket& ticket) {
+    const Item* item = ticket.with_payload();
+    return item != nullptr ? add_payload(*item) : ticket.held_bytes();
+  }
+  uint64_t leaving(const Ticket& ticket) {
+    const Item* item = ticket.with_payload();
+    return item != nullptr ? remove_payload(*item) : ticket.held_bytes();
+  }
   uint64_t add_payload(const Item& item);
   uint64_t remove_payload(const Item& item);
 

@@ -83,7 +83,7 @@ class ReadStage final : public Stage {
     if (ready.empty()) return next_by_ticket(item, driver);
     // The next are likely to be redeemed on this thread too.
     if (ready.size() > kRecordsAhead) ready[kRecordsAhead].prefetch();
-    driver.add_replay_cost(ready.front().replay_cost());
+    driver.add_replay_cost(ready.front().take_replay_cost());
     ready.front().unbox(item);
     open_[turn_].reader->advance(1);
     if (++turn_ == open_.size()) turn_ = 0;
@@ -104,7 +104,7 @@ class ReadStage final : public Stage {
       replace_file(driver);
       if (!error) continue;
       ended.hold_failure(std::move(*error));
-      tickets.front() = Ticket(std::move(ended), 0);
+      tickets.front() = Ticket(std::move(ended));
       return 1;
     }
     return 0;
@@ -115,8 +115,14 @@ class ReadStage final : public Stage {
     try {
       if (!file.reader) throw Error(*file.name.failure());
       return file.reader->refill(driver);
-    } catch (const Error& caught) {
+    } catch (Error& caught) {
       if (!setup_.tolerant || !caught.is_fault_of_data()) throw;
+      if (options_.keeps_count) {
+        caught.reason += concat(caught.reason.empty() ? "" : "; ",
+                                "skip_errors cannot tell how many records this costs, so "
+                                "zip_streams would pair all later ones wrongly");
+        throw;
+      }
       error = caught;
       return false;
     }
@@ -130,7 +136,7 @@ class ReadStage final : public Stage {
     for (const size_t files = open_.size(); count < tickets.size(); ++count) {
       const std::span<Ticket> ready = open_[turn].ready();
       if (ready.empty()) break;
-      cost += ready.front().replay_cost();
+      cost += ready.front().take_replay_cost();
       swap(tickets[count], ready.front());
       open_[turn].reader->advance(1);
       if (++turn == files) turn = 0;

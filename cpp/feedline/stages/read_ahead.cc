@@ -128,7 +128,7 @@ Ticket ReadAhead::ticket_for(Record& record) const {
                file_.random.child(number), file_.epoch};
   item.set_approx_bytes(held);
   if (record.damage) item.hold_failure(std::move(*std::exchange(record.damage, nullptr)));
-  return {std::move(item), std::max({record.end - offset, held, kLeastReplayCost})};
+  return Ticket(std::move(item), std::max({record.end - offset, held, kLeastReplayCost}));
 }
 
 bool ReadAhead::read_chunk(size_t most_records) {

@@ -6,7 +6,7 @@
 namespace feedline {
 
 // `Derived::touch(item, driver)` is called for each item that comes out. A derived stage must
-// have `redeemer_` do the same for tickets.
+// have the `routes` do the same for tickets.
 template <class Derived>
 class RelayStage : public Stage {
  public:
@@ -27,7 +27,9 @@ class RelayStage : public Stage {
   void restore(const State& state, Driver& driver) final { input_.restore(state, driver); }
 
  protected:
-  std::optional<Redeemer> redeemer_;
+  std::span<Redeemer::Route> routes() {
+    return redeemer_ ? redeemer_->routes : std::span<Redeemer::Route>();
+  }
 
  private:
   size_t next_tickets(std::span<Ticket> tickets, Driver& driver) final {
@@ -41,6 +43,7 @@ class RelayStage : public Stage {
   }
 
   Stage& input_;
+  std::optional<Redeemer> redeemer_;
 };
 
 }  // namespace feedline

@@ -14,6 +14,7 @@ class RowsStage final : public Stage, Source {
         size_(rows_->size() * epochs.repeats),
         weights_(std::move(epochs.weights)),
         repeats_(epochs.repeats),
+        shards_(epochs.shards),
         row_bytes_(rows_->approx_row_bytes()),
         reads_many_(rows_->reads_many()),
         is_remote_(rows_->is_remote()),
@@ -21,7 +22,9 @@ class RowsStage final : public Stage, Source {
         end_epoch_(epochs.count ? epochs.first + *epochs.count : UINT64_MAX) {
     if (is_remote_) ++setup.runtime.parts().remote_row_sets;
     start_at(epochs.first, 0);
-    redeemer_.make_rows = [this](auto tickets, auto items) { make_rows(tickets, items); };
+    redeemer_.routes.front().make_rows = [this](auto tickets, auto items) {
+      make_rows(tickets, items);
+    };
   }
 
   // The ordering thread must know remote rows, to request them early.
@@ -167,8 +170,18 @@ class RowsStage final : public Stage, Source {
     return index / (2 * repeats_) * 2 + index % 2;
   }
 
+  // A shard takes every `shards_`-th row. So the first halves of that many pairs come together, and
+  // then their second halves. The rows that are left over at the end of an epoch pair up likewise.
+  uint64_t without_shards(uint64_t index) const {
+    const uint64_t turn = index % (2 * shards_);
+    const uint64_t start = index - turn;
+    if (turn >= shards_) return start + 2 * (turn - shards_) + 1;
+    const uint64_t pairs = std::max(size_ - start, shards_) - shards_;
+    return start + turn + std::min(turn, pairs);
+  }
+
   uint64_t row_at(const Epoch& epoch, uint64_t index) const {
-    const uint64_t position = repeats_ > 1 ? without_repeats(index) : index;
+    const uint64_t position = repeats_ > 1 ? without_repeats(without_shards(index)) : index;
     if (weights_) return (*weights_)(epoch.order_random.child(position).uniform());
     return shuffle_ ? epoch.order(position) : position;
   }
@@ -184,6 +197,7 @@ class RowsStage final : public Stage, Source {
   const uint64_t size_;  // of an epoch
   const std::shared_ptr<const WeightedChoice> weights_;
   const uint64_t repeats_;
+  const uint64_t shards_;
   const uint64_t row_bytes_;
   const bool reads_many_;
   const bool is_remote_;

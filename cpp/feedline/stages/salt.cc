@@ -8,7 +8,7 @@ namespace {
 class SaltStage final : public RelayStage<SaltStage> {
  public:
   SaltStage(const StageSetup& setup, Stage& input) : RelayStage(setup, input) {
-    if (redeemer_) redeemer_->salts.push_back(setup.seed);
+    for (Redeemer::Route& route : routes()) route.salts.push_back(setup.seed);
   }
 
   void touch(Item& item, Driver& /*driver*/) const { item.random = item.random.child(setup_.seed); }

@@ -14,11 +14,15 @@ constexpr size_t kEpochsCounted = 32;
 
 class SkipErrorsStage final : public Stage {
  public:
-  SkipErrorsStage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit)
+  SkipErrorsStage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit,
+                  bool leaves_gaps)
       : Stage(setup),
-        input_(setup, input, {.tolerant = true, .packs_rows = true}),
+        input_(setup, input, {.tolerant = true, .gives_tickets = true}),
         limit_(limit.value_or(UINT64_MAX)),
+        leaves_gaps_(leaves_gaps),
         drought_(setup, DroughtGuard::kForElements) {}
+
+  const Redeemer* redeemer() const override { return &redeemer_; }
 
   State save() const override {
     State::List counts;
@@ -32,8 +36,8 @@ class SkipErrorsStage final : public Stage {
             {"counts", counts}};
   }
 
-  void restore(const State& state, Driver& /*driver*/) override {
-    input_.restore(state.child("input"));
+  void restore(const State& state, Driver& driver) override {
+    input_.restore(state.child("input"), driver);
     setup_.meter.skipped.set(state.number("skipped"));
     for (const State& one : state.list("counts")) {
       skipped_[one.number("source")][one.number("epoch")] = one.number("count");
@@ -41,17 +45,25 @@ class SkipErrorsStage final : public Stage {
   }
 
  private:
-  bool next(Item& item, Driver& driver) override {
-    for (Item candidate; input_.pull(candidate, driver);) {
-      if (!candidate.payload || candidate.failure() == nullptr) {
+  bool next(Item& item, Driver& driver) override { return next_by_ticket(item, driver); }
+
+  size_t next_tickets(std::span<Ticket> tickets, Driver& driver) override {
+    while (const size_t count = input_.pull_tickets(tickets, driver)) {
+      if (!is_failure(tickets.front())) {
         drought_.note_output();
-        item = std::move(candidate);
-        return true;
+        return count;
       }
-      skip(candidate);
-      drought_.note_input(candidate);
+      Item failed;
+      tickets.front().unbox(failed);
+      Error error = *failed.failure();
+      if (!std::exchange(error.was_skipped, true)) skip(failed);
+      drought_.note_input(failed);
+      if (!leaves_gaps_) continue;
+      failed.hold_failure(std::move(error));
+      tickets.front() = Ticket(std::move(failed));
+      return 1;
     }
-    return false;
+    return 0;
   }
 
   void skip(const Item& item) {
@@ -71,14 +83,17 @@ class SkipErrorsStage final : public Stage {
 
   EvaluatedInput input_;
   const uint64_t limit_;
+  const bool leaves_gaps_;
+  const Redeemer redeemer_ = {};
   DroughtGuard drought_;
   std::map<uint64_t, std::map<uint64_t, uint64_t>> skipped_;  // by source, and then by epoch
 };
 
 }  // namespace
 
-Stage& skip_errors_stage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit) {
-  return setup.runtime.make<SkipErrorsStage>(setup, input, limit);
+Stage& skip_errors_stage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit,
+                         bool leaves_gaps) {
+  return setup.runtime.make<SkipErrorsStage>(setup, input, limit, leaves_gaps);
 }
 
 }  // namespace feedline

@@ -2,7 +2,9 @@
 // `setup.runtime`, as its inputs must.
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <unordered_map>
 
 #include "feedline/base/weighted_choice.h"
 #include "feedline/engine/stage.h"
@@ -22,6 +24,7 @@ struct Epochs {
   // With a weight for each row, an epoch is as many draws with replacement as there are rows.
   std::shared_ptr<const WeightedChoice> weights = nullptr;
   uint64_t repeats = 1;  // how many times running each pair of rows comes
+  uint64_t shards = 1;   // how many will divide the rows, each of which is to get whole pairs
 };
 Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs);
 
@@ -42,6 +45,8 @@ struct ReadOptions {
   // Whether asking for further names early is harmless: it is not if they come from outside.
   bool look_ahead = true;
   size_t names_in_an_epoch = SIZE_MAX;  // at most
+  // Even under `skip_errors`, damage that costs an unknown number of records is thrown.
+  bool keeps_count = false;
 };
 // An input is a file name, or a tuple of that and int64 numbers for `CursorOptions::part`.
 Stage& read_stage(const StageSetup& setup, Stage& names, const ReadOptions& options);
@@ -64,11 +69,15 @@ class ChildSource {
   // follow. An error ends the children.
   virtual bool make(const std::function<bool(Value)>& take) = 0;
 };
-using Expand = std::function<std::unique_ptr<ChildSource>(Value)>;
+struct Expand {
+  std::function<std::unique_ptr<ChildSource>(Value)> children_of;
+};
 Stage& flat_map_stage(const StageSetup& setup, Stage& input, Expand expand);
 
-// `limit` is for each epoch of each source.
-Stage& skip_errors_stage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit);
+// `limit` is for each epoch of each source. If it `leaves_gaps`, a failure that `was_skipped` keeps
+// the place of each element that it drops, for a `paired_stage`.
+Stage& skip_errors_stage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit,
+                         bool leaves_gaps = false);
 
 // Without `keyed`, the pool's slots are visited in their own order, as version 1 did.
 Stage& shuffle_stage(const StageSetup& setup, Stage& input, size_t pool_size, bool keyed = true);
@@ -112,11 +121,18 @@ Stage& pack_stage(const StageSetup& setup, Stage& input, const PackOptions& opti
 Stage& pack_whole_stage(const StageSetup& setup, Stage& input, const PackOptions& options);
 
 // Every `step`-th element from the `first` on, and at most `limit` of them: take, skip and shard.
-Stage& select_stage(const StageSetup& setup, Stage& input, uint64_t first, uint64_t step,
-                    uint64_t limit);
+Stage& slice_stage(const StageSetup& setup, Stage& input, uint64_t first, uint64_t step,
+                   uint64_t limit);
 
 // Keeps the elements whose origins, hashed with `seed` to a number from 0 to 1, lie in [low, high).
-Stage& split_stage(const StageSetup& setup, Stage& input, uint64_t seed, double low, double high);
+struct SplitOptions {
+  uint64_t seed;
+  double low;
+  double high;
+  // By path, what is hashed in place of a base name that several files have.
+  std::unordered_map<std::string, std::string> longer_names = {};
+};
+Stage& split_stage(const StageSetup& setup, Stage& input, SplitOptions options);
 
 // The weights of the draws up to, but without, the one numbered `until`.
 struct MixPhase {
@@ -135,8 +151,28 @@ Stage& mix_stage(const StageSetup& setup, const std::vector<Stage*>& inputs,
 
 Stage& concatenate_stage(const StageSetup& setup, const std::vector<Stage*>& inputs);
 
-// Gives dicts with `keys`, or tuples if that is null.
-Stage& zip_stage(const StageSetup& setup, const std::vector<Stage*>& inputs, Keys keys);
+struct ZipOptions {
+  Keys keys = nullptr;  // null for tuples
+  // Pairs of inputs whose elements must come from the same records.
+  std::vector<std::pair<size_t, size_t>> twins = {};
+};
+Stage& zip_stage(const StageSetup& setup, const std::vector<Stage*>& inputs, ZipOptions options);
+
+// What the `paired_stage`s of one zip share. One thread must drive them all, and save them only
+// when each has given as many elements as the others.
+struct Pairing {
+  Pairing() = default;
+  Pairing(const Pairing&) = delete;
+
+  struct Stream {
+    Stage* input;
+    std::deque<Item> waiting = {};
+    bool has_ended = false;
+  };
+  std::deque<Stream> streams;
+};
+// Leaves out the places where any stream of `pairing` has a gap.
+Stage& paired_stage(const StageSetup& setup, Stage& input, std::shared_ptr<Pairing> pairing);
 
 // Joins a batch of each input. They are the lanes from the one numbered `first` on. If they are
 // `divided` among ranks, the feed's state has the position of each lane by itself.
@@ -148,5 +184,32 @@ Stage& salt_stage(const StageSetup& setup, Stage& input);
 
 // Notes the progress of `input` as the gauge `number` of a probe.
 Stage& gauge_stage(const StageSetup& setup, Stage& input, size_t number);
+
+// Python gets each of these under its name. It binds those that take Python's own objects by hand.
+template <class Visit>
+void for_each_stage_factory(const Visit& visit) {
+  visit("batch_stage", batch_stage);
+  visit("bucket_stage", bucket_stage);
+  visit("concatenate_stage", concatenate_stage);
+  visit("filter_stage", filter_stage);
+  visit("flat_map_stage", flat_map_stage);
+  visit("gauge_stage", gauge_stage);
+  visit("lanes_stage", lanes_stage);
+  visit("map_stage", map_stage);
+  visit("mix_stage", mix_stage);
+  visit("pack_stage", pack_stage);
+  visit("pack_whole_stage", pack_whole_stage);
+  visit("paired_stage", paired_stage);
+  visit("queue_stage", queue_stage);
+  visit("read_stage", read_stage);
+  visit("rows_stage", rows_stage);
+  visit("salt_stage", salt_stage);
+  visit("shuffle_stage", shuffle_stage);
+  visit("skip_errors_stage", skip_errors_stage);
+  visit("slice_stage", slice_stage);
+  visit("split_stage", split_stage);
+  visit("unbatch_stage", unbatch_stage);
+  visit("zip_stage", zip_stage);
+}
 
 }  // namespace feedline

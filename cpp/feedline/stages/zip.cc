@@ -4,10 +4,24 @@
 namespace feedline {
 namespace {
 
+const Item& last_row_of(const Item& item) {
+  const auto* batch = item.get<PendingBatch>();
+  return batch != nullptr ? last_row_of(batch->rows.back()) : item;
+}
+
+void require_one_origin(const Item& one, const Item& twin) {
+  const Item& row = last_row_of(one);
+  if (row.record == last_row_of(twin).record) return;
+  throw Error(Code::kFailedPrecondition,
+              "zip_streams has the same stream twice, whose copies draw apart and so have kept "
+              "other elements. Zip first, and then filter",
+              row.place());
+}
+
 class ZipStage final : public Stage {
  public:
-  ZipStage(const StageSetup& setup, std::vector<Stage*> inputs, Keys keys)
-      : Stage(setup), inputs_(std::move(inputs)), keys_(std::move(keys)) {}
+  ZipStage(const StageSetup& setup, std::vector<Stage*> inputs, ZipOptions options)
+      : Stage(setup), inputs_(std::move(inputs)), options_(std::move(options)) {}
 
   State save() const override {
     State::List inputs;
@@ -25,23 +39,27 @@ class ZipStage final : public Stage {
 
  private:
   bool next(Item& item, Driver& driver) override {
-    Zipped zipped = {std::vector<Item>(inputs_.size()), keys_};
+    Zipped zipped = {std::vector<Item>(inputs_.size()), options_.keys};
     for (size_t i = 0; i < inputs_.size() && !ended_; ++i) {
       ended_ = !inputs_[i]->pull(zipped.parts[i], driver);
     }
-    if (!ended_) item = zipped_item(std::move(zipped), setup_.seed);
-    return !ended_;
+    if (ended_) return false;
+    for (const auto& [one, twin] : options_.twins) {
+      require_one_origin(zipped.parts[one], zipped.parts[twin]);
+    }
+    item = zipped_item(std::move(zipped), setup_.seed);
+    return true;
   }
 
   const std::vector<Stage*> inputs_;
-  const Keys keys_;
+  const ZipOptions options_;
   bool ended_ = false;
 };
 
 }  // namespace
 
-Stage& zip_stage(const StageSetup& setup, const std::vector<Stage*>& inputs, Keys keys) {
-  return setup.runtime.make<ZipStage>(setup, inputs, std::move(keys));
+Stage& zip_stage(const StageSetup& setup, const std::vector<Stage*>& inputs, ZipOptions options) {
+  return setup.runtime.make<ZipStage>(setup, inputs, std::move(options));
 }
 
 }  // namespace feedline

@@ -46,9 +46,9 @@ Value pruned(const Value& value, std::span<const Value* const> wanted) {
   return Dict{make_keys(std::move(names)), std::move(items)};
 }
 
-class PickStep final : public KeyStep {
+class SelectKeysStep final : public KeyStep {
  public:
-  explicit PickStep(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+  explicit SelectKeysStep(std::vector<std::string> paths) : paths_(std::move(paths)) {}
 
  private:
   Value change(Value element) const override {
@@ -109,8 +109,8 @@ class RenameStep final : public KeyStep {
 
 }  // namespace
 
-StepPtr pick_step(std::vector<std::string> paths) {
-  return std::make_unique<PickStep>(std::move(paths));
+StepPtr select_keys_step(std::vector<std::string> paths) {
+  return std::make_unique<SelectKeysStep>(std::move(paths));
 }
 
 StepPtr rename_step(std::vector<std::pair<std::string, std::string>> moves) {

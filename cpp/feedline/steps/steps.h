@@ -23,12 +23,18 @@ StepPtr parse_sequence_step(std::shared_ptr<const SequenceParser> parser);
 // Applies `op` to the fields of each element.
 StepPtr map_step(OpPtr op, Fields fields);
 
+// The same for each row of a batch. The rows draw apart, unless it `draws_once` for all.
+StepPtr map_rows_step(OpPtr op, Fields fields, bool draws_once);
+
+// Gives the steps that follow other draws.
+StepPtr salt_step(uint64_t salt);
+
 // Keeps the `index`-th of `count` equal shares of an assembled batch. With `draws_apart`, each
 // share goes on with random numbers of its own.
 StepPtr share_step(uint64_t index, uint64_t count, bool draws_apart);
 
 // Keeps only the values at these key paths, nested as they were.
-StepPtr pick_step(std::vector<std::string> paths);
+StepPtr select_keys_step(std::vector<std::string> paths);
 
 // Each pair has a new key, and the key path of the value that moves there.
 StepPtr rename_step(std::vector<std::pair<std::string, std::string>> moves);

@@ -1,15 +1,15 @@
 """From paths, globs and URLs to the files that they name."""
 
-import contextlib
 import copy
 import glob
 import itertools
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from feedline._base.log import log_warning
+from feedline._base.sharing import shared
 from feedline._base.text import printable, without_credentials
 from feedline._io import patterns
 from feedline._io.storage import Storage, StorageOptions
@@ -26,13 +26,27 @@ class Match(NamedTuple):
     name: str
     size: int
     markers: tuple["Match", ...] = ()  # next to it, which the same glob passed over
-    storage: Storage | None = None  # of a URL
+    storage: Storage | None = None  # of a URL or a relative path
+
+    @property
+    def is_url(self) -> bool:
+        return "://" in self.name
+
+    @property
+    def place(self) -> str:
+        """Its URL without credentials, or its path from the root."""
+        if self.is_url:
+            return without_credentials(self.name)
+        return os.path.join(self.storage.folder, self.name) if self.storage else self.name
+
+    @property
+    def base_name(self) -> str:
+        return os.path.basename(without_credentials(self.name))
 
     def current_size(self) -> int:
         """For a local file that is still there, its size now."""
-        with contextlib.suppress(OSError):
-            return os.stat(self.name).st_size
-        return self.size
+        status = None if self.is_url else _status(self.place)
+        return status.st_size if status else self.size
 
 
 def match_filenames_once(files: Files, *, storage_options: StorageOptions = None) -> list[str]:
@@ -48,7 +62,7 @@ def match_filenames_once(files: Files, *, storage_options: StorageOptions = None
     return sorted((match.name for match in matches), key=os.fsencode)
 
 
-def match_files(files: Files, options: StorageOptions | Storage = None) -> list[Match]:
+def match_files(files: Files, options: StorageOptions | Storage = None) -> tuple[Match, ...]:
     """The matches of each pattern in turn, so that a list of names keeps its order."""
     storage = options if isinstance(options, Storage) else Storage(options)
     several = isinstance(files, Iterable) and not isinstance(files, str | bytes)
@@ -57,11 +71,15 @@ def match_files(files: Files, options: StorageOptions | Storage = None) -> list[
         raise ValueError("files is empty")
     if isinstance(files, set | frozenset):  # its order differs between processes
         given.sort(key=os.fsencode)
-    return [
-        match
-        for pattern, found in match_as_written(given, storage)
-        for match in found or _match_expanded(pattern, storage)
-    ]
+
+    def matches() -> tuple[Match, ...]:
+        return tuple(
+            match
+            for pattern, found in match_as_written(given, storage)
+            for match in found or _match_expanded(pattern, storage)
+        )
+
+    return shared(matches, storage.folder, repr(storage.options), *given)
 
 
 def match_as_written(names: Iterable[str], storage: Storage) -> Iterator[tuple[str, list[Match]]]:
@@ -70,26 +88,31 @@ def match_as_written(names: Iterable[str], storage: Storage) -> Iterator[tuple[s
     while some := list(itertools.islice(rest, _NAMES_AT_ONCE)):
         remote = _match_urls([name for name in some if "://" in name], storage)
         for name in some:
-            found = remote[name] if name in remote else _match_path(name)
+            found = remote[name] if name in remote else _match_path(name, storage)
             matches = _without_markers(name, found)
             _warn_of_missing_shards(name, matches)
             yield name, matches
 
 
-def storage_of(matches: Iterable[Match]) -> Storage | None:
-    """What the core needs to open these files; None if all are local."""
-    by_url = {match.name: match.storage for match in matches if "://" in match.name}
-    if not by_url:
-        return None
-    first = next(iter(by_url.values())) or Storage()  # version 0.1 pickled none
-    if others := {url: one for url, one in by_url.items() if one and one is not first}:
+def storage_of(*lists: Iterable[Match]) -> Storage | None:
+    """What the core needs to open these files; None if all have paths from the root."""
+    by_name = {match.name: match.storage for some in lists for match in some if match.storage}
+    first = next(iter(by_name.values()), None)
+    if first and (others := {name: one for name, one in by_name.items() if one is not first}):
         first = copy.copy(first)
         first.others = others
     return first
 
 
+def below_common_folder(matches: Sequence[Match]) -> list[str]:
+    """What tells these files apart, wherever that folder is moved."""
+    places = [one.place if one.is_url else os.path.normpath(one.place) for one in matches]
+    start = os.path.commonprefix(places).rfind("/") + 1  # noqa: RUF071
+    return [place[start:] for place in places]
+
+
 def with_markers(matches: Iterable[Match]) -> list[Match]:
-    """What version 0.1 matched in their place, which took a marker such as `_SUCCESS` for data."""
+    """What a run of version 1 has in their place, which took a marker like `_SUCCESS` for data."""
     return [
         one
         for match in matches
@@ -108,6 +131,11 @@ def path_name(argument: str, path: Any) -> str:
     if not isinstance(path, str | bytes | os.PathLike):
         raise TypeError(f"{argument} must be a path or a URL, got {type(path).__name__}")
     return os.fsdecode(path)
+
+
+def fixed_folder(argument: str, path: Any) -> str | None:
+    """An optional folder, which a later `chdir` does not move."""
+    return None if path is None else os.path.abspath(os.path.expanduser(path_name(argument, path)))
 
 
 def _match_expanded(pattern: str, storage: Storage) -> list[Match]:
@@ -138,8 +166,10 @@ def _match_urls(urls: list[str], storage: Storage) -> dict[str, list[Match]]:
     }
 
 
-def _match_path(pattern: str) -> list[Match]:
-    return _match_local(pattern) or _match_local(os.path.expanduser(pattern))
+def _match_path(pattern: str, storage: Storage) -> list[Match]:
+    found = _match_local(pattern) or _match_local(os.path.expanduser(pattern))
+    is_relative = found and not os.path.isabs(found[0][0])
+    return [Match(name, size, (), storage if is_relative else None) for name, size in found]
 
 
 def _warn_of_missing_shards(pattern: str, matches: list[Match]) -> None:
@@ -172,16 +202,16 @@ def _by_name(match: Match) -> bytes:
     return os.fsencode(match.name)
 
 
-def _match_local(pattern: str) -> list[Match]:
+def _match_local(pattern: str) -> list[tuple[str, int]]:
     if status := _status(pattern):  # a named pipe will do too
-        return [] if stat.S_ISDIR(status.st_mode) else [Match(pattern, status.st_size)]
+        return [] if stat.S_ISDIR(status.st_mode) else [(pattern, status.st_size)]
     # Nor is the name of an existing folder above it taken for a glob.
     folder = os.path.dirname(pattern)
     while folder != os.path.dirname(folder) and not os.path.isdir(folder):
         folder = os.path.dirname(folder)
     names = glob.glob(glob.escape(folder) + pattern[len(folder) :], recursive=True)
     return [
-        Match(name, status.st_size)
+        (name, status.st_size)
         for name in sorted(set(names), key=os.fsencode)
         if (status := _status(name)) and stat.S_ISREG(status.st_mode)
     ]

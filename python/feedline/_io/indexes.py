@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from feedline import _native
 from feedline._base.digest import hex_digest
-from feedline._base.text import without_credentials
+from feedline._base.sharing import shared
 from feedline._io.files import Match, storage_of
 from feedline._io.storage import Storage
 
@@ -35,9 +35,9 @@ def cached_indexes(
     storage = storage_of(files)
 
     def cached(file: Match) -> _native.ExtentIndex:
-        return index(file.name, os.path.join(folder, _cache_name(file.name) + suffix), storage)
+        return index(file.name, os.path.join(folder, _cache_name(file) + suffix), storage)
 
-    return index_each(cached, files)
+    return shared(lambda: index_each(cached, files), id(files), folder, suffix)
 
 
 def index_each(index: Callable[[T], Result], files: Sequence[T]) -> list[Result]:
@@ -51,8 +51,8 @@ def index_each(index: Callable[[T], Result], files: Sequence[T]) -> list[Result]
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _cache_name(name: str) -> str:
-    identity = without_credentials(name) if "://" in name else os.path.realpath(name)
+def _cache_name(file: Match) -> str:
+    identity = file.place if file.is_url else os.path.realpath(file.place)
     return hex_digest(os.fsencode(identity), 32)
 
 

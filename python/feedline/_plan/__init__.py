@@ -1,1 +1,1 @@
-"""A stream as a tree of nodes, and the passes that rewrite it."""
+"""A stream as data: its tree of stages, and how that becomes the stages of the core."""

@@ -1,30 +1,22 @@
-"""Collects what the stages of one feed need, while its nodes build them."""
+"""Makes the core's stages for a physical tree, and collects what their feed needs."""
 
-import contextlib
-import enum
 import io
 import pickle
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._plan.traits import Traits
+from feedline._plan.rules import Rules
+from feedline._plan.site import Site
+from feedline._plan.stage import Built, Role
+
+if TYPE_CHECKING:
+    from feedline._plan.callables import Caller
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-_SOURCES_IN_A_LANE = 2**16
-
-
-class Role(enum.Enum):
-    """What a row of the statistics measures."""
-
-    STAGE = enum.auto()  # orders elements, or works on them as they pass
-    READER = enum.auto()  # reads files on the workers, outside any job
-    SUPPLIER = enum.auto()  # waits for elements from outside
-    STEP = enum.auto()  # work that is put off, and done on the workers
-    HIDDEN = enum.auto()  # nothing that users know of
+Seeds = list[int | None]  # one for each stage that lacks a seed; None until it has been drawn
 
 
 class MeterLabel(NamedTuple):
@@ -36,43 +28,73 @@ class MeterLabel(NamedTuple):
     twin_of: int | None = None  # the row of another lane that it is added to
 
 
-class Processes(Protocol):
-    def task(
-        self, use: _native.TaskUse, functions: Sequence[Callable[..., Any]], salt: int
-    ) -> _native.RemoteTask:
-        """Has the worker processes learn `functions`. `salt` sets their global seeds apart."""
-
-
 class Builder:
+    """For one feed.
+
+    Attributes:
+        python: Where the user's code runs.
+        labels: One for each of the runtime's meters.
+        functions: What the core refers to weakly.
+    """
+
     def __init__(
-        self,
-        runtime: _native.Runtime,
-        saved_seeds: Sequence[int | None],
-        processes: Processes | None,
+        self, runtime: _native.Runtime, rules: Rules, seeds: Seeds, python: "Caller"
     ) -> None:
         self.runtime = runtime
-        self.processes = processes  # None if Python code runs on the threads
-        self.labels: list[MeterLabel] = []  # one for each of the runtime's meters
+        self.rules = rules
+        self.seeds = seeds
+        self.python = python
+        self.labels: list[MeterLabel] = []
         self.functions: list[Callable[..., Any]] = []
-        self.drawn_seeds: list[int] = []
-        self._saved_seeds = iter(saved_seeds)
         self._work_ids: dict[bytes | int, int] = {}
-        self._tolerant = False
-        self._draws_seeds = True
+
+    def build(self, site: Site) -> Built:
+        """Builds the inputs, then the site's own stage, and then what the passes added to it."""
+        first_meter = len(self.labels)
+        if site.first_source is not None:
+            self.runtime.number_sources_from(site.first_source)
+        stage, seed = site.stage.build(site, self, *list(map(self.build, site.inputs)))
+        if site.gauge is not None:
+            stage = _native.gauge_stage(self._set_up_hidden(), stage, site.gauge)
+        for salt in site.element_salts:
+            stage = self.salted(stage, salt)
+        for salt in site.seed_salts:
+            seed = _native.derive_seed(seed, salt)
+        stage = self.with_steps(stage, self.added_steps(site))
+        if site.pairing is not None:
+            stage = _native.paired_stage(self._set_up_hidden(), stage, site.pairing)
+        site.meters = range(first_meter, len(self.labels))
+        return Built(stage, seed)
+
+    def salted(self, stage: _native.Stage, salt: int) -> _native.Stage:
+        return _native.salt_stage(self._set_up_hidden(salt), stage)
+
+    def added_steps(self, site: Site) -> list[_native.Step]:
+        return [] if site.later_salt is None else [_native.salt_step(site.later_salt)]
+
+    def set_up(self, site: Site, seed: int = 0) -> _native.StageSetup:
+        """What the site's stage is made with. It adds the site's row to the statistics."""
+        upstream, endless = site.upstream, None
+        if upstream.endless:
+            endless = _native.EndlessInput(upstream.repeating_sources, upstream.pooled)
+        meter = self.meter(site)
+        return _native.StageSetup(
+            self.runtime, meter, seed, site.is_tolerant, endless, site.shares_thread
+        )
+
+    def meter(self, site: Site) -> _native.Meter:
+        label = MeterLabel(site.stage.display_name(), site.stage.role, site.upstream.batched)
+        return self.add_meter(label)
 
     def add_meter(self, label: MeterLabel) -> _native.Meter:
         self.labels.append(label)
         return self.runtime.add_meter()
 
-    def set_up(self, meter: _native.Meter, upstream: Traits, seed: int = 0) -> _native.StageSetup:
-        endless = None
-        if upstream.endless:
-            endless = _native.EndlessInput(upstream.repeating_sources, upstream.pooled)
-        return _native.StageSetup(self.runtime, meter, seed, self._tolerant, endless)
-
-    def set_up_hidden(self, seed: int = 0) -> _native.StageSetup:
-        """For a stage that has no row in the statistics."""
-        return self.set_up(self.add_meter(MeterLabel("", Role.HIDDEN, False)), Traits(), seed)
+    def add_to_rows(self, first: range, own: range) -> None:
+        """Counts the meters `own` in the rows of `first`, if they stand for the same stages."""
+        kinds = [[self.labels[i].name.partition("(")[0] for i in rows] for rows in (first, own)]
+        for twin, index in zip(first, own, strict=True) if kinds[0] == kinds[1] else ():
+            self.labels[index] = self.labels[index]._replace(twin_of=twin)
 
     def described(
         self, step: _native.Step, meters: Sequence[_native.Meter], work: Any
@@ -83,43 +105,25 @@ class Builder:
 
     def with_steps(self, stage: _native.Stage, steps: Sequence[_native.Step]) -> _native.Stage:
         for step in steps:
-            stage = _native.map_stage(self.set_up_hidden(), stage, step)
+            stage = _native.map_stage(self._set_up_hidden(), stage, step)
         return stage
 
-    @contextlib.contextmanager
-    def in_divided_lane(self, lane: int) -> Iterator[None]:
-        """The stages built inside it are the same whichever rank runs the lane."""
-        self.runtime.number_sources_from(lane * _SOURCES_IN_A_LANE)
-        self._draws_seeds = False
-        yield
-        self._draws_seeds = True
-
-    def add_to_rows(self, first: range, own: range) -> None:
-        """Counts the meters `own` in the rows of `first`, if they stand for the same stages."""
-        kinds = [[self.labels[i].name.partition("(")[0] for i in rows] for rows in (first, own)]
-        for twin, index in zip(first, own, strict=True) if kinds[0] == kinds[1] else ():
-            self.labels[index] = self.labels[index]._replace(twin_of=twin)
-
-    @contextlib.contextmanager
-    def tolerating_errors(self) -> Iterator[None]:
-        """The stages built inside it hand failures on, to a `skip_errors`."""
-        outer, self._tolerant = self._tolerant, True
-        yield
-        self._tolerant = outer
-
-    def seed(self, given: int | None) -> int:
-        """`given`, or else the next seed of the saved state, or else a new one."""
-        if given is None and not self._draws_seeds:
-            return 0
-        if given is None:
-            given = check.seed_or_random(next(self._saved_seeds, None))
-            self.drawn_seeds.append(given)
-        return given
+    def seed(self, site: Site, given: int | None) -> int:
+        """`given`, or else the site's seed in the saved state, or else a new one."""
+        if site.seed_slot is None:
+            return given or 0
+        seed = self.seeds[site.seed_slot] = check.seed_or_random(self.seeds[site.seed_slot])
+        return seed
 
     def keep(self, function: _Function) -> _Function:
-        """Keeps a function alive for the core, which refers to it weakly."""
+        """Keeps a function alive for the core."""
         self.functions.append(function)
         return function
+
+    def _set_up_hidden(self, seed: int = 0) -> _native.StageSetup:
+        """For a stage that has no row in the statistics."""
+        meter = self.add_meter(MeterLabel("", Role.HIDDEN, False))
+        return _native.StageSetup(self.runtime, meter, seed, False, None, False)
 
     def _work_id(self, description: Any) -> int:
         """A number that steps share if their descriptions, which may hold arrays, are equal."""

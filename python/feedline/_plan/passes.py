@@ -1,105 +1,124 @@
-"""Rewrites of the tree, between the recipe that the user wrote and the stages that run.
+"""From a recipe to its physical tree."""
 
-Saved states and `len` know nothing of them: they go by the tree as it was written.
-"""
+from collections.abc import Sequence
 
-import dataclasses
-
-from feedline import _native
-from feedline._plan.batch_nodes import Batch, Bucket, SplitBatches
-from feedline._plan.join_nodes import Concatenate, Lanes, Mix, Zip
+from feedline._plan import pairing, salting, tree
 from feedline._plan.node import Node
-from feedline._plan.order_nodes import Salted, Select, Shuffle
-from feedline._plan.source_nodes import Reading, Source
-from feedline._plan.step_nodes import MixUp, StepNode
-from feedline._plan.value_nodes import SkipErrors
+from feedline._plan.normal_form import normal_form
+from feedline._plan.rules import Rules
+from feedline._plan.site import Share, Site
+from feedline._plan.stages.batches import Batch, Bucket, SplitBatches
+from feedline._plan.stages.filters import SkipErrors
+from feedline._plan.stages.joins import Lanes, Zip
+from feedline._plan.stages.mix import Mix
+from feedline._plan.stages.order import Shard, Shuffle, Slice
+from feedline._plan.stages.reading import Reading
+from feedline._plan.stages.steps import MixUp, Steps
+
+_MOST_DEPTH = 250
+_SOURCES_IN_A_LANE = 2**16
 
 
-def prepare(node: Node) -> Node:
-    """All the passes."""
-    for rewrite in (
-        cut_batches_early,
-        put_off_past_buckets,
-        join_epochs_of_names,
-        salt_lanes,
-        salt_branches,
-    ):
-        node = rewrite(node)
-    return node
+def require_sane_depth(node: Node) -> None:
+    if node.depth > _MOST_DEPTH:
+        raise ValueError(
+            f"a stream may have {_MOST_DEPTH} stages in a row, and this one has {node.depth}. "
+            "Give all the functions to one map, or all the streams to one mix"
+        )
 
 
-def cut_batches_early(node: Node) -> Node:
+def lower(node: Node, rules: Rules, gauged: Sequence[int] = ()) -> tuple[Site, int]:
+    """Gives the tree, and how many seeds it draws. `gauged` are places in `node.walk()`."""
+    require_sane_depth(node)
+    root = Site.of(node)
+    sites = list(root.walk())
+    for number, place in enumerate(gauged):
+        sites[place].gauge = number
+    unseeded = [site for site in sites if site.stage.draws_seed(site.node.traits)]
+    for slot, site in enumerate(unseeded):
+        site.seed_slot = slot
+    for rewrite in rules.passes:
+        rewrite(root)
+    return root, len(unseeded)
+
+
+def cut_batches_early(root: Site) -> None:
     """Moves `split_batches` into the batch or the lanes, so other ranks' rows cost nothing."""
-    node = node.with_inputs(cut_batches_early)
-    if isinstance(node, SplitBatches):
-        return _with_share(node.inputs[0], (node.index, node.count)) or node
-    return node
+    for split in tree.descend(root):
+        if not isinstance(split.stage, SplitBatches):
+            continue
+        site = split.inputs[0]
+        while isinstance(site.stage, Slice | Shuffle | MixUp):
+            site = site.inputs[0]
+        if isinstance(site.stage, Lanes):
+            for number, lane in enumerate(site.inputs):  # as on any other number of ranks
+                lane.first_source = number * _SOURCES_IN_A_LANE
+        elif not isinstance(site.stage, Batch) or site.stage.dynamic_pad:
+            return  # with padding, every rank must pad to the longest row of all
+        site.share = Share(split.stage.index, split.stage.count)
+        return split.give_way()
 
 
-def _with_share(node: Node, share: tuple[int, int]) -> Node | None:
-    if isinstance(node, Batch):  # with padding, every rank must pad to the longest row of all
-        return None if node.dynamic_pad else dataclasses.replace(node, share=share)
-    if isinstance(node, Lanes):
-        index, each = share[0], len(node.inputs) // share[1]
-        return dataclasses.replace(node, own=range(index * each, (index + 1) * each))
-    if isinstance(node, Select | Shuffle | MixUp) and (cut := _with_share(node.inputs[0], share)):
-        return dataclasses.replace(node, inputs=(cut,))
-    return None
+def tell_inputs(root: Site) -> None:
+    """Tells each site what follows it."""
+    for site in tree.descend(root):
+        for one in site.inputs:
+            one.is_tolerant = site.is_tolerant or isinstance(site.stage, SkipErrors)
+            one.gives_names = site.gives_names or isinstance(site.stage, Reading)
+            # Otherwise there would be a thread for each stream. A live one may wait for good.
+            is_one_of_many = site.shares_thread or len(site.node.inputs) > 1
+            one.shares_thread = is_one_of_many and not one.node.traits.live
 
 
-def put_off_past_buckets(node: Node) -> Node:
+def count_shards(root: Site) -> None:
+    """Tells each source how many shards will take its rows in turn."""
+    for site in tree.descend(root):
+        keeps_turns = site.node.traits.has_origins and not isinstance(site.stage, _REORDERING)
+        for one in site.inputs if keeps_turns else ():
+            one.shards = site.shards * (site.stage.count if isinstance(site.stage, Shard) else 1)
+
+
+_REORDERING = Shuffle | Mix | Zip
+
+
+def put_off_past_buckets(root: Site) -> None:
     """Lets the last maps ahead of a bucket wait for the batch, if they leave its key alone.
 
     Not ahead of a `skip_errors`, where a failure would cost a batch in place of an element.
     """
-    if isinstance(node, SkipErrors):
-        return node
-    while isinstance(node, Bucket) and isinstance(last := node.inputs[0], StepNode):
-        if any(_overlap(key, node.key) for key in last.keys_touched()):
-            break
-        node = dataclasses.replace(node, inputs=last.inputs, late=(last, *node.late))
-    return node.with_inputs(put_off_past_buckets)
+    for site in tree.descend(root):
+        while isinstance(site.stage, Bucket) and not site.is_tolerant:
+            (last,) = site.inputs
+            if not isinstance(last.stage, Steps) or _touches(last.stage, site.stage.key):
+                break
+            site.late.insert(0, last)
+            site.inputs = last.inputs
 
 
-def _overlap(a: str, b: str) -> bool:
-    short, long = sorted((a, b), key=len)
-    return not short or f"{long}/".startswith(f"{short}/")
+def _touches(steps: Steps, key: str) -> bool:
+    pairs = (sorted((key, one), key=len) for one in steps.keys_touched())
+    return any(not short or f"{long}/".startswith(f"{short}/") for short, long in pairs)
 
 
-def join_epochs_of_names(node: Node, are_names: bool = False) -> Node:
-    """Gives a `mix` of file names one sequence of epochs, which `read` takes one by one."""
-    if are_names and isinstance(node, Mix):
-        node = dataclasses.replace(node, joins_epochs=True)
-    return node.with_inputs(
-        lambda one: join_epochs_of_names(one, are_names or isinstance(node, Reading))
-    )
+def drop_other_lanes(root: Site) -> None:
+    for site in tree.descend(root):
+        if isinstance(site.stage, Lanes):
+            site.inputs = [site.inputs[lane] for lane in site.stage.own(site.share)]
 
 
-def salt_lanes(node: Node) -> Node:
-    """Makes the pools, mixes and elements of each lane draw apart."""
-    node = node.with_inputs(salt_lanes)
-    if not isinstance(node, Lanes):
-        return node
-    lanes = (_salted(one, _native.derive_seed(1, i)) for i, one in enumerate(node.inputs))
-    return dataclasses.replace(node, inputs=tuple(lanes))
-
-
-def _salted(node: Node, salt: int) -> Node:
-    """All that lies ahead of a shard must be alike in all lanes, or their shards would overlap."""
-    if isinstance(node, Source) or (isinstance(node, Select) and node.step > 1):
-        return Salted((node,), salt, salts_seed=True)
-    if isinstance(node, Mix):
-        node = dataclasses.replace(node, salt=_native.derive_seed(node.salt, salt))
-    return node.with_inputs(lambda one: _salted(one, salt))
-
-
-def salt_branches(node: Node, salt: int = 0) -> Node:
-    """Makes the sources in each branch draw apart, even where their seeds are equal."""
-    if isinstance(node, Source):
-        return Salted((node,), salt) if salt else node
-    if not isinstance(node, Mix | Concatenate | Zip):
-        return node.with_inputs(lambda one: salt_branches(one, salt))
-    branches = (
-        salt_branches(one, _native.derive_seed(salt, i)) for i, one in enumerate(node.inputs)
-    )
-    return dataclasses.replace(node, inputs=tuple(branches))
+TODAY = Rules(
+    version=3,
+    normal_form=normal_form,
+    passes=(
+        cut_batches_early,
+        tell_inputs,
+        count_shards,
+        pairing.pair_zips,
+        salting.salt_lanes,
+        salting.salt_branches,
+        salting.salt_shards,
+        salting.share_draws_in_zips,
+        put_off_past_buckets,
+        drop_other_lanes,
+    ),
+)

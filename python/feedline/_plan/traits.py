@@ -29,6 +29,7 @@ class Traits:
         seeded: Whether a shuffle's draws are fixed. In a `mix`, one seed is enough for that.
         all_seeded: Whether every source has a seed, so that the draws of a random map are fixed.
         same_values: Whether each element has the same value at every start.
+        draws: Whether a random op or map lies upstream.
         repeatable: Whether the order is the same at every start.
         reshuffled: Whether the order is another in each epoch.
         has_origins: Whether each element comes from one record or row, which it is known by.
@@ -40,7 +41,6 @@ class Traits:
         split: Whether `split_batches` lies upstream.
         paired: Whether the rows of each batch belong together in pairs.
         laned: Whether `lanes` lie upstream.
-        own_state: Whether those are divided among the ranks, so that each has a state of its own.
     """
 
     length: int | None = None
@@ -51,6 +51,7 @@ class Traits:
     seeded: bool = False
     all_seeded: bool = _mixed_by(all, False)
     same_values: bool = _mixed_by(all, True)
+    draws: bool = _mixed_by(any, False)
     repeatable: bool = _mixed_by(all, True)
     reshuffled: bool = _mixed_by(any, False)
     has_origins: bool = _mixed_by(all, False)
@@ -62,7 +63,6 @@ class Traits:
     split: bool = False
     paired: bool = _mixed_by(any, False)
     laned: bool = _mixed_by(any, False)
-    own_state: bool = False
 
     @staticmethod
     def mixed(branches: Sequence["Traits"]) -> "Traits":
@@ -84,14 +84,16 @@ class Traits:
         """After such a stage that also makes new elements out of the old."""
         return self.by_values().but(file_names=None, batched=False, full_batches=None, paired=False)
 
-    def varying(self) -> "Traits":
+    def differs_by_epoch(self) -> "Traits":
         """After a stage that makes one epoch's elements differ from the next one's."""
         return self.but(period=None, repeating_sources=0)
 
     def joined(self) -> "Traits":
         """After a stage that makes one element of several."""
-        return self.varying().but(has_origins=False)
+        return self.differs_by_epoch().but(has_origins=False)
 
     def randomised(self) -> "Traits":
         """After a map that draws."""
-        return self.varying().but(same_values=self.same_values and self.all_seeded)
+        return self.differs_by_epoch().but(
+            draws=True, same_values=self.same_values and self.all_seeded
+        )

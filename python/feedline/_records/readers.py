@@ -69,6 +69,14 @@ class Reader:
         with self._lock:
             self._cursor, self._records_read, self._files_read = None, 0, 0
 
+    def _identity(self) -> str:
+        """Stands for it in saved states, with the arguments that decide which records there are."""
+        return repr(self)
+
+    def _format_in_step(self) -> _native.RecordFormat:
+        """Where a zip pairs the records by their places."""
+        return self._format
+
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self._arguments.items())
         return f"{type(self).__name__}({arguments})"
@@ -95,6 +103,9 @@ class TFRecordReader(Reader):
         super().__init__(
             _native.tfrecord_format(kind, limit), compression=compression, max_record_bytes=limit
         )
+
+    def _identity(self) -> str:
+        return "TFRecordReader"
 
 
 class WholeFileReader(Reader):
@@ -146,8 +157,7 @@ class FixedLengthRecordReader(Reader):
 
 def _storage_of(names: Queue | Feed) -> object:
     """A producer's names come with its `storage_options`. Those in a queue have none."""
-    node = getattr(names, "_node", None)
-    return None if node is None else node.storage_of_names
+    return getattr(names, "_storage_of_names", None)
 
 
 def _next_name(names: Queue | Feed) -> bytes:

@@ -7,10 +7,15 @@ import weakref
 from typing import Any
 
 from feedline import _native
+from feedline._io.storage import Storage
 from feedline._plan.node import Node
-from feedline._run import launch, state
+from feedline._plan.rules import Rules
+from feedline._plan.stages.reading import storage_of_names
+from feedline._run import launch
 from feedline._run.processes import WorkerPool
 from feedline._run.stats import FeedStats, gather_stats
+from feedline._state import saving
+from feedline._state.fingerprint import Fingerprint
 
 _live_feeds: "weakref.WeakValueDictionary[int, Feed]" = weakref.WeakValueDictionary()
 
@@ -28,37 +33,38 @@ class Feed(_native.Feed):
         options: launch.Options,
         saved: dict[str, Any] | None,
         strict: bool,
-        rules: int,
+        rules: Rules,
         workers: WorkerPool | None,
     ) -> None:
-        if not (options.num_processes and any(one.runs_python() for one in node.walk())):
-            workers = None
-        elif workers is None:
-            workers = WorkerPool()  # which the stages alone keep alive, so that it ends with them
-        build = functools.partial(launch.build, options=options, workers=workers)
-        seeds: list[int | None] = []
-        position = None
-        if saved is not None:
-            from feedline._run.resuming import resume
+        launcher = launch.Launcher.of(node, options, workers)
+        if saved is None:
+            run = launch.Run(rules.normal_form(node), rules)
+        else:
+            from feedline._state.resuming import resume
 
-            node, seeds, rules, position = resume(saved, node, strict, build)
-        self._node, self._rules = node, rules
-        builder, last = build(self._node, seeds, rules=self._rules)
+            run = resume(saved, node, strict, launcher)
+        builder, last = launcher.build(run)
+        self._run = run._replace(seeds=builder.seeds)
         self._options = options
         self._labels = builder.labels
-        self._seeds = builder.drawn_seeds
         self._functions = builder.functions
         self._started = time.perf_counter()
-        super().__init__(builder.runtime, last, position)
+        super().__init__(builder.runtime, last, run.position)
         _live_feeds[id(self)] = self
+        self._data = Fingerprint(run.node)  # while the threads get going
 
     @functools.cached_property
-    def _identity(self) -> dict[str, Any]:
-        return state.identify(self._node)
+    def _identity(self) -> saving.Body:
+        return saving.identity(self._run, self._data)
+
+    @functools.cached_property
+    def _storage_of_names(self) -> Storage | None:
+        """For a reader that takes its names from this feed."""
+        return storage_of_names(self._run.node)
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last element delivered, as JSON for `Stream.start(state=)`."""
-        return state.save(self._identity, self._seeds, self._rules, self._position())
+        return saving.sealed({**self._identity, "position": self._position()})
 
     def stats(self) -> FeedStats:
         """What each step has done, and what holds the feed back. It prints as a table."""

@@ -1,19 +1,31 @@
 """From a plan to the stages that run it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._plan import legacy, passes
 from feedline._plan.builder import Builder
+from feedline._plan.callables import InProcesses, OnThreads
+from feedline._plan.changes import Progress
 from feedline._plan.node import Node
+from feedline._plan.passes import lower
+from feedline._plan.rules import Rules
 from feedline._run import resources
 from feedline._run.processes import LINES_FOR_A_PROCESS, WorkerPool
 
 _DEFAULT_PREFETCH = 2
 _MAX_THREADS = 4096
 _MAX_PROCESSES = 1024
+
+
+class Run(NamedTuple):
+    """All that the output of a feed follows from."""
+
+    node: Node  # in the normal form of `rules`
+    rules: Rules
+    seeds: Sequence[int | None] = ()  # that were drawn
+    position: dict[str, Any] | None = None
 
 
 class Options(NamedTuple):
@@ -24,7 +36,10 @@ class Options(NamedTuple):
 
     @staticmethod
     def checked(
-        num_threads: int | None, prefetch: int | None, memory_limit: int | None, num_processes: int
+        num_threads: int | None = None,
+        prefetch: int | None = None,
+        memory_limit: int | None = None,
+        num_processes: int = 0,
     ) -> "Options":
         return Options(
             check.optional_integer("num_threads", num_threads, 1, _MAX_THREADS)
@@ -35,28 +50,56 @@ class Options(NamedTuple):
         )
 
 
-def build(
-    node: Node,
-    seeds: Sequence[int | None],
-    *,
-    rules: int,
-    options: Options,
-    workers: WorkerPool | None,
-    probe: _native.Probe | None = None,
-) -> tuple[Builder, _native.Stage]:
-    """Builds the stages, and gives the last. Any `workers` are then ready for them."""
-    # A thread that waits for a process does nothing else.
-    waiting_threads = LINES_FOR_A_PROCESS * options.num_processes if workers else 0
-    runtime = _native.Runtime(
-        options.num_threads + waiting_threads,
-        options.prefetch,
-        options.memory_limit or resources.default_memory_limit(),
-        None if options.memory_limit else resources.usable_memory(),
-        workers is not None,
-        probe,
-    )
-    builder = Builder(runtime, seeds, workers)
-    last = (legacy if rules == 1 else passes).prepare(node).build(builder).stage
-    if workers is not None:
-        workers.get_ready(options.num_processes)
-    return builder, last
+class Launcher(NamedTuple):
+    """Builds the stages of a feed, and of the probes that go before it."""
+
+    options: Options
+    workers: WorkerPool | None
+
+    @staticmethod
+    def of(node: Node, options: Options, lent: WorkerPool | None) -> "Launcher":
+        if not (options.num_processes and any(stage.runs_python() for stage in node.stages())):
+            return Launcher(options, None)
+        # The stages alone keep a new pool alive, so that it ends with them.
+        return Launcher(options, lent or WorkerPool())
+
+    def build(
+        self, run: Run, probe: _native.Probe | None = None, gauged: Sequence[int] = ()
+    ) -> tuple[Builder, _native.Stage]:
+        """Gives the last stage. Any workers are then ready for it."""
+        options, workers = self
+        # A thread that waits for a process does nothing else.
+        waiting_threads = LINES_FOR_A_PROCESS * options.num_processes if workers else 0
+        runtime = _native.Runtime(
+            options.num_threads + waiting_threads,
+            options.prefetch,
+            options.memory_limit or resources.default_memory_limit(),
+            None if options.memory_limit else resources.usable_memory(),
+            workers is not None,
+            probe,
+        )
+        root, seed_count = lower(run.node, run.rules, gauged)
+        seeds = [*run.seeds, *[None] * seed_count][:seed_count]
+        python = InProcesses(workers.task) if workers else OnThreads()
+        builder = Builder(runtime, run.rules, seeds, python)
+        last = builder.build(root).stage
+        if workers is not None:
+            workers.get_ready(options.num_processes)
+        return builder, last
+
+    def probe(self, run: Run, gauged: Sequence[int] = ()) -> tuple[Any, list[Progress]]:
+        """Replays `run` to its position, and gives no element.
+
+        Returns:
+            That position with nothing left to replay at its end, and the progress of each of the
+            `gauged`, which are places in `run.node.walk()`.
+        """
+        probe = _native.Probe()
+        builder, last = self.build(run, probe, gauged)
+        feed = _native.Feed(builder.runtime, last, run.position)
+        try:
+            next(feed, None)
+        finally:
+            feed._close()
+        readings = [Progress(*one) for one in probe.readings()]
+        return feed._position(), readings + [Progress()] * (len(gauged) - len(readings))

@@ -8,11 +8,10 @@ does the rest: it passes the elements, notices a death, and kills the processes 
 import json
 import os
 import sys
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from feedline import _native
-from feedline._plan.callables import Function, name_of
+from feedline._plan.callables import Call, Function, name_of
 
 LINES_FOR_A_PROCESS = 2  # one request is worked on while the next is made
 
@@ -60,9 +59,9 @@ class WorkerPool:
     def is_sound(self) -> bool:
         return self._native.is_sound()
 
-    def task(
-        self, use: _native.TaskUse, functions: Sequence[Function], salt: int
-    ) -> _native.RemoteTask:
+    def task(self, use: _native.TaskUse, call: Call) -> _native.RemoteTask:
+        """Has the processes learn the functions of `call`."""
+        functions, _, salt = call
         number = self._numbers.setdefault((use, salt, *map(id, functions)), len(self._tasks))
         if number == len(self._tasks):
             self._tasks.append(Task(use.name, tuple(functions), salt))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedline._base.text import printable
-from feedline._plan.builder import MeterLabel, Role
+from feedline._plan.builder import MeterLabel
+from feedline._plan.stage import Role
 
 _NANOSECOND = 1e-9
 _LONGEST_NAME = 48
@@ -25,6 +26,7 @@ class StepStats:
     held_gil: bool = False
     fused: bool = False  # with the op above, whose time includes this one's
     in_processes: bool = False  # its time is then that of the worker processes
+    as_tickets: int = 0  # of its elements, which the ordering thread handed on untouched
 
     def _remarks(self) -> str:
         share = "" if self.row_by_row >= self.elements else f"{self.row_by_row:,} "
@@ -144,6 +146,7 @@ def _step_stats(
                 row_by_row=0 if label.takes_batches or label.in_processes else meter["row_by_row"],
                 held_gil=not label.in_processes and (is_callable or meter["gil_uses"] > 0),
                 in_processes=label.in_processes,
+                as_tickets=meter["as_tickets"],
                 fused=label.joined and not is_callable and meter["worked_on"] > 0,
             )
         )

@@ -24,8 +24,8 @@ def main(parent: int, program: int, lines: list[tuple[int, int]]) -> None:
         os.set_inheritable(descriptor, False)
     find_task = _Program(program).find_task
     gc.freeze()  # what is loaded stays, so the collector need not walk it again
-    # Loading leaves the heap full of holes, which slows a tokenizer by a fifth. malloc gives
-    # another thread a heap of its own.
+    # Loading leaves the heap full of holes, which slows a tokenizer by a fifth. So the work is done
+    # on another thread, which gets a fresh malloc arena.
     ThreadPoolExecutor(1).submit(_native.serve_feeds, lines, find_task).result()
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from feedline import _native
@@ -120,10 +120,7 @@ class TableRows(RowSet[Any]):
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        super().__init__([file for column in self._columns() for file in column._files])
-
-    def _columns(self) -> Sequence[RowSet[Any]]:
-        return [column for column in self._table.columns if isinstance(column, RowSet)]
+        super().__init__(table.files())
 
     def _open(self) -> _native.RowSet:
         return self._table.to_native()
@@ -132,7 +129,8 @@ class TableRows(RowSet[Any]):
         return self._table.to_native(key, left_out)
 
     def _identity(self) -> str:
-        return " of ".join([super()._identity(), *(one._identity() for one in self._columns())])
+        columns = (one._identity() for one in self._table.row_sets())
+        return " of ".join([super()._identity(), *columns])
 
 
 class CollectedRows(RowSet[Any]):

@@ -1,20 +1,21 @@
 """Streams of file names, and of the records in those files."""
 
-import dataclasses
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from feedline import _native
 from feedline._base import arguments as check
-from feedline._io.files import Files, Match, match_files, with_markers
+from feedline._base.sharing import shared
+from feedline._io.files import Files, Match, match_files
 from feedline._io.storage import StorageOptions
 from feedline._plan.node import Node
 from feedline._plan.traits import Traits
 from feedline._records.readers import Reader, TFRecordReader
-from feedline._sources.rows import Rows, epoch_options
+from feedline._sources.rows import EPOCHS, Rows, epoch_options
 from feedline._sources.table import Table
 from feedline._stream import Stream
 
@@ -35,8 +36,8 @@ def string_input_producer(
 
 
 def names_of(matches: Sequence[Match], epochs: dict[str, Any]) -> Stream:
-    table = Table.of(name_column(matches))
-    return Stream(FileNames(table=table, matches=tuple(matches), **epochs))
+    table = shared(lambda: Table.of(name_column(matches)), id(matches))
+    return Stream(Node(FileNames(table=table, matches=tuple(matches), **epochs)))
 
 
 def read_tfrecords(
@@ -100,28 +101,23 @@ def read_sharded(
     return read(names).shard(index, count)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FileNames(Rows):
-    """A table with a row for each of `matches`."""
+    """A table whose rows name `matches`, or parts of them."""
 
     kind = "string_input_producer"
+    saved: ClassVar[tuple[str, ...]] = EPOCHS
 
     matches: tuple[Match, ...]
 
-    def _traits(self, *upstream: Traits) -> Traits:
-        return super()._traits().but(file_names=len(self.matches))
-
-    def identity(self) -> str:
-        return f"string_input_producer({self._epochs()})"
+    def traits(self, *inputs: Traits) -> Traits:
+        return super().traits().but(file_names=self.table.size)
 
     def files(self) -> Sequence[Match]:
         return self.matches
 
-    def with_markers(self) -> Node:
-        if type(self) is not FileNames:  # no other kind has ever taken them
-            return self
-        matches = tuple(with_markers(self.matches))
-        return dataclasses.replace(self, matches=matches, table=Table.of(name_column(matches)))
+    def rows_in_memory(self) -> Sequence[_native.RowSet]:
+        return ()  # the names may move to another folder
 
 
 def name_column(matches: Sequence[Match]) -> Any:

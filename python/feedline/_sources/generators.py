@@ -6,9 +6,11 @@ from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._plan.builder import Builder, Role
-from feedline._plan.node import Built
-from feedline._plan.source_nodes import Source
+from feedline._plan.builder import Builder
+from feedline._plan.node import Node
+from feedline._plan.site import Site
+from feedline._plan.stage import Built, Role
+from feedline._plan.stages.reading import Source
 from feedline._plan.traits import Traits
 from feedline._queues.queues import Queue
 from feedline._stream import Stream
@@ -18,53 +20,51 @@ def from_generator(fn: Callable[[], Iterable[Any]], *, seed: int | None = None) 
     """What `fn()` yields. A resume calls it again and passes over what was delivered."""
     if not callable(fn):
         raise TypeError("fn must be a function that returns an iterable, so that it can restart")
-    return Stream(Generated(function=fn, seed=check.optional_seed(seed)))
+    return Stream(Node(Generated(function=fn, seed=check.optional_seed(seed))))
 
 
 def from_queue(queue: Queue, *, seed: int | None = None) -> Stream:
     """What the queue hands out until it is closed. A feed takes elements ahead of its consumer."""
     if not isinstance(queue, Queue):
         raise TypeError(f"queue must be one of feedline's queues, got {type(queue).__name__}")
-    return Stream(Dequeued(queue=queue, seed=check.optional_seed(seed)))
+    return Stream(Node(Dequeued(queue=queue, seed=check.optional_seed(seed))))
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Supplied(Source):
+    saved = ("seed", "from_epoch")
     role = Role.SUPPLIER
 
-    def _traits(self, *upstream: Traits) -> Traits:
-        return super()._traits().but(live=True)
+    def traits(self, *inputs: Traits) -> Traits:
+        return super().traits().but(live=True)
 
-    def identity(self) -> str:
-        return f"{self.kind}({self._start()})"
-
-    def _own_seed(self, builder: Builder) -> int:
-        return _native.derive_seed(builder.seed(self.seed), self.first_epoch)
+    def _own_seed(self, site: Site, builder: Builder) -> int:
+        return _native.derive_seed(builder.seed(site, self.seed), self.from_epoch)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Generated(Supplied):
     kind = "from_generator"
 
     function: Callable[[], Iterable[Any]]
 
-    def build(self, builder: Builder) -> Built:
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         def wrapped() -> Iterator[tuple[Any]]:
             for element in self.function():
                 yield (element,)
 
         elements = wrapped()
-        seed = self._own_seed(builder)
+        seed = self._own_seed(site, builder)
         advance = builder.keep(lambda: next(elements, ()))
-        return Built(_native.generator_stage(self.set_up(builder, seed), advance), seed)
+        return Built(_native.generator_stage(builder.set_up(site, seed), advance), seed)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Dequeued(Supplied):
     kind = "from_queue"
 
     queue: Queue
 
-    def build(self, builder: Builder) -> Built:
-        seed = self._own_seed(builder)
-        return Built(_native.queue_stage(self.set_up(builder, seed), self.queue), seed)
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
+        seed = self._own_seed(site, builder)
+        return Built(_native.queue_stage(builder.set_up(site, seed), self.queue), seed)

@@ -1,14 +1,15 @@
 """Streams that are made of several others."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, SupportsFloat
 
 from feedline._base import arguments as check
-from feedline._plan.join_nodes import Concatenate, Lanes, Mix, Weights, Zip
+from feedline._base.sharing import sharing
 from feedline._plan.node import Node
-from feedline._plan.order_nodes import Select
+from feedline._plan.stages.joins import Concatenate, Lanes, Zip
+from feedline._plan.stages.mix import Mix, Weights
+from feedline._plan.stages.order import divides
 from feedline._stream import Stream
 
 _MOST_LANES = 2**15
@@ -19,18 +20,32 @@ def mix(
     weights: Sequence[float] | Mapping[int, Sequence[float]] | None = None,
     *,
     seed: int | None = None,
-    stop: str = "first",
+    stop: str | None = None,
 ) -> Stream:
     """Draws each element from one of `streams`, by weight, until the "first" or "all" have ended.
 
-    Without a seed it derives one from those of the streams that have one. `weights` may be a
-    schedule, such as `{0: [3, 1], 50_000: [1, 3]}`, whose keys count the mix's own draws. There a
-    weight of 0 pauses a stream.
+    By default that is "all" without weights, so that nothing is lost, and "first" with them, so
+    that they hold. Without a seed it derives one from those of the streams that have one. `weights`
+    may be a schedule, such as `{0: [3, 1], 50_000: [1, 3]}`, whose keys count the mix's own draws.
+    There a weight of 0 pauses a stream.
     """
     inputs = _nodes_of(streams, "mix")
     (_, first), *later = _schedule([1] * len(inputs) if weights is None else weights, len(inputs))
-    until = check.choice("stop", stop, ("first", "all"))
-    return Stream(Mix(inputs, first, check.optional_seed(seed), until, tuple(later)))
+    until = _default_stop(inputs, weights) if stop is None else stop
+    check.choice("stop", until, ("first", "all"))
+    stage = Mix(first, check.optional_seed(seed), until, stop is not None, tuple(later))
+    return Stream(Node(stage, *inputs))
+
+
+def _default_stop(inputs: Sequence[Node], weights: object) -> str:
+    if weights is not None:
+        return "first"
+    if len({node.traits.endless for node in inputs}) > 1:
+        raise ValueError(
+            "mix has an endless stream beside one that ends. Pass stop='first' to end with that, "
+            "or stop='all' to go on without it"
+        )
+    return "all"
 
 
 def concatenate(streams: Iterable[Stream]) -> Stream:
@@ -42,11 +57,14 @@ def concatenate(streams: Iterable[Stream]) -> Stream:
                 f"streams[{index}] is endless, so the next would never come; "
                 "give it num_epochs, or use take"
             )
-    return Stream(Concatenate(inputs))
+    return Stream(Node(Concatenate(len(inputs)), *inputs))
 
 
 def zip_streams(streams: Sequence[Stream] | Mapping[str, Stream]) -> Stream:
-    """Tuples or dicts of an element of each of `streams`, until the first of them ends."""
+    """Tuples or dicts of an element of each of `streams`, until the first of them ends.
+
+    Pairs stay pairs: what `skip_errors` drops in one stream, it drops in all.
+    """
     if not isinstance(streams, Mapping):
         return _zipped(streams, None)
     keys = tuple(check.key_path("each key of streams", key) for key in streams)
@@ -61,7 +79,7 @@ def _zipped(streams: Any, keys: tuple[str, ...] | None) -> Stream:
             "two of the streams come from one shuffle without a seed, which would give each "
             "another order and mismatch their elements; give the source a seed"
         )
-    return Stream(Zip(inputs, keys))
+    return Stream(Node(Zip(len(inputs), keys), *inputs))
 
 
 def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:
@@ -73,7 +91,8 @@ def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:
     """
     check.function("make", make)
     total = check.integer("count", count, 1, _MOST_LANES)
-    made = [make(index, total) for index in range(total)]
+    with sharing():
+        made = [make(index, total) for index in range(total)]
     for index, stream in enumerate(made):
         if not isinstance(stream, Stream):
             raise TypeError(f"make must return a stream, got {type(stream).__name__}")
@@ -81,22 +100,22 @@ def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:
             raise ValueError(f"each lane must give batches, but lane {index} has no batch")
     inputs = _nodes_of(made, "lanes")
     _require_equal_seeds(inputs)
-    return Stream(Lanes(inputs))
+    return Stream(Node(Lanes(total), *inputs))
 
 
 def _require_equal_seeds(inputs: Sequence[Node]) -> None:
     """Shards of orders that differ only in their seeds overlap."""
-    seen: dict[tuple[str, ...], list[str]] = {}
+    seen: dict[str, list[object]] = {}
     for lane in inputs:
         for place, shard in enumerate(lane.walk()):
-            if not (isinstance(shard, Select) and shard.step > 1 and shard.traits.reshuffled):
+            if not (divides(shard.stage) and shard.traits.reshuffled):
                 continue
-            stages = [node.identity() for node in shard.inputs[0].walk()]
-            unseeded = (str(place), *(re.sub(r"seed=\d+", "", stage) for stage in stages))
-            if seen.setdefault(unseeded, stages) != stages:
+            ahead = [(stage.kind, stage.arguments()) for stage in shard.inputs[0].stages()]
+            seeds = [arguments.pop("seed", None) for _, arguments in ahead]
+            if seen.setdefault(repr((place, ahead)), seeds) != seeds:
                 raise ValueError(
-                    f"the lanes have other seeds ahead of {shard.identity()}, so their shards "
-                    "would overlap; give all lanes the same seed"
+                    f"the lanes have other seeds ahead of {shard.stage.display_name()}, so their "
+                    "shards would overlap; give all lanes the same seed"
                 )
 
 
@@ -104,7 +123,7 @@ def _nodes_of(streams: Any, function: str) -> tuple[Node, ...]:
     given = _list_of("streams", streams, Stream, "streams")
     if not given:
         raise ValueError("streams is empty")
-    return tuple(one._unsplit(function)[0] for one in given)
+    return tuple(one._unsplit(function) for one in given)
 
 
 def _schedule(weights: Any, count: int) -> list[tuple[int, Weights]]:

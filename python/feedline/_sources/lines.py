@@ -23,6 +23,7 @@ def read_lines(
     """The lines of plain, gzip or zstd files as bytes, without their endings, less the blank ones.
 
     `Stream.parse_json` parses JSON lines. An error's `record` is the number of the line, from 0.
+    In a `zip_streams`, a blank line is an element like any other, so that the pairs stay pairs.
     The arguments from `num_epochs` on are those of `read_tfrecords`.
 
     Args:
@@ -41,3 +42,7 @@ class LineReader(Reader):
         skipped = check.integer("skip_header_lines", skip_header_lines)
         lines = _native.text_line_format(skipped, inflate=True, skip_blank=True)
         super().__init__(lines, skip_header_lines=skipped)
+
+    def _format_in_step(self) -> _native.RecordFormat:
+        skipped = self._arguments["skip_header_lines"]
+        return _native.text_line_format(skipped, inflate=True, skip_blank=False)

@@ -1,5 +1,6 @@
 """Streams of the rows of Parquet and Arrow IPC files."""
 
+import functools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,15 +10,17 @@ import numpy as np
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.sharing import shared
 from feedline._base.text import without_credentials
 from feedline._io.files import Files, Match, match_files
 from feedline._io.storage import StorageOptions
 from feedline._plan.builder import Builder
-from feedline._plan.source_nodes import Reading
-from feedline._plan.step_nodes import OneToOne
-from feedline._plan.traits import Traits
+from feedline._plan.node import Node
+from feedline._plan.site import Site
+from feedline._plan.stages.reading import Reading
+from feedline._plan.stages.steps import OneStep
 from feedline._sources.files import FileNames, read_sharded
-from feedline._sources.rows import epoch_options
+from feedline._sources.rows import EPOCHS, epoch_options
 from feedline._sources.table import Table
 from feedline._stream import MAX_CYCLE_LENGTH, Stream
 from feedline.errors import FailedPreconditionError
@@ -55,20 +58,20 @@ def read_parquet(
     keys = check.selected_keys(select)
     if not isinstance(defaults, Mapping | None):
         raise TypeError(f"defaults must be a dict of values by key path, got {defaults!r}")
-    tables = TableFiles(match_files(files, storage_options), keys, dict(defaults or {}))
+    matches, nulls = match_files(files, storage_options), dict(defaults or {})
+    tables = shared(lambda: TableFiles(matches, keys, nulls), id(matches), keys, repr(nulls))
     return read_tables(tables, epochs, cycle, shard)
 
 
 def read_tables(
     tables: "TableFiles", epochs: dict[str, Any], cycle_length: int, shard: tuple[int, int] | None
 ) -> Stream:
-    groups = Stream(RowGroups(table=tables.row_groups(), matches=tables.matches, **epochs))
+    groups = Stream(Node(RowGroups(table=tables.row_groups, matches=tables.matches, **epochs)))
     is_known = not shard and tables.rows is not None and epochs["num_epochs"]
     length = epochs["num_epochs"] * tables.rows if is_known else None
-    rows = read_sharded(
-        groups, shard, lambda some: Stream(ReadRows((some._node,), tables, cycle_length, length))
-    )
-    return Stream(UnpackRows((rows._node,), tables.columns))
+    read = ReadRows(tables=tables, cycle_length=cycle_length, length=length)
+    rows = read_sharded(groups, shard, lambda some: Stream(Node(read, some._node)))
+    return Stream(Node(UnpackRows(tables.columns), rows._node))
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,7 @@ class TableFiles:
         totals = [sum(counts) for _, counts in self._group_rows if counts is not None]
         self.rows = sum(totals) if len(totals) == len(matches) else None
 
+    @functools.cached_property
     def row_groups(self) -> Table:
         """For each, its file's name and the part that `pieces` takes. An IPC file is one."""
         names, parts = [], []
@@ -169,32 +173,30 @@ def _all_contents(matches: Sequence[Match]) -> Iterator[Any]:
             yield from pool.map(contents_of, matches[start : start + step])
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class RowGroups(FileNames):
     kind = "read_parquet"
+    saved = ("row_groups", *EPOCHS)
 
-    def _traits(self, *upstream: Traits) -> Traits:
-        return super()._traits().but(file_names=self.table.size)
-
-    def identity(self) -> str:
-        return f"read_parquet({self.table.size} row groups, {self._epochs()})"
+    @property
+    def row_groups(self) -> int:
+        return self.table.size
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ReadRows(Reading):
     tables: TableFiles
-    cycle_length: int
-    length: int | None = None
 
-    def identity(self) -> str:
-        return f"read(row groups, cycle_length={self.cycle_length})"
+    @property
+    def records(self) -> str:
+        return "row groups"
 
-    def record_format(self) -> _native.RecordFormat:
+    def record_format(self, site: Site) -> _native.RecordFormat:
         return _native.format_of_batches(self.tables.columns.to_native(), self.tables.pieces)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class UnpackRows(OneToOne):
+@dataclass(frozen=True, eq=False)
+class UnpackRows(OneStep):
     kind = "parse_rows"
 
     columns: Columns

@@ -1,9 +1,7 @@
 """Random access to ordinary TFRecord files."""
 
-from typing import Any
-
 from feedline import _native
-from feedline._io.files import Files, Path, match_files, path_name
+from feedline._io.files import Files, Path, fixed_folder, match_files
 from feedline._io.indexes import cached_indexes
 from feedline._io.storage import StorageOptions
 from feedline._sources.row_set import RowSet
@@ -24,14 +22,9 @@ class TFRecordArray(RowSet[bytes]):
     def __init__(
         self, files: Files, *, cache_dir: Path | None = None, storage_options: StorageOptions = None
     ) -> None:
-        self._cache_dir = None if cache_dir is None else path_name("cache_dir", cache_dir)
+        self._cache_dir = fixed_folder("cache_dir", cache_dir)
         super().__init__(match_files(files, storage_options))
 
     def _open(self) -> _native.RowSet:
         indexes = cached_indexes(_native.index_tfrecords, self._files, self._cache_dir, ".index")
         return _native.record_array(indexes)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_records" in state:  # as version 0.1 pickled it
-            state["_whole"] = state.pop("_records")
-        super().__setstate__(state)

@@ -93,6 +93,11 @@ class RowSet(abc.ABC, Generic[Row]):
     def _without_python(self, key: str, left_out: LeftOut) -> _native.RowSet:
         return self._whole
 
+    def _runs_python(self) -> bool:
+        left_out: LeftOut = {}
+        self._without_python("", left_out)
+        return bool(left_out)
+
     def _identity(self) -> str:
         """Which rows of the files these are. Saved states hold it, so it must never change."""
         numbers = self._numbers

@@ -1,27 +1,34 @@
 """Streams of the rows of a table."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._base.digest import hex_digest
-from feedline._io.files import Match, with_markers
-from feedline._plan.builder import Builder, MeterLabel, Role
-from feedline._plan.callables import name_of, process_step
-from feedline._plan.node import Built, Node
-from feedline._plan.source_nodes import Source
+from feedline._base.sharing import shared
+from feedline._io.files import Match
+from feedline._plan.builder import Builder, MeterLabel
+from feedline._plan.callables import Call, name_of
+from feedline._plan.changes import Change, Freedom
+from feedline._plan.node import Node
+from feedline._plan.site import Site
+from feedline._plan.stage import Built, Role, Stage
+from feedline._plan.stages.reading import Source
 from feedline._plan.traits import Traits
 from feedline._sources.datasets import table_of
-from feedline._sources.row_set import LeftOut, RowSet
+from feedline._sources.row_set import LeftOut
 from feedline._sources.table import Table
 from feedline._stream import Stream
+from feedline.ops._followers import Fields
 
+EPOCHS = ("num_epochs", "shuffle", "seed", "from_epoch", "loader_pass")  # what states hold of them
 _MOST_REPEATS = 2**16
 
 
@@ -35,7 +42,7 @@ def slice_input_producer(
             the elements are nested like. Arrays of numbers are not copied.
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
-    return Stream(Rows(table=Table.of(data), **epochs))
+    return Stream(Node(Rows(table=Table.of(data), **epochs)))
 
 
 def from_rows(
@@ -58,20 +65,35 @@ def from_rows(
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     table = table_of(rows)
-    shares = None if weights is None else _checked_weights(weights, table.size)
+    choice = None
+    if weights is not None:
+        choice = shared(lambda: RowWeights(weights, table.size), id(weights), table.size)
     times = check.integer("repeats", repeats, 1, _MOST_REPEATS)
-    return Stream(FromRows(table=table, weights=shares, repeats=times, **epochs))
+    return Stream(Node(FromRows(table=table, choice=choice, repeats=times, **epochs)))
 
 
-def _checked_weights(weights: ArrayLike, size: int) -> NDArray[np.float64]:
-    shares = np.array(weights, np.float64, order="C")
-    if shares.shape != (size,):
-        raise ValueError(
-            f"weights must have a number for each of {size} rows, got shape {shares.shape}"
-        )
-    if size and not (shares.min() >= 0 and 0 < shares.sum() < np.inf):
-        raise ValueError("weights must be 0 or more, with a finite sum above 0")
-    return shares
+class RowWeights:
+    """All lanes, passes and feeds of a stream share what is derived from them."""
+
+    def __init__(self, weights: ArrayLike, size: int) -> None:
+        self._shares = shares = np.array(weights, np.float64, order="C")
+        if shares.shape != (size,):
+            raise ValueError(
+                f"weights must have a number for each of {size} rows, got shape {shares.shape}"
+            )
+        if size and not (shares.min() >= 0 and 0 < shares.sum() < np.inf):
+            raise ValueError("weights must be 0 or more, with a finite sum above 0")
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return hex_digest(self._shares.data, 16)
+
+    @functools.cached_property
+    def native(self) -> _native.WeightedChoice:
+        return _native.WeightedChoice(self._shares)
+
+    def __reduce__(self) -> Any:
+        return RowWeights, (self._shares, len(self._shares))
 
 
 def epoch_options(num_epochs: int | None, shuffle: bool, seed: int | None) -> dict[str, Any]:
@@ -82,21 +104,35 @@ def epoch_options(num_epochs: int | None, shuffle: bool, seed: int | None) -> di
     }
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Rows(Source):
-    """The rows of a table, epoch after epoch."""
+    """The rows of a table, epoch after epoch.
+
+    Attributes:
+        loader_pass: Set where a pass may go through the same epochs as another, to draw apart.
+    """
 
     kind = "slice_input_producer"
+    saved: ClassVar[tuple[str, ...]] = ("rows", "columns", *EPOCHS)
+    may_change: ClassVar[Mapping[str, Freedom]] = {"num_epochs": Freedom.EPOCHS}
 
     table: Table
     num_epochs: int | None
     shuffle: bool
-    counts_markers: bool = False  # among its files
+    loader_pass: int = 0
 
-    def _traits(self, *upstream: Traits) -> Traits:
+    @property
+    def rows(self) -> int:
+        return self.table.size
+
+    @property
+    def columns(self) -> str | None:
+        return ", ".join(column._identity() for column in self.table.row_sets()) or None
+
+    def traits(self, *inputs: Traits) -> Traits:
         return (
             super()
-            ._traits()
+            .traits()
             .but(
                 length=self.num_epochs and self.num_epochs * self.table.size,
                 endless=self.num_epochs is None,
@@ -108,71 +144,74 @@ class Rows(Source):
             )
         )
 
-    def _epochs(self) -> str:
-        return f"num_epochs={self.num_epochs}, shuffle={self.shuffle}, {self._start()}"
-
-    def identity(self) -> str:
-        parts = [column._identity() for column in self._row_sets()]
-        arguments = [f"{self.table.size} rows", *parts, self._epochs()]
-        return f"{self.kind}({', '.join(arguments)})"
+    def runs_python(self) -> bool:
+        return any(column._runs_python() for column in self.table.row_sets())
 
     def files(self) -> Sequence[Match]:
-        files = [file for column in self._row_sets() for file in column._files]
-        return with_markers(files) if self.counts_markers else files
+        return self.table.files()
 
-    def with_markers(self) -> Node:
-        return dataclasses.replace(self, counts_markers=True)
+    def rows_in_memory(self) -> Sequence[_native.RowSet]:
+        return self.table.in_memory()
 
-    def runs_python(self) -> bool:
+    def starting_at(self, epoch: int, is_loader_pass: bool) -> Stage:
+        overlaps = is_loader_pass and self.num_epochs != 1
+        return dataclasses.replace(self, from_epoch=epoch, loader_pass=epoch if overlaps else 0)
+
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
+        seed = builder.seed(site, self.seed)
         left_out: LeftOut = {}
-        for column in self._row_sets():
-            column._without_python("", left_out)
-        return bool(left_out)
-
-    def _row_sets(self) -> list[RowSet[Any]]:
-        return [column for column in self.table.columns if isinstance(column, RowSet)]
-
-    def build(self, builder: Builder) -> Built:
-        seed = builder.seed(self.seed)
-        setup = self.set_up(builder, seed)
-        left_out: LeftOut = {}
-        rows = self.table.to_native("", left_out if builder.processes else None)
-        stage = _native.rows_stage(setup, rows, self._native_epochs())
+        rows = self.table.to_native("", left_out if builder.python.reads_data_sets else None)
+        stage = _native.rows_stage(builder.set_up(site, seed), rows, self._native_epochs(site))
+        if self.loader_pass:
+            stage = builder.salted(stage, self.loader_pass)
         for number, (key, get_row) in enumerate(left_out.items()):
-            assert builder.processes is not None
-            use, name = _native.TaskUse.map, f"{name_of(get_row)}.__getitem__"
-            task = builder.processes.task(use, [get_row], _native.derive_seed(0, number))
-            meter = builder.add_meter(MeterLabel(name, Role.STEP, False))
-            stage = builder.with_steps(stage, [process_step(builder, task, use, [meter], [key])])
-        return Built(stage, _native.derive_seed(seed, self.first_epoch))
+            label = MeterLabel(f"{name_of(get_row)}.__getitem__", Role.STEP, False)
+            call = Call([get_row], [builder.add_meter(label)], _native.derive_seed(0, number))
+            step = builder.python.map(builder, call, Fields((key,)), draws=False)
+            stage = builder.with_steps(stage, [step])
+        return Built(stage, _native.derive_seed(seed, self.from_epoch))
 
-    def _native_epochs(self) -> _native.Epochs:
-        return _native.Epochs(self.first_epoch, self.num_epochs, self.shuffle, None, 1)
+    def _native_epochs(self, site: Site) -> _native.Epochs:
+        return _native.Epochs(self.from_epoch, self.num_epochs, self.shuffle, None, 1, 1)
+
+    def gives_more_than(self, old: Stage) -> bool:
+        assert isinstance(old, Rows)
+        return (self.num_epochs or np.inf) > (old.num_epochs or np.inf)
+
+    def take_over(self, position: Any, change: Change) -> None:
+        if change.old.arguments() == self.arguments():
+            return
+        position.pop("end_epoch", None)
+        end = max(change.progress.epochs, position["epoch"] + bool(position["index"]))
+        if (begun := end - self.from_epoch) > (self.num_epochs or np.inf):
+            position["end_epoch"] = end
+            change.remarks.append(f"{begun} epochs had been begun, and the last is finished")
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FromRows(Rows):
     kind = "from_rows"
+    saved = (*Rows.saved, "weights", "repeats")
 
-    weights: NDArray[np.float64] | None
-    repeats: int
+    choice: RowWeights | None
+    repeats: int = 1
 
-    def _traits(self, *upstream: Traits) -> Traits:
-        plain = super()._traits()
+    @property
+    def weights(self) -> str | None:
+        return self.choice.digest if self.choice else None
+
+    def traits(self, *inputs: Traits) -> Traits:
+        plain = super().traits()
         traits = plain.but(
             length=plain.length and plain.length * self.repeats,
             period=plain.period and plain.period * self.repeats,
         )
-        if self.weights is None:
+        if self.choice is None:
             return traits
-        return traits.varying().but(repeatable=self.seed is not None, reshuffled=True)
+        return traits.differs_by_epoch().but(repeatable=self.seed is not None, reshuffled=True)
 
-    def _epochs(self) -> str:
-        parts = [super()._epochs()]
-        if self.weights is not None:
-            parts.append(f"weights={hex_digest(self.weights.data, 16)}")
-        return ", ".join(parts + [f"repeats={self.repeats}"] * (self.repeats > 1))
-
-    def _native_epochs(self) -> _native.Epochs:
-        choice = None if self.weights is None else _native.WeightedChoice(self.weights)
-        return _native.Epochs(self.first_epoch, self.num_epochs, self.shuffle, choice, self.repeats)
+    def _native_epochs(self, site: Site) -> _native.Epochs:
+        choice = self.choice.native if self.choice else None
+        return _native.Epochs(
+            self.from_epoch, self.num_epochs, self.shuffle, choice, self.repeats, site.shards
+        )

@@ -9,7 +9,8 @@ import numpy as np
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._plan.order_nodes import Part
+from feedline._plan.node import Node
+from feedline._plan.stages.split import Part, longer_names_in
 from feedline._sources.datasets import TableRows, table_of
 from feedline._sources.row_set import RowSet
 from feedline._stream import Stream
@@ -27,6 +28,7 @@ def split(data: Any, fractions: Sequence[float], *, seed: int) -> list[Any]:
     Args:
         data: Anything that `from_rows` takes, which gives row sets of exact sizes. Or a stream,
             which gives streams: each record goes by a hash of its file's base name and its number.
+            Where files have the same base name, their paths below their common folder count.
         fractions: The share of each part. They must add up to 1.
     """
     key = check.optional_seed(seed)
@@ -56,9 +58,9 @@ def _split_stream(stream: Stream, bounds: list[float], seed: int) -> list[Stream
             "split goes by the record that each element came from, so it cannot follow a "
             "generator, a queue, or a stage that joins records, such as batch or pack"
         )
-    for earlier in stream._node.walk():
-        if (
-            isinstance(earlier, Part) and earlier.seed == seed
-        ):  # or the same hash would choose again
-            seed = _native.derive_seed(seed, 1)
-    return [Stream(Part((stream._node,), seed, *ends)) for ends in itertools.pairwise(bounds)]
+    for earlier in stream._node.stages():
+        if isinstance(earlier, Part) and earlier.seed == seed:
+            seed = _native.derive_seed(seed, 1)  # or the same hash would choose again
+    names = longer_names_in(stream._node)
+    parts = (Part(low, high, seed, names) for low, high in itertools.pairwise(bounds))
+    return [Stream(Node(part, stream._node)) for part in parts]

@@ -1,6 +1,6 @@
 """The columns that `slice_input_producer` takes its rows from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from feedline import _native
 from feedline._base.arrays import to_plain_array
 from feedline._base.ragged import Ragged
+from feedline._io.files import Match
 from feedline._sources.row_set import LeftOut, RowSet
 from feedline.errors import InvalidArgumentError
 
@@ -34,6 +35,22 @@ class Table:
         table = Table(skeleton, tuple(column for _, column in columns), len(first))
         table.to_native()  # so that an array of other objects than strings is an error here
         return table
+
+    def row_sets(self) -> list[RowSet[Any]]:
+        return [column for column in self.columns if isinstance(column, RowSet)]
+
+    def files(self) -> Sequence[Match]:
+        """The same object for a single row set, which lanes then have in common."""
+        lists = [column._files for column in self.row_sets() if column._files]
+        return lists[0] if len(lists) == 1 else [file for some in lists for file in some]
+
+    def in_memory(self) -> list[_native.RowSet]:
+        """The columns that can be read without a file or the user's code."""
+        return [
+            column._row_set() if isinstance(column, RowSet) else _native.rows_of(column)
+            for column in self.columns
+            if not isinstance(column, RowSet) or not (column._files or column._runs_python())
+        ]
 
     def to_native(self, key: str = "", left_out: LeftOut | None = None) -> _native.RowSet:
         """The arguments are those of `RowSet._row_set`."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.sharing import shared
 from feedline._base.text import without_credentials
 from feedline._io.files import Files, Match, match_files, storage_of
 from feedline._io.indexes import index_each
@@ -46,8 +47,9 @@ class TokenArray(RowSet[NDArray[np.integer[Any]]]):
         self._dtype = None if dtype is None else check.dtype_name(dtype)
         if self._dtype is not None and not self._dtype.startswith(("int", "uint")):
             raise ValueError(f"dtype must be a type of integers, got {self._dtype}")
-        self._pairs = _pairs(match_files(files, storage_options))
-        super().__init__([file for pair in self._pairs for file in pair if file])
+        matches = match_files(files, storage_options)
+        self._pairs, all_files = shared(lambda: _pairs_and_files(matches), id(matches))
+        super().__init__(all_files)
 
     def _open(self) -> _native.RowSet:
         storage = storage_of(self._files)
@@ -56,7 +58,7 @@ class TokenArray(RowSet[NDArray[np.integer[Any]]]):
             index = pair.idx and pair.idx.name
             return _native.TokenFile(pair.data.name, index, self._dtype, storage)
 
-        files = index_each(describe, self._pairs)
+        files = shared(lambda: index_each(describe, self._pairs), id(self._pairs), self._dtype)
         if self._length is None:
             return _native.token_sequences(files)
         return _native.token_windows(files, self._length, self._length - self._overlap)
@@ -68,6 +70,11 @@ class TokenArray(RowSet[NDArray[np.integer[Any]]]):
 class _Pair(NamedTuple):
     data: Match
     idx: Match | None
+
+
+def _pairs_and_files(matches: Sequence[Match]) -> tuple[list[_Pair], tuple[Match, ...]]:
+    pairs = _pairs(matches)
+    return pairs, tuple(file for pair in pairs for file in pair if file)
 
 
 def _pairs(matches: Sequence[Match]) -> list[_Pair]:

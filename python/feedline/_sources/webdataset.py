@@ -6,11 +6,12 @@ from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._io.files import Files, Path, match_files, path_name
+from feedline._io.files import Files, Path, fixed_folder, match_files
 from feedline._io.indexes import cached_indexes
 from feedline._io.storage import StorageOptions
 from feedline._plan.builder import Builder
-from feedline._plan.step_nodes import OneToOne
+from feedline._plan.node import Node
+from feedline._plan.stages.steps import OneStep
 from feedline._records.readers import Reader
 from feedline._sources.files import read_files
 from feedline._sources.row_set import RowSet
@@ -72,7 +73,7 @@ class WebDatasetArray(RowSet[dict[str, Any]]):
     ) -> None:
         self._choices = checked_choices(select)
         self._decode = bool(decode)
-        self._cache_dir = None if cache_dir is None else path_name("cache_dir", cache_dir)
+        self._cache_dir = fixed_folder("cache_dir", cache_dir)
         super().__init__(match_files(files, storage_options))
 
     def _open(self) -> _native.RowSet:
@@ -86,16 +87,16 @@ class TarReader(Reader):
     def __init__(self, choices: _Choices = None) -> None:
         super().__init__(_native.SampleParser(choices, False).format(), choices=choices)
 
-    def __repr__(self) -> str:
-        return "TarReader"  # saved states hold it, and `select` moves no sample
+    def _identity(self) -> str:
+        return "TarReader"  # `select` moves no sample
 
 
 def parse_samples(records: Stream, choices: _Choices = None, decode: bool = True) -> Stream:
-    return Stream(ParseSamples((records._node,), choices, decode))
+    return Stream(Node(ParseSamples(choices, decode), records._node))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ParseSamples(OneToOne):
+@dataclass(frozen=True, eq=False)
+class ParseSamples(OneStep):
     kind = "parse_webdataset"
 
     choices: _Choices

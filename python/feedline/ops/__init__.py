@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from feedline._base.on_demand import import_on_demand as _import_on_demand
+from feedline.ops._base import Op
 from feedline.ops._followers import Boxes, Keypoints, Mask
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ __all__ = [
     "Letterbox",
     "Mask",
     "Normalize",
+    "Op",
     "PadOrTrim",
     "RandAugment",
     "RandomAffine",

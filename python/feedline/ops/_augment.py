@@ -7,7 +7,7 @@ from typing import Literal
 from feedline import _native
 from feedline._base import arguments
 from feedline.ops import _image_arguments as check
-from feedline.ops._base import Op
+from feedline.ops._base import ImageOp, Op
 from feedline.ops._image_arguments import Fill, WarpInterpolation
 from feedline.ops._timm_policy import MOST_OPS, timm_policy
 
@@ -15,7 +15,7 @@ _MOST_SIGMA = 1000
 
 
 @dataclass(frozen=True)
-class RandomAffine(Op):
+class RandomAffine(ImageOp):
     """Rotates, shifts, scales and shears about the centre by random amounts, as torchvision.
 
     Args:
@@ -53,7 +53,7 @@ class RandomAffine(Op):
 
 
 @dataclass(frozen=True)
-class GaussianBlur(Op):
+class GaussianBlur(ImageOp):
     """Blurs with a Gaussian of a random `sigma`, cut off at `ceil(3 * sigma)` pixels.
 
     `sigma` is a range, or a number for exactly that. The image is reflected at its edges.
@@ -69,7 +69,7 @@ class GaussianBlur(Op):
 
 
 @dataclass(frozen=True)
-class Grayscale(Op):
+class Grayscale(ImageOp):
     """Sets each colour channel to the pixel's gray. The number of channels stays."""
 
     def _to_native(self) -> _native.Op:
@@ -77,7 +77,7 @@ class Grayscale(Op):
 
 
 @dataclass(frozen=True)
-class Solarize(Op):
+class Solarize(ImageOp):
     """Inverts the samples at or above `threshold`, a level from 0 to 255.
 
     For float32 images, a threshold of at most 1 is taken on their own scale.
@@ -90,7 +90,7 @@ class Solarize(Op):
 
 
 @dataclass(frozen=True)
-class RandomErasing(Op):
+class RandomErasing(ImageOp):
     """Paints over a random rectangle, as torchvision. Put it after `Normalize`.
 
     Args:
@@ -116,7 +116,7 @@ class RandomErasing(Op):
 
 
 @dataclass(frozen=True)
-class RandAugment(Op):
+class RandAugment(ImageOp):
     """Applies `num_ops` of torchvision's 14 operations, at a `magnitude` from 0 to 30."""
 
     num_ops: int = 2
@@ -141,7 +141,7 @@ class RandAugment(Op):
 
 
 @dataclass(frozen=True)
-class TimmRandAugment(Op):
+class TimmRandAugment(ImageOp):
     """What `RandAugment.from_timm` gives."""
 
     config: str
@@ -157,7 +157,7 @@ class TimmRandAugment(Op):
 
 
 @dataclass(frozen=True)
-class TrivialAugmentWide(Op):
+class TrivialAugmentWide(ImageOp):
     """Applies one of torchvision's 14 operations, at a random magnitude from a wide range."""
 
     interpolation: WarpInterpolation = "nearest"

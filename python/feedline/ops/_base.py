@@ -1,7 +1,8 @@
 """What all ops share."""
 
 import abc
-from typing import Any
+import enum
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,8 +10,18 @@ from feedline import _native
 from feedline._base import arguments as check
 
 
+class Scope(enum.Enum):
+    """What an op is applied to after a batch."""
+
+    WHOLE = enum.auto()
+    ROW = enum.auto()  # each with draws of its own
+    ROWS_ALIKE = enum.auto()  # each with the same draws, which choose a size
+
+
 class Op(abc.ABC):
-    """Each op is a frozen dataclass of its arguments, which makes it comparable and picklable."""
+    """The base of all ops. Each is a frozen dataclass of its arguments, to compare and pickle."""
+
+    _scope: ClassVar[Scope] = Scope.WHOLE
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -31,6 +42,12 @@ class Op(abc.ABC):
     def __call__(self, value: Any, seed: int | None = None) -> Any:
         """Applies the op to one value. `seed` fixes the draws of a random op."""
         return self._to_native().apply(value, check.seed_or_random(seed))
+
+
+class ImageOp(Op):
+    """Takes one image or clip."""
+
+    _scope = Scope.ROW
 
 
 def numeric_dtype(dtype: Any) -> str:

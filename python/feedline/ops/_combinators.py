@@ -8,7 +8,7 @@ from typing import Any
 from feedline import _native
 from feedline._base import arguments
 from feedline.ops import _image_arguments as check
-from feedline.ops._base import Op
+from feedline.ops._base import ImageOp, Op
 
 Ops = Op | Sequence["Ops"]
 
@@ -30,7 +30,7 @@ def _chain(ops: Sequence[Op]) -> _native.Op:
 
 
 @dataclass(frozen=True, init=False)
-class RandomApply(Op):
+class RandomApply(ImageOp):
     """Applies all the ops in turn with the given probability, and else none of them."""
 
     ops: tuple[Op, ...]
@@ -49,7 +49,7 @@ class RandomApply(Op):
 
 
 @dataclass(frozen=True, init=False)
-class RandomChoice(Op):
+class RandomChoice(ImageOp):
     """Applies one of its arguments, with equal chances or in proportion to `weights`.
 
     An empty list is the choice to do nothing.
@@ -76,7 +76,7 @@ class RandomChoice(Op):
 
 
 @dataclass(frozen=True, init=False)
-class Views(Op):
+class Views(ImageOp):
     """Makes a dict of views of one image, each by its own ops and with draws of its own.
 
     Args:

@@ -3,7 +3,7 @@
 import abc
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from feedline import _native
 from feedline._base import arguments
@@ -86,6 +86,22 @@ class Keypoints(Follower):
 
     def _to_native(self, key: str) -> _native.Follower:
         return _native.keypoints_follower(key, self.flip_pairs)
+
+
+class Fields(NamedTuple):
+    """The key paths that a map works on. "" is the whole element."""
+
+    keys: tuple[str, ...]
+    masks: tuple[str, ...] = ()
+    follow: tuple[tuple[str, Follower], ...] = ()
+
+    def all_keys(self) -> tuple[str, ...]:
+        followed = ((key, *getattr(kind, "per_box", ())) for key, kind in self.follow)
+        return (*self.keys, *self.masks, *(key for keys in followed for key in keys))
+
+    def to_native(self) -> _native.Fields:
+        followers = [kind._to_native(key) for key, kind in self.follow]
+        return _native.Fields(self.keys, self.masks, followers)
 
 
 def checked_followers(follow: Any, images: Sequence[str]) -> tuple[tuple[str, Follower], ...]:

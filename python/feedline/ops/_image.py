@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from feedline import _native
 from feedline._base import arguments
 from feedline.ops import _image_arguments as check
-from feedline.ops._base import Op
+from feedline.ops._base import ImageOp, Op, Scope
 from feedline.ops._image_arguments import Fill, Interpolation
 
 
@@ -21,7 +21,7 @@ def _dtype(dtype: Any, *allowed: str) -> str:
 
 
 @dataclass(frozen=True)
-class DecodeImage(Op):
+class DecodeImage(ImageOp):
     """Decodes an image file's bytes to [height, width, channels], with Pillow's pixels.
 
     The format is told by content. JPEG and PNG are decoded natively, and others through Pillow.
@@ -66,7 +66,7 @@ class DecodeAsTensorFlow(DecodeImage):
 
 
 @dataclass(frozen=True)
-class Resize(Op):
+class Resize(ImageOp):
     """Resizes with antialiasing as Pillow does, each channel on its own.
 
     `size` is (height, width), or an int for the shorter side, keeping the aspect ratio; the longer
@@ -89,8 +89,10 @@ class Resize(Op):
 
 
 @dataclass(frozen=True)
-class RandomShortestSize(Op):
+class RandomShortestSize(ImageOp):
     """Resizes the shorter side to one of `sizes`, or less if the longer would pass `max_size`."""
+
+    _scope = Scope.ROWS_ALIKE
 
     sizes: int | Sequence[int]
     max_size: int | None = None
@@ -108,7 +110,7 @@ class RandomShortestSize(Op):
 
 
 @dataclass(frozen=True)
-class Letterbox(Op):
+class Letterbox(ImageOp):
     """Resizes to fit (height, width) or a square, keeping the aspect ratio, and pads with `fill`.
 
     The image goes in the middle, or unless `centered` in the top left corner.
@@ -125,7 +127,7 @@ class Letterbox(Op):
 
 
 @dataclass(frozen=True)
-class CenterCrop(Op):
+class CenterCrop(ImageOp):
     """Crops the middle to (height, width), or to a square. What is missing is `fill`."""
 
     size: int | Sequence[int]
@@ -136,7 +138,7 @@ class CenterCrop(Op):
 
 
 @dataclass(frozen=True)
-class RandomCrop(Op):
+class RandomCrop(ImageOp):
     """Crops to (height, width), or to a square, at a random place.
 
     `padding` pixels of `fill` are first added on each side. As in torchvision, a pair is (left and
@@ -159,7 +161,7 @@ class RandomCrop(Op):
 
 
 @dataclass(frozen=True)
-class RandomResizedCrop(Op):
+class RandomResizedCrop(ImageOp):
     """Crops a random region and resizes it to (height, width), or to a square, as torchvision.
 
     Args:
@@ -182,7 +184,7 @@ class RandomResizedCrop(Op):
 
 
 @dataclass(frozen=True)
-class RandomFlip(Op):
+class RandomFlip(ImageOp):
     """Mirrors left to right, or top to bottom if `vertical`, with the given probability."""
 
     probability: float = 0.5
@@ -195,7 +197,7 @@ class RandomFlip(Op):
 
 
 @dataclass(frozen=True)
-class ColorJitter(Op):
+class ColorJitter(ImageOp):
     """Changes colours by random amounts, in a random order, as torchvision does for tensors.
 
     A number x means a factor from max(0, 1 - x) to 1 + x; for `hue`, a shift from -x to x turns,

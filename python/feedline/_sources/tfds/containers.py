@@ -1,5 +1,6 @@
 """The records of TFDS shards that are not TFRecord files, through the packages that read them."""
 
+import os
 from collections.abc import Callable, Iterator
 
 from feedline import _native, errors
@@ -7,8 +8,9 @@ from feedline import _native, errors
 _RECORDS_AT_FIRST = 4
 _BYTES_AT_ONCE = 1 << 20
 
-# Takes the open file, its name, its slice and the first record to give; gives lists of records.
-Records = Callable[[_native.OpenFile, str, list[int], int], Iterator[list[bytes]]]
+# Takes the folder that a relative name starts from, the open file, its name, its slice and the
+# first record to give. It gives lists of records.
+Records = Callable[[str, _native.OpenFile, str, list[int], int], Iterator[list[bytes]]]
 
 
 def require_array_record() -> type:
@@ -22,12 +24,14 @@ def require_array_record() -> type:
 
 
 def array_records(
-    file: _native.OpenFile, name: str, part: list[int], start: int
+    folder: str, file: _native.OpenFile, name: str, part: list[int], start: int
 ) -> Iterator[list[bytes]]:
     del file  # the package opens the file itself
     try:
         # Its own threads and read-ahead would be outside the feed's.
-        reader = require_array_record()(name, "readahead_buffer_size:0,max_parallelism:0")
+        reader = require_array_record()(
+            os.path.join(folder, name), "readahead_buffer_size:0,max_parallelism:0"
+        )
         try:
             total, count = reader.num_records(), _RECORDS_AT_FIRST
             if not reader.ok():
@@ -47,7 +51,7 @@ def array_records(
 
 
 def parquet_records(
-    opened: _native.OpenFile, name: str, part: list[int], start: int
+    folder: str, opened: _native.OpenFile, name: str, part: list[int], start: int
 ) -> Iterator[list[bytes]]:
     from feedline._io import arrow_files
 

@@ -1,5 +1,6 @@
 """The stream of a TFDS folder."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,15 +10,18 @@ import numpy as np
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._base.arrays import bfloat16
+from feedline._base.sharing import shared
 from feedline._base.text import without_credentials
-from feedline._io.files import Path
+from feedline._io.files import Match, Path
 from feedline._io.storage import Storage, StorageOptions
-from feedline._plan import source_nodes
 from feedline._plan.builder import Builder
-from feedline._plan.step_nodes import OneToOne
+from feedline._plan.node import Node
+from feedline._plan.site import Site
+from feedline._plan.stages.reading import Read, storage_of_names
+from feedline._plan.stages.steps import OneStep
 from feedline._records.readers import TFRecordReader
 from feedline._sources import files
-from feedline._sources.rows import epoch_options
+from feedline._sources.rows import EPOCHS, epoch_options
 from feedline._sources.table import Table
 from feedline._sources.tfds import containers, features, splits
 from feedline._sources.tfds.folder import Folder
@@ -55,7 +59,9 @@ def read_tfds(
     reader = TFRecordReader(compression)
     cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)
     cycle = cycle or files.default_cycle_length(shuffle)
-    folder = Folder(directory, storage=Storage(storage_options)).as_found()
+    storage = Storage(storage_options)
+    place = repr((directory, storage.folder, storage.options))
+    folder = shared(lambda: Folder(directory, storage=storage).as_found(), place)
     if folder.format == "array_record":
         containers.require_array_record()
         if "://" in folder.directory:
@@ -65,7 +71,9 @@ def read_tfds(
             )
     tree = _readable_features(folder, select)
     slices = splits.resolve(split, folder.splits)
-    all_names = Stream(_shard_names(folder, slices, split, epochs))
+    table, matches = shared(lambda: _shards_of(folder, slices, split), place, split)
+    spelled = "".join(split.split())
+    all_names = Stream(Node(ShardNames(table=table, matches=matches, split=spelled, **epochs)))
 
     def read(names: Stream) -> Stream:
         sizes = [one.end - one.begin for one in slices]
@@ -74,40 +82,41 @@ def read_tfds(
             length = epochs["num_epochs"] * sum(sizes)
         elif shard and num_epochs == 1 and not shuffle:
             length = sum(sizes[shard[0] :: shard[1]])
-        return Stream(
-            ReadSlices((names._node,), reader, cycle, length=length, format=folder.format)
-        )
+        stage = ReadSlices(reader=reader, cycle_length=cycle, length=length, format=folder.format)
+        return Stream(Node(stage, names._node))
 
     records = files.read_sharded(all_names, shard, read)
-    return Stream(Decode((records._node,), tree, bool(decode_images)))
+    return Stream(Node(Decode(tree, bool(decode_images)), records._node))
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ShardNames(files.FileNames):
     """A table of file names, each with the slice to read."""
 
     kind = "read_tfds"
+    saved = ("split", *EPOCHS)
 
     split: str
 
-    def identity(self) -> str:
-        return f"read_tfds({self.split!r}, {self._epochs()})"
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ReadSlices(source_nodes.Read):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ReadSlices(Read):
     """Reads the slice of each shard that comes with its name."""
 
-    format: str = "tfrecord"
+    format: str
 
-    def record_format(self) -> _native.RecordFormat:
+    def record_format(self, site: Site) -> _native.RecordFormat:
         if self.format == "tfrecord":
-            return _native.sliced_format(super().record_format())
-        return _native.sliced_format(_native.format_of_lists(containers.READERS[self.format]))
+            return _native.sliced_format(super().record_format(site))
+        storage = storage_of_names(site.node)
+        records = functools.partial(
+            containers.READERS[self.format], storage.folder if storage else ""
+        )
+        return _native.sliced_format(_native.format_of_lists(records))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Decode(OneToOne):
+@dataclass(frozen=True, eq=False)
+class Decode(OneStep):
     kind = "parse_tfds"
 
     tree: features.Tree
@@ -136,9 +145,9 @@ def _readable_features(folder: Folder, select: str | Sequence[str] | None) -> fe
     return tree
 
 
-def _shard_names(
-    folder: Folder, slices: Sequence[splits.Slice], split: str, epochs: dict[str, Any]
-) -> ShardNames:
+def _shards_of(
+    folder: Folder, slices: Sequence[splits.Slice], split: str
+) -> tuple[Table, tuple[Match, ...]]:
     found = folder.look_up([one.shard for one in slices])
     matches = tuple(filter(None, found))
     if absent := len(found) - len(matches):
@@ -148,8 +157,7 @@ def _shard_names(
             path=without_credentials(slices[found.index(None)].shard.path),
         )
     bounds = np.array([(one.begin, one.end, one.shard.records) for one in slices], np.int64)
-    table = Table.of((files.name_column(matches), bounds.reshape(-1, 3)))
-    return ShardNames(table=table, matches=matches, split="".join(split.split()), **epochs)
+    return Table.of((files.name_column(matches), bounds.reshape(-1, 3))), matches
 
 
 def _skeleton(tree: features.Tree) -> dict[str, Any]:

@@ -1,29 +1,25 @@
 """How a stream is divided among the ranks."""
 
-from typing import NamedTuple
-
 import feedline as fl
-from feedline._plan.batch_nodes import SplitBatches
-from feedline._plan.order_nodes import Select
+from feedline._plan.site import Share
+from feedline._plan.stages.batches import SplitBatches
+from feedline._plan.stages.order import Shard
 
-
-class Share(NamedTuple):
-    number: int
-    among: int
+__all__ = ["Share", "shard_shares", "shares", "split_share"]
 
 
 def split_share(stream: fl.Stream) -> Share | None:
     """The arguments of its `split_batches`, if it has one."""
-    splits = [node for node in stream._node.walk() if isinstance(node, SplitBatches)]
-    return Share(splits[-1].index, splits[-1].count) if splits else None
+    splits = (stage for stage in stream._node.stages() if isinstance(stage, SplitBatches))
+    return next((Share(split.index, split.count) for split in splits), None)
 
 
 def shard_shares(stream: fl.Stream) -> list[Share]:
     """The different arguments of its `shard`s. Those within lanes do not count."""
     if not stream._node.traits.sharded:
         return []
-    selects = (node for node in stream._node.walk() if isinstance(node, Select))
-    return sorted({Share(node.first, node.step) for node in selects if node.step > 1})
+    shards = (stage for stage in stream._node.stages() if isinstance(stage, Shard))
+    return sorted({Share(shard.index, shard.count) for shard in shards if shard.count > 1})
 
 
 def shares(stream: fl.Stream) -> list[Share]:

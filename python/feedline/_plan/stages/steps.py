@@ -1,50 +1,62 @@
-"""The nodes that change each element by itself, and natively."""
+"""The stages that change each element by itself, and natively."""
 
 import abc
-import dataclasses
 from dataclasses import dataclass
+from typing import ClassVar
 
 from feedline import _native
-from feedline._plan.builder import Builder, Role
-from feedline._plan.node import Built, Node
+from feedline._plan.builder import Builder
+from feedline._plan.changes import Freedom
+from feedline._plan.site import Site
+from feedline._plan.stage import Built, Role, Stage
 from feedline._plan.traits import Traits
 from feedline._records.features import SpecItems
 from feedline._records.parsing import example_parser, json_parser, sequence_parser
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class StepNode(Node):
-    """Its steps are put off until a value is needed."""
+class Steps(Stage):
+    """Its work is put off until a value is needed. It has no position of its own."""
 
     role = Role.STEP
+    keeps_places = True
+    leaves_free = Freedom.ALL
+    may_be_added: ClassVar[Freedom | None] = Freedom.MAPS
+    may_be_removed: ClassVar[Freedom | None] = Freedom.MAPS
 
     @abc.abstractmethod
-    def steps(self, builder: Builder) -> list[_native.Step]: ...
+    def steps(self, site: Site, builder: Builder) -> list[_native.Step]: ...
 
     def keys_touched(self) -> tuple[str, ...]:
         """The key paths of all that it reads and writes, where "" is the whole element."""
         return ("",)
 
-    def build(self, builder: Builder) -> Built:
-        stage, seed = self.inputs[0].build(builder)
-        return Built(builder.with_steps(stage, self.steps(builder)), seed)
+    def works_by_rows(self) -> bool:
+        """Whether it gives the same ahead of a batch as after it, and may fail for a single row."""
+        return False
+
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
+        stage, seed = inputs[0]
+        return Built(builder.with_steps(stage, self.steps(site, builder)), seed)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class OneToOne(StepNode):
+class OneStep(Steps):
     """Has one step, whose work its fields describe."""
 
     @abc.abstractmethod
     def step(self, builder: Builder) -> _native.Step: ...
 
-    def steps(self, builder: Builder) -> list[_native.Step]:
-        arguments = [getattr(self, field.name) for field in dataclasses.fields(self)[1:]]
-        meters = [self.set_up(builder).meter]
-        return [builder.described(self.step(builder), meters, (self.kind, arguments))]
+    def steps(self, site: Site, builder: Builder) -> list[_native.Step]:
+        meters = [builder.meter(site)]
+        return [builder.described(self.step(builder), meters, (self.kind, vars(self)))]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Parse(OneToOne):
+class Parsing(OneStep):
+    def works_by_rows(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class Parse(Parsing):
     kind = "parse_example"
 
     specs: SpecItems | None
@@ -55,8 +67,8 @@ class Parse(OneToOne):
         return _native.parse_step(parser, self.key)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ParseJson(OneToOne):
+@dataclass(frozen=True, eq=False)
+class ParseJson(Parsing):
     kind = "parse_json"
 
     specs: SpecItems
@@ -66,8 +78,8 @@ class ParseJson(OneToOne):
         return _native.parse_step(json_parser(self.specs), self.key)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ParseSequence(OneToOne):
+@dataclass(frozen=True, eq=False)
+class ParseSequence(OneStep):
     kind = "parse_sequence_example"
 
     context: SpecItems | None
@@ -77,18 +89,18 @@ class ParseSequence(OneToOne):
         return _native.parse_sequence_step(sequence_parser(self.context, self.lists))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Pick(OneToOne):
+@dataclass(frozen=True, eq=False)
+class SelectKeys(OneStep):
     kind = "select"
 
     keys: tuple[str, ...]
 
     def step(self, builder: Builder) -> _native.Step:
-        return _native.pick_step(self.keys)
+        return _native.select_keys_step(self.keys)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Rename(OneToOne):
+@dataclass(frozen=True, eq=False)
+class Rename(OneStep):
     kind = "rename"
 
     moves: tuple[tuple[str, str], ...]
@@ -97,8 +109,8 @@ class Rename(OneToOne):
         return _native.rename_step(self.moves)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class WithSource(OneToOne):
+@dataclass(frozen=True, eq=False)
+class WithSource(OneStep):
     kind = "with_source"
 
     key: str
@@ -107,8 +119,8 @@ class WithSource(OneToOne):
         return _native.with_source_step(self.key)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class MixUp(OneToOne):
+@dataclass(frozen=True, eq=False)
+class MixUp(OneStep):
     kind = "mix_up"
 
     key: str
@@ -119,8 +131,8 @@ class MixUp(OneToOne):
     smoothing: float
     channels_first: bool
 
-    def _traits(self, *upstream: Traits) -> Traits:
-        return upstream[0].randomised().but(paired=True)
+    def traits(self, *inputs: Traits) -> Traits:
+        return inputs[0].randomised().but(paired=True)
 
     def step(self, builder: Builder) -> _native.Step:
         options = _native.MixUpOptions(

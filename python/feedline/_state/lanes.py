@@ -1,13 +1,13 @@
 """States of lanes that are divided among ranks, each of which saves only its own."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from feedline._plan import passes
-from feedline._plan.join_nodes import Lanes
+from feedline._plan import tree
 from feedline._plan.node import Node
-from feedline._run import state
+from feedline._plan.stages.batches import SplitBatches
+from feedline._plan.stages.joins import Lanes
+from feedline._state import saving
 from feedline.errors import FailedPreconditionError
 
 _State = Mapping[str, Any]
@@ -30,8 +30,8 @@ def merge_states(states: Iterable[_State]) -> dict[str, Any]:
         return _merged_loaders(given)
     merged = joined(given)
     if lanes := _lanes_in(merged["position"]):
-        count = next(filter(None, map(_lane_count, reversed(merged["stages"]))))
-        _require(lanes, range(count), "the states lack", "merge those of all ranks")
+        last = next(one for one in reversed(merged["stages"]) if one["kind"] == Lanes.kind)
+        _require(lanes, range(len(last["inputs"])), "the states lack", "merge those of all ranks")
     return merged
 
 
@@ -45,13 +45,12 @@ def _merged_loaders(states: list[_State]) -> dict[str, Any]:
 
 def own_lanes(node: Node) -> range | None:
     """The lanes that this rank runs, if they are divided."""
-    if not node.traits.own_state:
+    if not (node.traits.laned and node.traits.split):
         return None
-    return next(
-        one.own
-        for one in passes.cut_batches_early(node).walk()
-        if isinstance(one, Lanes) and one.own
-    )
+    stages = [one.stage for one in tree.descend(node, lambda one: not isinstance(one.stage, Lanes))]
+    split = next(stage for stage in stages if isinstance(stage, SplitBatches))
+    assert isinstance(stages[-1], Lanes)
+    return stages[-1].own((split.index, split.count))
 
 
 def keep_lanes(position: Any, own: range) -> None:
@@ -64,18 +63,18 @@ def keep_lanes(position: Any, own: range) -> None:
 
 def by_lane(saved: _State) -> dict[int, dict[str, Any]]:
     """A feed's state for each lane that `saved` has."""
-    body = state.opened(saved)
+    body = saving.opened(saved)
     lanes = _lanes_in(body["position"])
     states = {}
     for lane in list(lanes):
         lanes[:] = [lane]
-        states[lane["lane"]] = state.sealed(body)
+        states[lane["lane"]] = saving.sealed(body)
     return states
 
 
 def joined(states: Iterable[_State]) -> dict[str, Any]:
     """The feed's state that has the lanes of all of `states`."""
-    first, *others = bodies = list(map(state.opened, states))
+    first, *others = bodies = list(map(saving.opened, states))
     found: dict[int, Any] = {}
     for body in bodies:
         lanes = _lanes_in(body["position"])
@@ -86,6 +85,8 @@ def joined(states: Iterable[_State]) -> dict[str, Any]:
                 )
         lanes.clear()
     for body in others:
+        _share_what_is_known(first["seeds"], body["seeds"])
+        _share_what_is_known(first["data"].get("contents", []), body["data"].get("contents", []))
         if {**body, "position": None} != {**first, "position": None}:
             raise FailedPreconditionError(
                 "the states are from different streams. Only the ranks of one stream that "
@@ -94,20 +95,21 @@ def joined(states: Iterable[_State]) -> dict[str, Any]:
         if body != first:
             raise FailedPreconditionError("the states are from different steps")
     _lanes_in(first["position"]).extend(found[lane] for lane in sorted(found))
-    return state.sealed(first)
+    return saving.sealed(first)
+
+
+def _share_what_is_known(a: list[Any], b: list[Any]) -> None:
+    """A rank draws seeds for its own lanes alone, and may have failed to sample a file."""
+    for i in range(min(len(a), len(b))):
+        a[i], b[i] = a[i] or b[i], b[i] or a[i]
 
 
 def _lanes_in(position: Any) -> list[Any]:
     """The list inside `position` itself. Only `take` and `skip` lie around divided lanes."""
-    with state.reading():
+    with saving.reading():
         while "lanes" not in position and "input" in position:
             position = position["input"]
         return position.get("lanes", [])  # type: ignore[no-any-return]
-
-
-def _lane_count(stage: str) -> int | None:
-    found = re.fullmatch(r"lanes\((\d+)\)", stage)
-    return int(found[1]) if found else None
 
 
 def _require(lanes: list[Any], needed: range, who_lacks: str, advice: str) -> None:

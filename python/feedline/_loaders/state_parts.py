@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import feedline as fl
-from feedline._run import lane_states
-from feedline._trainers import division
+from feedline._loaders import division
+from feedline._state import lanes
 from feedline.errors import FailedPreconditionError
 
 State = dict[str, Any]
@@ -28,7 +28,7 @@ class StateParts:
     """
 
     def __init__(self, stream: fl.Stream, rank: division.Share | None) -> None:
-        self._lanes = lane_states.own_lanes(stream._node)
+        self._lanes = lanes.own_lanes(stream._node)
         if self._lanes is not None:
             self.names = [f"lane_{lane}" for lane in self._lanes]
         elif shards := division.shard_shares(stream):
@@ -46,7 +46,7 @@ class StateParts:
     def split(self, state: State) -> dict[str, State]:
         if self._lanes is None or state["position"] is None:
             return dict.fromkeys(self.names, state)
-        positions = lane_states.by_lane(state["position"])
+        positions = lanes.by_lane(state["position"])
         return {
             name: {**state, "position": positions[lane]}
             for name, lane in zip(self.names, self._lanes, strict=True)
@@ -67,4 +67,4 @@ class StateParts:
             raise FailedPreconditionError("the lanes in the checkpoint are from different steps")
         if first["position"] is None:
             return first
-        return {**first, "position": lane_states.joined([one["position"] for one in own])}
+        return {**first, "position": lanes.joined([one["position"] for one in own])}

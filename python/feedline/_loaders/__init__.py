@@ -1,0 +1,1 @@
+"""What the loaders for PyTorch, JAX and their trainers share."""

@@ -1,0 +1,227 @@
+"""What the PyTorch and JAX loaders share: passes, and saved positions."""
+
+import contextlib
+import copy
+import inspect
+import operator
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import feedline as fl
+from feedline._loaders.batches import Position
+from feedline._plan.passes import TODAY
+from feedline._plan.rules import Rules
+from feedline._plan.stages.order import Skip
+from feedline._run.launch import Launcher, Options
+from feedline._run.processes import WorkerPool
+from feedline._state import continuing, saving
+from feedline.errors import FailedPreconditionError
+
+_STATE_VERSION = 3
+
+
+@dataclass
+class _Place:
+    """Where a pass starts, or how far it has come.
+
+    Attributes:
+        goes_on: The position is still that of the pass before.
+        first_pass: The first that followed today's rules, from which what goes on is counted.
+        is_loaded: The position comes from a saved state, and not from this loader's own feed.
+    """
+
+    epoch: int
+    position: Position = lambda: None
+    goes_on: bool = False
+    rules: Rules = TODAY
+    first_pass: int = 0
+    is_loaded: bool = False
+
+    @staticmethod
+    def of(state: Mapping[str, Any]) -> "_Place":
+        _check_state(state)
+        with saving.reading():
+            rules = saving.rules_of(1 if state["version"] == 1 else state["rules"])
+        position = copy.deepcopy(state["position"])
+        goes_on, first_pass = bool(state.get("goes_on")), state.get("first_pass", 0)
+        return _Place(state["epoch"], lambda: position, goes_on, rules, first_pass, is_loaded=True)
+
+    def state(self) -> dict[str, Any]:
+        position = copy.deepcopy(self.position())
+        return {
+            "version": _STATE_VERSION,
+            "rules": self.rules.version,
+            "epoch": self.epoch,
+            "position": position,
+            "goes_on": self.goes_on,
+            "first_pass": self.first_pass,
+        }
+
+    def is_inside_a_pass(self) -> bool:
+        return not self.goes_on and self.position() is not None
+
+    def at(self, epoch: int) -> "_Place":
+        """The start of any pass, knowing nothing of the one before."""
+        is_upgraded = self.rules is not TODAY
+        return _Place(epoch, first_pass=epoch if is_upgraded else min(self.first_pass, epoch))
+
+    def __reduce__(self) -> Any:
+        return _Place.of, (self.state(),)
+
+
+class EpochLoader(ABC):
+    """Runs a stream once for each `iter`, an epoch later each time.
+
+    An endless stream that ends in `take` goes on where the last pass ended, as does a schedule.
+
+    Attributes:
+        dataset: The stream.
+    """
+
+    def __init__(self, stream: fl.Stream, start_options: dict[str, Any]) -> None:
+        require_stream(stream)
+        if "state" in start_options:
+            raise TypeError("a loader takes its state through load_state_dict")
+        inspect.signature(stream.start).bind(**start_options)
+        _warn_of_a_leak(stream)
+        self.dataset = stream
+        self._start_options = start_options
+        self._goes_on = bool(continuing.carried_over(stream._node))
+        self._workers: WorkerPool | None = None  # processes that wait for the next pass
+        self._next = _Place(0)  # where the next pass starts
+        self._current: _Place | None = None  # how far an unfinished pass has come
+
+    @property
+    def sampler(self) -> "EpochLoader":
+        """This loader, for code that calls `loader.sampler.set_epoch`."""
+        return self
+
+    def __len__(self) -> int:
+        """The batches in a whole pass. A `TypeError` where the stream's length is unknown."""
+        return len(self.dataset)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes `epoch` the next pass. A position that was loaded for it is kept."""
+        epoch = operator.index(epoch)
+        if epoch < 0:
+            raise ValueError(f"epoch must not be negative, but is {epoch}")
+        if epoch != self._next.epoch:
+            self._next = self._next.at(epoch)
+        if self._current is not None and epoch != self._current.epoch:
+            self._current = None
+
+    def state_dict(self) -> dict[str, Any]:
+        """The epoch, and the position after the last batch that was handed out, as JSON data."""
+        return (self._current or self._next).state()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next pass go on from `state`. That pass refuses another stream's position."""
+        self._next, self._current = _Place.of(state), None
+
+    def __iter__(self) -> Iterator[Any]:
+        # Nothing starts until the first `next`, since Lightning calls `set_epoch` after `iter`.
+        start = self._next
+        stream = self._stream_at(start, start.epoch)
+        with self._lending_workers(stream):
+            state = self._state_after(start, stream) if start.goes_on else start.position()
+            with stream.start(state=state, **self._start_options) as feed:
+                self._current = place = replace(start, position=lambda: state, goes_on=False)
+                for batch, position in self._batches(feed):
+                    place.position = position
+                    if self._current is place:
+                        self._next = self._after(place)
+                    yield batch
+        if self._current is place:
+            self._current = None
+            if self._next is start and start.is_inside_a_pass():  # resumed at its very end
+                self._next = self._after(place)
+
+    def _stream_at(self, place: _Place, epoch: int) -> fl.Stream:
+        if place.rules is TODAY:
+            return fl.Stream(continuing.plan_of_pass(self.dataset._node, epoch, place.first_pass))
+        stream = self.dataset.from_epoch(epoch)
+        stream._rules = place.rules
+        return stream
+
+    def _after(self, place: _Place) -> _Place:
+        following = place.at(place.epoch + 1)
+        if self._goes_on and place.rules is TODAY:
+            following.position, following.goes_on = place.position, True
+        return following
+
+    def _state_after(self, start: _Place, stream: fl.Stream) -> dict[str, Any] | None:
+        """For `stream`, from the position that `start` has of the pass before."""
+        from feedline._state.resuming import resume
+
+        given = self._start_options
+        options = Options.checked(**{name: given[name] for name in given.keys() - {"strict"}})
+        launcher = Launcher.of(stream._node, options, stream._workers)
+        before = self._stream_at(start, start.epoch - 1)._node
+        # The program may well have changed its own arrays between two passes.
+        strict = given.get("strict", True) and start.is_loaded
+        last = resume(start.position(), before, strict, launcher)
+        plan = continuing.plan_of_pass(last.node, start.epoch, start.first_pass)
+        return continuing.next_state(last, plan, launcher)
+
+    @contextlib.contextmanager
+    def _lending_workers(self, stream: fl.Stream) -> Iterator[None]:
+        """Lets one pass after another use the same processes, unless one has failed."""
+        workers, self._workers = self._workers, None
+        if self._start_options.get("num_processes"):
+            stream._workers = workers if workers and workers.is_sound() else WorkerPool()
+        del workers
+        try:
+            yield
+        except Exception:
+            stream._workers = None
+            raise
+        finally:
+            self._workers, stream._workers = stream._workers, None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Lets a loader go to a worker process, which starts where this one's next pass would."""
+        return {**vars(self), "_current": None, "_workers": None}
+
+    @abstractmethod
+    def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
+        """The feed's batches as the framework's arrays, each with the position after it."""
+
+
+def require_stream(stream: object) -> None:
+    if not isinstance(stream, fl.Stream):
+        raise TypeError(f"stream must be a feedline.Stream, not {type(stream).__name__}")
+
+
+def _warn_of_a_leak(stream: fl.Stream) -> None:
+    for node in stream._node.walk():
+        if isinstance(node.stage, Skip) and node.stage.count and node.traits.reshuffled:
+            message = (
+                f"{node.stage.display_name()} follows a shuffle, so it passes over other "
+                "elements in each epoch. If those are meant for validation, they leak into "
+                "training: use fl.split"
+            )
+            return warnings.warn(message, stacklevel=4)
+
+
+def _check_state(state: Mapping[str, Any]) -> None:
+    if not isinstance(state, Mapping):
+        raise TypeError(f"state must be a dict from state_dict, not {type(state).__name__}")
+    if missing := sorted({"version", "epoch", "position"} - state.keys()):
+        raise FailedPreconditionError(f"not a loader's state: it lacks {', '.join(missing)}")
+    if state["version"] not in range(1, _STATE_VERSION + 1):
+        raise FailedPreconditionError(
+            f"the state has version {state['version']!r}, "
+            f"and this feedline reads up to {_STATE_VERSION}"
+        )
+    if type(state["epoch"]) is not int or state["epoch"] < 0:
+        raise FailedPreconditionError(f"the state is damaged: its epoch is {state['epoch']!r}")
+    if state.get("first_pass", 0) not in range(state["epoch"] + 1 - bool(state.get("goes_on"))):
+        raise FailedPreconditionError("the state is damaged: its first pass lies after its epoch")
+    if not isinstance(state["position"], dict | None):
+        raise FailedPreconditionError("the state is damaged: its position is not a dict")

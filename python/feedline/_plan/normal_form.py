@@ -1,0 +1,86 @@
+"""Rewrites of the recipe itself. They change what positions look like, so a state has them too."""
+
+from collections.abc import Sequence
+
+from feedline._plan import pairing, tree
+from feedline._plan.node import Node
+from feedline._plan.stage import Stage
+from feedline._plan.stages.batches import Batch
+from feedline._plan.stages.filters import SkipErrors
+from feedline._plan.stages.joins import Concatenate, Zip
+from feedline._plan.stages.steps import Steps
+
+
+def normal_form(node: Node) -> Node:
+    return _skip_rows(_flatten_concatenations(node))
+
+
+def _flatten_concatenations(root: Node) -> Node:
+    """Makes one of a chain, whose position would otherwise be nested as deeply."""
+
+    def is_chained(node: Node) -> bool:
+        return isinstance(node.stage, Concatenate)
+
+    def parts(node: Node) -> Sequence[Node]:
+        if not is_chained(node):
+            return node.inputs
+        return [one for one in tree.descend(node, is_chained) if not is_chained(one)]
+
+    def remake(node: Node, inputs: tuple[Node, ...]) -> Node:
+        is_flattened = is_chained(node) and len(inputs) != len(node.inputs)
+        return node.remade(Concatenate(len(inputs)) if is_flattened else node.stage, inputs)
+
+    return tree.fold(root, remake, parts)
+
+
+def _skip_rows(root: Node) -> Node:
+    """Puts a `skip_errors` ahead of the batches that one follows, so that a bad row goes alone."""
+
+    def remake(node: Node, inputs: tuple[Node, ...]) -> Node:
+        if not isinstance(node.stage, SkipErrors):
+            return node.remade(node.stage, inputs)
+        batches = _with_rows_skipped(_with_row_steps_ahead(inputs[0]), node.stage)
+        # With no work on whole batches, nothing is left for it to skip.
+        return batches if isinstance(batches.stage, Batch) else node.remade(node.stage, (batches,))
+
+    return tree.fold(root, remake)
+
+
+def _with_row_steps_ahead(node: Node) -> Node:
+    """Moves the steps that follow a plain batch ahead of it, as far as that gives the same."""
+    steps: list[Stage] = []
+    batch = node
+    while isinstance(batch.stage, Steps):
+        steps.insert(0, batch.stage)
+        batch = batch.inputs[0]
+    stage = batch.stage
+    if (
+        not isinstance(stage, Batch)
+        or stage.dynamic_pad
+        or stage.ragged
+        or stage.remainder == "pad"
+    ):
+        return node
+    moved = 0
+    while moved < len(steps) and isinstance(step := steps[moved], Steps) and step.works_by_rows():
+        moved += 1
+    if moved == 0:
+        return node
+    node = batch.inputs[0]
+    for one in *steps[:moved], stage, *steps[moved:]:
+        node = Node(one, node)
+    return node
+
+
+def _with_rows_skipped(root: Node, skip: SkipErrors) -> Node:
+    def below(node: Node) -> Sequence[Node]:
+        is_skipped = isinstance(node.stage, SkipErrors)
+        is_apart = isinstance(node.stage, Zip) and not pairing.can_pair_rows(node)
+        return () if is_skipped or (is_apart and node.traits.batched) else node.inputs
+
+    def remake(node: Node, inputs: tuple[Node, ...]) -> Node:
+        if isinstance(node.stage, Batch) and not isinstance(inputs[0].stage, SkipErrors):
+            inputs = (Node(skip, *inputs),)
+        return node.remade(node.stage, inputs or node.inputs)
+
+    return tree.fold(root, remake, below)

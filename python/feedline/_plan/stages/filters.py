@@ -1,0 +1,91 @@
+"""The stages that replace and drop elements by their values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from feedline import _native
+from feedline._plan.builder import Builder
+from feedline._plan.callables import Call, name_of
+from feedline._plan.changes import Freedom
+from feedline._plan.site import Site
+from feedline._plan.stage import Built, ValueStage
+from feedline._plan.traits import Traits
+
+
+@dataclass(frozen=True, eq=False)
+class Filter(ValueStage):
+    kind = "filter"
+
+    predicate: Callable[[Any], Any]
+
+    def traits(self, *inputs: Traits) -> Traits:
+        return inputs[0].by_values()
+
+    def display_name(self) -> str:
+        return f"filter({name_of(self.predicate)})"
+
+    def runs_python(self) -> bool:
+        return True
+
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
+        (stage, seed), setup = inputs[0], builder.set_up(site)
+        call = Call([self.predicate], [setup.meter], site.depth)
+        return Built(builder.python.filter(builder, call, setup, stage), seed)
+
+
+@dataclass(frozen=True, eq=False)
+class FlatMap(ValueStage):
+    kind = "flat_map"
+
+    function: Callable[[Any], Any]
+
+    def traits(self, *inputs: Traits) -> Traits:
+        return inputs[0].regrouped()
+
+    def display_name(self) -> str:
+        return f"flat_map({name_of(self.function)})"
+
+    def runs_python(self) -> bool:
+        return True
+
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
+        (stage, seed), setup = inputs[0], builder.set_up(site)
+        call = Call([self.function], [setup.meter], site.depth)
+        return Built(builder.python.flat_map(builder, call, setup, stage), seed)
+
+
+@dataclass(frozen=True, eq=False)
+class Unbatch(ValueStage):
+    kind = "unbatch"
+    saved = ("only",)
+
+    only: str = ""
+
+    def traits(self, *inputs: Traits) -> Traits:
+        return inputs[0].regrouped()
+
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
+        stage, seed = inputs[0]
+        return Built(_native.unbatch_stage(builder.set_up(site), stage, self.only), seed)
+
+
+@dataclass(frozen=True, eq=False)
+class SkipErrors(ValueStage):
+    """A state leaves the limit out, so a run that hit it may resume with a higher one."""
+
+    kind = "skip_errors"
+    keeps_places = True  # in a zip, by leaving gaps
+    may_be_added = Freedom.GROUPING
+
+    limit: int | None
+
+    def traits(self, *inputs: Traits) -> Traits:
+        return inputs[0].but(length=None, period=None)
+
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
+        (stage, seed), setup = inputs[0], builder.set_up(site)
+        return Built(_native.skip_errors_stage(setup, stage, self.limit, site.is_in_step), seed)
+
+    def position_around(self, inner: Any, delivered: int | None) -> Any:
+        return {"input": {"input": inner, "passed": 0}, "skipped": 0, "counts": []}

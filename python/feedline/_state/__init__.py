@@ -1,0 +1,1 @@
+"""Saved states: making, comparing and merging them, and going on from them."""

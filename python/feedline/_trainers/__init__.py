@@ -1,1 +1,0 @@
-"""What the modules for PyTorch, JAX and their trainers share."""
