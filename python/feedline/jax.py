@@ -90,8 +90,6 @@ class Loader(EpochLoader):
         **start_options: For `Stream.start`.
     """
 
-    _shares: int | None = None  # of each batch, if the sharding spans processes
-
     def __init__(
         self,
         stream: fl.Stream,
@@ -101,6 +99,7 @@ class Loader(EpochLoader):
     ) -> None:
         super().__init__(stream, start_options)
         self._sharding = sharding
+        self._shares: int | None = None  # of each batch, if the sharding spans processes
         if sharding is not None:
             _check_sharding(sharding)
             if not sharding.is_fully_addressable:

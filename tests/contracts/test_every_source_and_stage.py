@@ -2,6 +2,7 @@
 
 import collections
 import inspect
+import pickle
 
 import chains
 import numpy as np
@@ -63,6 +64,14 @@ def test_a_source_s_batches_are_its_rows(tmp_path, source):
 def test_a_source_gives_the_same_over_a_url(tmp_path, source):
     remote = SOURCES[source](f"memory://{tmp_path.name}")
     assert assert_resumes(remote, every=9) == run(SOURCES[source](tmp_path))
+
+
+@pytest.mark.parametrize("source", FILE_SOURCES)
+def test_a_source_keeps_its_relative_paths_after_a_change_of_folder(tmp_path, monkeypatch, source):
+    monkeypatch.chdir(tmp_path)
+    stream, expected = SOURCES[source]("."), run(SOURCES[source](f"memory://{tmp_path.name}"))
+    monkeypatch.chdir("/")
+    assert assert_resumes(pickle.loads(pickle.dumps(stream)), every=30) == expected
 
 
 @pytest.mark.parametrize("source", sorted(SOURCES.keys() - RUNS_ONCE))

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <numeric>
 #include <thread>
 
 #include "sample_feed.h"
@@ -66,6 +67,40 @@ TEST_F(FeedTest, ClosingAtAnyMomentGivesAPrefixAndThenCancelled) {
       EXPECT_EQ(error.code, Code::kCancelled) << error.reason;
     }
   }
+}
+
+// Under a small limit jobs park, and so publish some results while they still work on others.
+TEST(SkippedFailureTest, EachDropsItsLocals) {
+  struct Raised final : Cause {
+    explicit Raised(std::atomic<int>& dropped) : dropped(dropped) {}
+    bool is_fatal() const override { return false; }
+    bool is_fault_of_data() const override { return true; }
+    void drop_locals() const noexcept override { ++dropped; }
+    std::atomic<int>& dropped;
+  };
+  struct FailsOnOdd final : Op {
+    Value apply(const Value& input, OpCall& /*call*/) const override {
+      if (*input.as_array().data<int64_t>() % 2 == 0) return Array(DType::kUint8, {20'000});
+      Error error(Code::kForeign, "odd");
+      error.cause = std::make_shared<Raised>(dropped);
+      throw Error(error);
+    }
+    mutable std::atomic<int> dropped = 0;
+  };
+  constexpr int64_t kCount = 4000;
+  const auto op = std::make_shared<FailsOnOdd>();
+  auto runtime = std::make_shared<Runtime>(
+      RuntimeOptions{.num_threads = 3, .memory_limit = 400'000, .task_ns = 50'000'000});
+  const auto setup = [&] { return StageSetup{*runtime, runtime->add_meter(), 0, true}; };
+  const Array ids(DType::kInt64, {kCount});
+  std::iota(ids.data<int64_t>(), ids.data<int64_t>() + kCount, 0);
+  Stage& numbers = rows_stage(setup(), value_rows(ids), {});
+  Stage& results = map_stage(setup(), numbers, map_step(op, {.keys = {""}}));
+  Feed feed(runtime, skip_errors_stage(setup(), results, {}));
+  int64_t kept = 0;
+  while (feed.get()) ++kept;
+  EXPECT_EQ(kept, kCount / 2);
+  EXPECT_EQ(op->dropped, kCount / 2);
 }
 
 // Slow rows make the settler share each batch out among the workers.

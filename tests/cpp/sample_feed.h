@@ -45,7 +45,12 @@ inline std::unique_ptr<Feed> sample_feed(const Array& names, size_t num_threads,
     Stage& mixed = shuffle_stage(setup(true), records, 9);
     return skip_errors_stage(setup(), map_stage(setup(true), mixed, parse_step(parser, "")), {});
   };
-  Stage& buckets = bucket_stage(setup(), parsed(3), {"t", {2, 5}, {3, 4, 5}});
+  const auto inside_mix = [&] {
+    StageSetup shared = setup();
+    shared.shares_thread = true;
+    return shared;
+  };
+  Stage& buckets = bucket_stage(inside_mix(), parsed(3), {"t", {2, 5}, {3, 4, 5}});
   Stage& rows = unbatch_stage(setup(), buckets, "");
   Stage& whole = pack_whole_stage(setup(), slice_stage(setup(), parsed(1), 1, 2, 1000), {{"t"}, 5});
   Stage& both = mix_stage(setup(), {&rows, &whole}, {{{40, {2, 1}}, {UINT64_MAX, {1, 3}}}, false});

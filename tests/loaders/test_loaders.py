@@ -104,7 +104,12 @@ def test_a_stream_with_no_length_and_no_state_still_loads(Loader):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"version": 3}, "version 3"), ({"epoch": -1}, "epoch"), ({"position": 3}, "position")],
+    [
+        ({"version": 4}, "version 4"),
+        ({"rules": 0}, "rules"),
+        ({"epoch": -1}, "epoch"),
+        ({"position": 3}, "position"),
+    ],
 )
 def test_a_damaged_or_newer_state_is_refused(change, words):
     loader = AheadLoader(STREAM)
@@ -148,12 +153,3 @@ def test_wrong_arguments_are_named(Loader):
         Loader(STREAM).set_epoch(-1)
     with pytest.raises(fl.errors.FailedPreconditionError, match="lacks"):
         Loader(STREAM).load_state_dict({})
-
-
-def test_a_second_pass_over_a_schedule_is_warned_of():
-    from released import PlainLoader
-
-    loader = PlainLoader(fl.mix([fl.from_rows([1])] * 2, {0: [1, 0], 9: [0, 1]}))
-    assert list(loader) == [1]
-    with pytest.warns(UserWarning, match="starts again"):
-        list(loader)

@@ -4,7 +4,8 @@ import random
 
 import numpy as np
 import pytest
-from support import numbers
+from released import PlainLoader
+from support import numbers, run
 
 import feedline as fl
 
@@ -94,17 +95,73 @@ def without_padding(row):
     return {"draws": row["draws"][row["draws"] >= 0]}
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_no_two_elements_of_a_chain_draw_alike_on_any_rank(seed):
+# Each gives one of two ranks its stream, from a source and a function that adds the chain.
+DIVISIONS = [
+    lambda source, chain, rank: chain(source).take(9).split_batches(rank, 2),
+    lambda source, chain, rank: chain(source.shard(rank, 2)).take(9),
+    lambda source, chain, rank: chain(fl.mix([source.shard(rank, 2), source], [1, 1])).take(9),
+    lambda source, chain, rank: chain(source.shard(rank, 2).take(20)),
+    lambda source, chain, rank: (
+        fl.lanes(lambda i, n: chain(source.shard(i, n)), 4).take(9).split_batches(rank, 2)
+    ),
+]
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_no_two_elements_of_a_chain_draw_alike_on_any_rank_or_in_any_pass(seed):
     rng = random.Random(seed)
-    stream = fl.slice_input_producer({"draws": np.zeros((30, 0), int)}, num_epochs=2, seed=0)
-    for link in rng.choices(LINKS, k=rng.randint(1, 4)):
-        stream = link(stream)
-    batches = rng.choice(ENDINGS)(trimmed(stream.random_map(draw)))
-    shares = [batches.split_batches(rank, 2).random_map(draw_for_batch) for rank in range(2)]
-    draws = np.concatenate([batch["draws"].ravel() for share in shares for batch in share])
+    division = DIVISIONS[seed % len(DIVISIONS)]
+    options = {"num_epochs": rng.choice([1, 2, None]), "repeats": rng.randint(1, 2)}
+    if division is DIVISIONS[-1]:
+        options["num_epochs"] = None
+    source = fl.from_rows({"draws": np.zeros((30, 0), int)}, seed=0, **options)
+
+    def chain(stream):
+        links = random.Random(seed)
+        for link in links.choices(LINKS, k=links.randint(1, 3)):
+            stream = link(stream)
+        return links.choice(ENDINGS)(trimmed(stream.random_map(draw)))
+
+    loaders = [
+        PlainLoader(division(source, chain, rank).random_map(draw_for_batch)) for rank in range(2)
+    ]
+    batches = [batch for loader in loaders for _ in range(3) for batch in loader]
+    draws = np.concatenate([batch["draws"].ravel() for batch in batches])
     draws = draws[draws >= 0]
     assert len(np.unique(draws)) == len(draws) > 60
+
+
+@pytest.mark.parametrize(
+    "after",
+    [lambda s: s.shuffle(50), lambda s: fl.mix([s, s.map(np.negative)], [1, 1], seed=0)],
+    ids=["pool", "mix"],
+)
+def test_the_order_after_a_shard_differs_from_rank_to_rank(after):
+    ranks = [run(after(numbers(4000, seed=0).shard(rank, 4)).take(900)) for rank in range(4)]
+    assert np.mean(np.ptp(ranks, axis=0) <= 3) < 0.05
+
+
+@pytest.mark.parametrize(("rows", "repeats", "ranks"), [(40, 3, 2), (41, 2, 4), (24, 4, 3)])
+def test_shards_of_repeats_get_pairs(rows, repeats, ranks):
+    repeated = fl.from_rows(np.arange(rows), shuffle=True, seed=0, repeats=repeats).map(abs)
+    shards = [run(repeated.shard(rank, ranks)) for rank in range(ranks)]
+    assert sorted(n for shard in shards for n in shard) == sorted(run(repeated))
+    for rank, shard in enumerate(shards):
+        assert len(shard) == len(repeated.shard(rank, ranks))
+        assert all(a != b for a, b in zip(shard[::2], shard[1::2], strict=False))
+
+
+def test_divided_lanes_without_a_seed_draw_anew_and_resume():
+    def lane(index, count):
+        rows = numbers(8, num_epochs=None).shard(index, count)
+        return rows.random_map(lambda _, rng: rng.random()).batch(2, remainder="drop")
+
+    stream = fl.lanes(lane, 2).take(3)
+    whole = stream.split_batches(0, 1)
+    feeds = [stream.split_batches(rank, 2).start() for rank in range(2)]
+    state = fl.merge_states([feed.state_dict() for feed in feeds])
+    seen = [[*a, *b] for a, b in zip(*feeds, strict=True)]
+    assert seen == run(whole, state=state) != run(whole)
 
 
 def test_branches_that_end_in_a_batch_draw_apart():

@@ -1,5 +1,7 @@
 """Stages that pass runs of tickets give the batches of those that pass single items."""
 
+import zlib
+
 import numpy as np
 import pytest
 from support import plain, write
@@ -24,6 +26,10 @@ def rows(_):
     return fl.from_rows(np.arange(77), num_epochs=40, shuffle=True, seed=0)
 
 
+def without_tickets(stream):
+    return fl.split(stream, [1], seed=0)[0]
+
+
 def drawn(value, rng):
     return {"value": value, "draw": rng.integers(1 << 60)}
 
@@ -37,8 +43,34 @@ def test_batches_are_those_of_single_items(tmp_path, source, pools, size):
             stream = stream.shuffle(pool)
         return [plain(batch) for batch in stream.random_map(drawn).batch(size)]
 
-    # `take` has no tickets.
-    assert batches(source(tmp_path)) == batches(source(tmp_path).take(10**9))
+    assert batches(source(tmp_path)) == batches(without_tickets(source(tmp_path)))
+
+
+def fails_now_and_then(value):
+    return value if zlib.crc32(bytes(value)) % 9 else 1 // 0
+
+
+KEEPING = {
+    "take": lambda s: s.take(1500),
+    "skip": lambda s: s.skip(9),
+    "shard": lambda s: s.shard(1, 3),
+    "skip_errors": lambda s: s.map(fails_now_and_then).skip_errors(None),
+    "mix": lambda s: fl.mix([s, fl.mix([s.shuffle(9).take(99), s.map(np.copy)])]),
+    "concatenate": lambda s: fl.concatenate([s.take(99), s.map(np.copy)]),
+}
+
+
+@pytest.mark.parametrize("source", [records, rows])
+@pytest.mark.parametrize("stage", KEEPING)
+def test_these_stages_keep_the_tickets(tmp_path, source, stage):
+    def outcome(stream):
+        with KEEPING[stage](stream).shuffle(30).random_map(drawn).batch(64).start() as feed:
+            batches = [plain(batch) for batch in feed]
+            return batches, {step.name: step for step in feed.stats().steps}["shuffle(30)"]
+
+    batches, pool = outcome(source(tmp_path))
+    assert batches == outcome(without_tickets(source(tmp_path)))[0]
+    assert pool.as_tickets >= pool.elements - len(batches) > 0  # but for the first of each batch
 
 
 def test_all_ranks_save_one_state(tmp_path):

@@ -238,3 +238,17 @@ def test_a_long_replay_shows_its_progress(capfd):
     pause[0] = 0.1
     advance(stream, 1, state=state, num_threads=1)
     assert "feedline: resuming; replayed " in capfd.readouterr().err
+
+
+def test_parsing_may_be_added_or_removed():
+    lines = fl.from_rows([json.dumps({"id": i}) for i in range(4)])
+    assert rest_under(lines.parse_json(ID).batch(2), lines.batch(2), 1)[1] == [{"id": [2, 3]}]
+    assert len(rest_under(lines, lines.parse_json(ID), 1)[1]) == 3
+
+
+def test_a_mix_keeps_the_default_stop_that_it_began_with():
+    streams = [numbers(3, seed=0), numbers(90)]
+    taken, rest = rest_under(fl.mix(streams, [2, 1]), fl.mix(streams), 1)
+    assert len(taken + rest) == 93
+    with pytest.raises(FailedPreconditionError, match="stop='all', not 'first'"):
+        rest_under(fl.mix(streams, stop="first"), fl.mix(streams), 1)

@@ -80,3 +80,11 @@ class TestEveryKind:
         loader = released.PlainLoader(kinds.LOADERS[name]())
         loader.load_state_dict(case["state"])
         assert kinds.summary(loader) == case["next"]
+
+
+def test_an_endless_run_starts_anew_under_today_s_rules_and_then_goes_on():
+    loader = released.PlainLoader(kinds.LOADERS["endless"]())
+    loader.load_state_dict(KINDS[0]["loaders"]["endless"]["state"])
+    list(loader)
+    rows = [row for one in released.three_passes(loader) for batch in one for row in batch]
+    assert sorted(rows[:90]) == list(range(90))

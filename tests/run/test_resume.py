@@ -147,8 +147,8 @@ def test_a_damaged_or_newer_state_is_refused():
     moved_on["position"]["passed"] += 1
     with pytest.raises(FailedPreconditionError, match="damaged"):
         numbers(9).start(state=moved_on)
-    with pytest.raises(FailedPreconditionError, match=r"version 3.*upgrade"):
-        numbers(9).start(state={**state, "version": 3})
+    with pytest.raises(FailedPreconditionError, match=r"version 4.*upgrade"):
+        numbers(9).start(state={**state, "version": 4})
     with pytest.raises(TypeError, match="state must be"):
         numbers(9).start(state=json.dumps(state))
 

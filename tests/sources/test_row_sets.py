@@ -1,6 +1,5 @@
 """What every row set can do, shown on a `TFRecordArray`."""
 
-import base64
 import pickle
 
 import numpy as np
@@ -61,17 +60,6 @@ def test_a_state_tells_views_apart(records):
         state = feed.state_dict()
     with pytest.raises(fl.errors.FailedPreconditionError, match="another stream"):
         once(records[[4, 9, 2]]).start(state=state)
-
-
-def test_a_pickle_of_the_first_release_loads(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write("a", RECORDS)
-    saved = base64.b64decode(
-        "gASVqwAAAAAAAACMFmZlZWRsaW5lLl9yZWNvcmRfYXJyYXmUjA1URlJlY29yZEFycmF5lJOUKYGUfZQojAZfZmls"
-        "ZXOUjA9mZWVkbGluZS5fZmlsZXOUjAVNYXRjaJSTlIwBYZRNXgGGlIGUhZSMCl9jYWNoZV9kaXKUTowIX3JlY29y"
-        "ZHOUSxSMCF9udW1iZXJzlIwIYnVpbHRpbnOUjAVyYW5nZZSTlEsCSwlLA4eUUpR1Yi4="
-    )
-    assert list(pickle.loads(saved)) == RECORDS[2:9:3]
 
 
 @pytest.mark.parametrize("library", ["pyarrow.table", "pandas.DataFrame", "polars.DataFrame"])

@@ -208,10 +208,13 @@ def test_mix_follows_its_weights():
 
 def test_mix_stops_at_the_first_end_or_the_last():
     sources = [numbers(5), numbers(500).map(lambda x: x + 5)]
-    assert sorted(run(fl.mix(sources, seed=0, stop="all"))) == list(range(505))
-    first = run(fl.mix(sources, seed=0))
-    assert set(range(5)) <= set(first)
-    assert len(first) < 50
+    for whole in fl.mix(sources, seed=0), fl.mix(sources, [1, 1], seed=0, stop="all"):
+        assert (len(whole), sorted(run(whole))) == (505, list(range(505)))
+    for first in fl.mix(sources, [1, 1], seed=0), fl.mix(sources, seed=0, stop="first"):
+        assert set(range(5)) <= set(run(first))
+        assert len(run(first)) < 50
+    with pytest.raises(ValueError, match="stop='first'"):
+        fl.mix([numbers(5), numbers(5, num_epochs=None)])
 
 
 def test_the_same_stream_mixed_twice_gets_other_draws():

@@ -80,7 +80,7 @@ def _with_rows_skipped(root: Node, skip: SkipErrors) -> Node:
 
     def remake(node: Node, inputs: tuple[Node, ...]) -> Node:
         if isinstance(node.stage, Batch) and not isinstance(inputs[0].stage, SkipErrors):
-            inputs = (Node(skip, *inputs),)
+            inputs = (Node(SkipErrors(skip.limit, is_implied=True), *inputs),)
         return node.remade(node.stage, inputs or node.inputs)
 
     return tree.fold(root, remake, below)

@@ -109,6 +109,8 @@ class Comparison:
         if may_add and (not may_remove or _comes_ahead(saved, node, freedom)):
             self._notes[f"{_name(node)} was added"] = None
             return Link(node, None, node.stage, [self._link(saved, node.inputs[0], freedom)])
+        if isinstance(node.stage, SkipErrors) and node.stage.is_implied and not may_add:
+            return self._link(saved, node.inputs[0], freedom)
         if not may_remove:
             raise self._refusal(saved, node)
         self._notes[f"{saved} was removed"] = None

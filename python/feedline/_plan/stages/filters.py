@@ -72,13 +72,18 @@ class Unbatch(ValueStage):
 
 @dataclass(frozen=True, eq=False)
 class SkipErrors(ValueStage):
-    """A state leaves the limit out, so a run that hit it may resume with a higher one."""
+    """A state leaves the limit out, so a run that hit it may resume with a higher one.
+
+    Attributes:
+        is_implied: By one that follows a batch. A run goes without it where it cannot be added.
+    """
 
     kind = "skip_errors"
     keeps_places = True  # in a zip, by leaving gaps
     may_be_added = Freedom.GROUPING
 
     limit: int | None
+    is_implied: bool = False
 
     def traits(self, *inputs: Traits) -> Traits:
         return inputs[0].but(length=None, period=None)

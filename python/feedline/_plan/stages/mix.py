@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from feedline import _native
 from feedline._plan.builder import Builder
-from feedline._plan.changes import Change, Freedom, past_the_end
+from feedline._plan.changes import Change, ForbiddenChangeError, Freedom, past_the_end
 from feedline._plan.site import Site
 from feedline._plan.stage import Built, Stage
 from feedline._plan.stages.joins import joint_seed
@@ -26,6 +26,7 @@ class Mix(Stage):
     may_change: ClassVar[Mapping[str, Freedom]] = {
         "weights": Freedom.AMOUNTS,
         "later": Freedom.AMOUNTS,
+        "stop": Freedom.NONE,  # these two stay as they were; see `after`
         "seeded_by": Freedom.NONE,
     }
     is_gauged = True
@@ -76,11 +77,13 @@ class Mix(Stage):
 
     def after(self, old: Stage) -> Stage:
         assert isinstance(old, Mix)
+        if self.is_stop_given and self.stop != old.stop:
+            raise ForbiddenChangeError(f"its mix has stop={old.stop!r}, not {self.stop!r}")
         first = old.seeded_by or len(old.weights)
         seeded_by = first if first < len(self.weights) else None
-        if seeded_by == self.seeded_by:
+        if (old.stop, seeded_by) == (self.stop, self.seeded_by):
             return self
-        return dataclasses.replace(self, seeded_by=seeded_by)
+        return dataclasses.replace(self, stop=old.stop, seeded_by=seeded_by)
 
     def gives_more_than(self, old: Stage) -> bool:
         assert isinstance(old, Mix)

@@ -124,9 +124,6 @@ class TensorShape:
         is_shape = isinstance(other, TensorShape | list | tuple)
         return is_shape and self._sizes == TensorShape(other)._sizes
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        (self._sizes,) = state.values()  # Earlier releases pickled them under another name.
-
     def __str__(self) -> str:
         return "<unknown>" if self._sizes is None else str(self._sizes).replace("None", "?")
 
