@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "feedline/engine/item.h"
-
 namespace feedline {
 namespace {
 
@@ -54,7 +52,7 @@ bool FlowControl::has_room(uint64_t bytes) const {
 
 bool FlowControl::is_full(size_t elements, uint64_t bytes) const {
   return (elements + 1) * element_ns_.load(kRelaxed) > runtime_.options().task_ns ||
-         bytes + elements * (expected_result() + sizeof(Item)) >= most_job_bytes_.load(kRelaxed);
+         bytes + elements * expected_result() >= most_job_bytes_.load(kRelaxed);
 }
 
 size_t FlowControl::tasks_for(size_t rows) const {

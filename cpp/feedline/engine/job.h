@@ -32,7 +32,7 @@ struct JobInput {
   std::vector<Ticket> tickets;
   const Redeemer* redeemer = nullptr;
   std::vector<uint32_t> replay_costs;       // of each
-  uint64_t bytes = 0;                       // that they hold
+  uint64_t bytes = 0;                       // that they and their handles take
   std::vector<Readings> readings;           // after each, if the feed is a probe
   Position after;                           // the last of them
   std::unique_ptr<EarlyReads> early_reads;  // of their remote rows, if they have any

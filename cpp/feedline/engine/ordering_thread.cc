@@ -8,6 +8,9 @@ namespace {
 // Asking for the CPU time is a system call, which a small job would feel.
 constexpr std::chrono::milliseconds kBetweenReports(2);
 
+// An item, and the box and the ticket that it may come from or go to.
+constexpr uint64_t kJobBytesForAHandle = 2 * sizeof(Item) + sizeof(Ticket);
+
 uint64_t thread_cpu_ns() {
   timespec time = {};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -123,6 +126,7 @@ uint64_t OrderingThread::cost_since(uint64_t before) const {
 
 void OrderingThread::note_gathered(uint64_t cost) {
   gathered_.replay_costs.push_back(cost);
+  gathered_.bytes += kJobBytesForAHandle;
   if (jobs_.runtime().options().probe) gathered_.readings.push_back(readings);
   ++position_.passed;
   ++position_.ordinal;
