@@ -17,11 +17,16 @@ def status_mb(field):
         return next(int(line.split()[1]) for line in lines if line.startswith(field)) // 1024
 
 
+def restart_the_peak():
+    """Returns what the process holds now, from which `status_mb("VmHWM")` starts again."""
+    with open("/proc/self/clear_refs", "w") as reset:
+        reset.write("5")
+    return status_mb("VmRSS")
+
+
 def assert_stays_within(stream, steps, limit_mb=40, allowed_mb=0, **options):
     """Takes `steps` elements, and lets the feed run ahead. `allowed_mb` is what may always pass."""
-    with open("/proc/self/clear_refs", "w") as reset:
-        reset.write("5")  # the peak starts again from here
-    before = status_mb("VmRSS")
+    before = restart_the_peak()
     with stream.start(memory_limit=limit_mb * MB, **options) as feed:
         for _ in range(steps):
             next(feed)

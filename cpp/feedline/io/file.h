@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,6 +10,18 @@
 #include <string_view>
 
 namespace feedline {
+
+// The latest output of a decompressor, which it must keep because later input may refer to it.
+struct DecoderWindow {
+  uint64_t size;    // with the decoder's own buffers
+  uint64_t filled;  // only this much of it takes memory so far
+};
+
+// Where memory is scarce, a window's pages go back to the system once it is freed. Elsewhere malloc
+// keeps them, which spares the next file its page faults.
+enum class Memory : uint8_t { kAmple, kScarce };
+
+using WindowWatcher = std::function<Memory(const DecoderWindow&)>;
 
 class File {
  public:
@@ -30,11 +43,19 @@ class File {
   virtual void limit_buffers(uint64_t bytes) { buffer_limit_ = bytes; }
   uint64_t buffer_limit() const { return buffer_limit_; }
 
+  // A decoder whose window no `buffer_limit` can bound reports it to `watcher` after each read, and
+  // passes on what that throws. Call it before the first read.
+  void watch_window(WindowWatcher watcher) { window_watcher_ = std::move(watcher); }
+  Memory report_window(const DecoderWindow& window) const {
+    return window_watcher_ ? window_watcher_(window) : Memory::kAmple;
+  }
+
   // Reads `size` bytes unless the file ends first, and returns how many.
   size_t read_fully(uint64_t offset, char* to, size_t size);
 
  private:
   uint64_t buffer_limit_ = UINT64_MAX;
+  WindowWatcher window_watcher_;
 };
 
 // Destroying a sink before `commit` abandons it.

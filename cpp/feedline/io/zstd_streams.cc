@@ -1,8 +1,10 @@
 #include "feedline/io/zstd_streams.h"
 
+#define ZSTD_STATIC_LINKING_ONLY  // for `ZSTD_customMem`, which shared builds export too
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <cstdlib>
 #include <vector>
 
 #include "feedline/base/error.h"
@@ -12,6 +14,24 @@ namespace feedline {
 namespace {
 
 constexpr int kLongestWindowLog = 31;
+
+// A decoder's blocks come from malloc, whose pages take no memory until they are filled. Each is
+// preceded by its size.
+constexpr size_t kSizePrefix = alignof(std::max_align_t);
+
+void* allocate_for_zstd(void* /*memory*/, size_t size) {
+  auto* start = static_cast<char*>(std::malloc(kSizePrefix + size));
+  if (start == nullptr) return nullptr;
+  store(start, size);
+  return start + kSizePrefix;
+}
+
+void free_for_zstd(void* memory, void* block) {
+  if (block == nullptr) return;
+  char* start = static_cast<char*>(block) - kSizePrefix;
+  if (*static_cast<Memory*>(memory) == Memory::kScarce) drop_pages(block, load<size_t>(start));
+  std::free(start);
+}
 
 class ZstdFile final : public File {
  public:
@@ -27,6 +47,8 @@ class ZstdFile final : public File {
       if (damage_) throw Error(*damage_);
       if (!step(output)) break;
     }
+    const uint64_t allocated = ZSTD_sizeof_DCtx(context_.get());
+    memory_ = input_.file().report_window({allocated, std::min(allocated, longest_frame_)});
     return output.pos;
   }
 
@@ -54,6 +76,8 @@ class ZstdFile final : public File {
       damage_.emplace(Code::kDataLoss, "the file is cut short: its zstd stream does not end");
     }
     input_.advance(input.pos);
+    frame_bytes_ = (wanted_ == 0 ? 0 : frame_bytes_) + output.pos;
+    longest_frame_ = std::max(longest_frame_, frame_bytes_);
     wanted_ = result;
     draining_ = wanted_ != 0 && output.pos == output.size;
     return true;
@@ -62,8 +86,12 @@ class ZstdFile final : public File {
   static constexpr size_t kBlockHeaderBytes = 3;
 
   Input input_;
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-  size_t wanted_ = 0;  // the rest of the block and the next one's header; 0 between frames
+  Memory memory_ = Memory::kAmple;
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{
+      ZSTD_createDCtx_advanced({allocate_for_zstd, free_for_zstd, &memory_}), ZSTD_freeDCtx};
+  size_t wanted_ = 0;         // the rest of the block and the next one's header; 0 between frames
+  uint64_t frame_bytes_ = 0;  // decoded so far; each frame fills the window from its start
+  uint64_t longest_frame_ = 0;
   bool draining_ = false;
   std::optional<Error> damage_;
 };

@@ -14,6 +14,7 @@ inline constexpr size_t kZstdMagicBytes = 4;
 bool starts_with_zstd_frame(std::string_view start);
 
 // Takes windows of up to 2 GiB, which `zstd --long=31` writes, and holds one while it reads.
+// It reports that window to the compressed file.
 std::unique_ptr<File> zstd_file(Input compressed);
 
 // Writes one frame, with a checksum, at zstd's default level.

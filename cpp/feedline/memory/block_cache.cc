@@ -34,13 +34,6 @@ constexpr size_t kMostLarge = 256;
 constexpr uint64_t kLargePatience = 512;  // frees that an idle large block outlives
 constexpr size_t kLargeLead = 64 - kBlockHeader;
 
-// Gives the whole pages in a block back to the kernel.
-void drop_pages(void* block, size_t size) {
-  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  const size_t skip = std::min(page - reinterpret_cast<uintptr_t>(block) % page, size);
-  madvise(static_cast<char*>(block) + skip, (size - skip) / page * page, MADV_DONTNEED);
-}
-
 // Blocks of this size get huge pages. They are mapped apart, because the advice would outlast them
 // in malloc's arenas, where each small allocation could then cost a huge page.
 constexpr size_t kSmallestMapped = size_t{4} << 20;
@@ -61,7 +54,7 @@ void delete_large(void* block, size_t size) {
     munmap(start, size + 64);
     return;
   }
-  drop_pages(block, size);  // malloc would keep them, in an arena that other threads do not draw on
+  drop_pages(block, size);
   std::free(start);
 }
 
@@ -170,6 +163,12 @@ void free_block(void* block, size_t size) noexcept {
   }
   // Only now, or a task that waits for this room would add its block to one that is still here.
   if (size > kLargestSmallBlock) TaskMemory::discharge(size_class(size).size);
+}
+
+void drop_pages(void* block, size_t size) noexcept {
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t skip = std::min(page - reinterpret_cast<uintptr_t>(block) % page, size);
+  madvise(static_cast<char*>(block) + skip, (size - skip) / page * page, MADV_DONTNEED);
 }
 
 void trim_block_cache() {

@@ -21,6 +21,10 @@ void* allocate_block(size_t size);
 // From any thread, with the size that the block was allocated with.
 void free_block(void* block, size_t size) noexcept;
 
+// For large memory from malloc, just before it is freed: gives its whole pages back to the system.
+// malloc would keep them, in an arena that other threads do not draw on.
+void drop_pages(void* block, size_t size) noexcept;
+
 // Gives the idle blocks back to the system.
 void trim_block_cache();
 

@@ -68,6 +68,27 @@ bool ReadPolicy::may_open_early() const {
   return held <= 2 * file_bytes() && runtime_.budget().has_room(held);
 }
 
+void ReadPolicy::check_window(const DecoderWindow& window, bool is_current) const {
+  const uint64_t limit = runtime_.budget().limit();
+  if ((is_current ? runtime_.budget().pooled() : window.filled) <= limit) return;
+  if (runtime_.options().largest_pool) {
+    if (!runtime_.is_first_overdraft()) return;
+    return runtime_.warn(concat(
+        "the pools and the zstd windows of the open files take more than the default memory_limit "
+        "of ",
+        limit, " bytes. Lower cycle_length, or set memory_limit"));
+  }
+  Error error(Code::kResourceExhausted,
+              concat("the file's zstd window takes ", window.size,
+                     " bytes, and does not fit in memory_limit=", limit, " bytes",
+                     window.size > limit
+                         ? ". Raise memory_limit, or compress the file with a smaller window"
+                         : " beside the pools and the windows of the other open files. Lower "
+                           "cycle_length, or raise memory_limit"));
+  error.of_machine = true;  // the file is sound, so `skip_errors` must not drop it
+  throw error;
+}
+
 ReadAhead::ReadAhead(const StageSetup& setup, ReadPolicy& policy, FormatPtr format,
                      CursorOptions options, Item file)
     : setup_(setup),
@@ -77,6 +98,8 @@ ReadAhead::ReadAhead(const StageSetup& setup, ReadPolicy& policy, FormatPtr form
       file_(std::move(file)),
       buffers_(setup.runtime.budget()),
       decoder_(setup.runtime.budget()),
+      window_(setup.runtime.budget(), Budget::Use::kPool),
+      early_window_(setup.runtime.budget()),
       records_(setup.runtime.budget()),
       chunk_start_(options_.start) {}
 
@@ -100,9 +123,19 @@ void ReadAhead::open() {
   std::unique_ptr<File> file = format_->open_named(options_.path);
   const uint64_t limit = policy_.buffer_bytes(file->is_remote());
   file->limit_buffers(limit);
+  file->watch_window([this](const DecoderWindow& window) { return count_window(window); });
   buffers_.resize(std::min(limit, file->is_remote() ? kRemoteBytes : Input::kWindow));
   has_size_ = file->size().has_value();
   cursor_ = format_->open(std::move(file), options_);
+}
+
+Memory ReadAhead::count_window(const DecoderWindow& window) {
+  const bool is_current = current_;
+  window_size_ = window.size;
+  window_.resize(is_current ? window.filled : 0);
+  early_window_.resize(is_current ? 0 : window.filled);
+  policy_.check_window(window, is_current);
+  return policy_.memory_for(window);
 }
 
 void ReadAhead::read_on_worker() {
@@ -155,14 +188,14 @@ bool ReadAhead::read_chunk(size_t most_records) {
                  std::min<uint64_t>(buffers_.bytes(), Input::kWindow));
   }
   decoder_.resize(more ? cursor_->held_bytes() : 0);
-  if (more) policy_.note_held(decoder_.bytes());
+  if (more) policy_.note_held(decoder_.bytes() + window_size_);
   policy_.note_chunk(chunk.bytes);
   records_.add(chunk.bytes);
   buffered_bytes_.add(chunk.bytes);
   setup_.meter.ahead_bytes.add(chunk.bytes);
   if (!more) {
     cursor_.reset();
-    buffers_.resize(0);
+    for (Lease* lease : {&buffers_, &window_, &early_window_}) lease->resize(0);
   }
   chunks_.push(std::move(chunk));
   if (!more) chunks_.close(/*cancel=*/false, std::move(error));

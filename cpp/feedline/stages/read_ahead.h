@@ -25,6 +25,15 @@ class ReadPolicy {
   bool may_open_early() const;
   void note_held(uint64_t bytes) { latest_held_ = bytes; }
 
+  // Call it once `window` is counted: among the pools, if its file `is_current`. Throws
+  // kResourceExhausted if it does not fit in an explicit limit, and warns of a default one.
+  void check_window(const DecoderWindow& window, bool is_current) const;
+
+  // It is scarce for a window that is larger than its file's share.
+  Memory memory_for(const DecoderWindow& window) const {
+    return window.size > file_bytes() ? Memory::kScarce : Memory::kAmple;
+  }
+
   // Large records make chunks larger than asked, and the next is expected to be like the latest.
   void note_chunk(uint64_t bytes) { latest_chunk_ = bytes; }
 
@@ -73,6 +82,7 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
 
   Ticket ticket_for(Record& record) const;
   void open();
+  Memory count_window(const DecoderWindow& window);
   void schedule(bool demanded);
   void read_on_worker();
   // False once the file has ended.
@@ -85,6 +95,9 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   const Item file_;
   Lease buffers_;  // of the open file
   Lease decoder_;  // what its cursor holds besides
+  // The order needs a current file open, so its window counts as a pool. Until then it is work.
+  Lease window_;
+  Lease early_window_;
   Lease records_;  // in `chunks_` and `chunk_`
   // The policy bounds it, in bytes.
   BoundedQueue<FifoStorage<Chunk>> chunks_{BoundedQueue<FifoStorage<Chunk>>::kUnbounded};
@@ -98,6 +111,7 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   std::atomic<bool> reading_ = false;
   std::unique_ptr<RecordCursor> cursor_;
   bool has_size_ = false;
+  uint64_t window_size_ = 0;
   size_t records_per_chunk_ = 0;
 
   // The ordering thread's own, and so on a cache line that no worker writes to.
