@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pytest
+from growth import assert_stays_within, measures_memory
 from numpy.testing import assert_array_equal
 from support import assert_resumes, framed, run, until_error
 from tars import archive, member, sample
@@ -212,3 +213,37 @@ def test_the_json_of_a_sample_is_parsed_in_its_place(save):
     path = save(archive(member("a.json", b'{\n  "width": 3\n}\n'), member("a.jpg", b"j")))
     stream = fl.read_webdataset(path).parse_json({"width": INT}, key="json")
     assert run(stream) == [{"__key__": b"a", "jpg": b"j", "width": 3}]
+
+
+@measures_memory
+@pytest.mark.parametrize(
+    ("item", "features"),
+    [
+        (b"0", {"id": INT}),
+        (b"[]", {"id": INT}),
+        (b'{"":0}', {"id": INT}),
+        (b"0", {"long": INTS}),
+        (b"0,0.5,null", {"long": FLOATS}),
+        (b'{"a":1,"b":[%s]}' % b",".join([b'""'] * 50), {"long/a": INTS}),
+    ],
+    ids=["numbers", "lists", "objects", "asked for", "of mixed kinds", "partly asked for"],
+)
+def test_a_long_list_takes_little_more_than_its_text(save, item, features):
+    items = b",".join([item] * (6_000_000 // (len(item) + 1)))
+    stream = fl.read_lines(save(b'{"id": 1, "long": [%s]}' % items)).parse_json(features)
+    assert_stays_within(stream, 1, limit_mb=60, num_threads=1)
+
+
+@measures_memory
+def test_long_lines_wait_for_room_to_be_parsed(save):
+    line = b'{"id": 1, "long": [%s0]}\n' % (b"0," * 1_000_000)
+    stream = fl.read_lines(save(line * 48)).parse_json({"id": INT, "long": INTS}).select("id")
+    assert_stays_within(stream, 48, limit_mb=60, num_threads=16)
+
+
+@pytest.mark.parametrize("value", ["[1, tru]", "[[1 2]]", '{"a": [01]}', "[" * 1000 + "]" * 1000])
+def test_a_fault_reads_the_same_whether_or_not_its_part_is_asked_for(value):
+    line = f'{{"id": 1, "other": {value}}}'
+    ignored, asked = (until_error(parsed([line], {key: INTS}))[1] for key in ("id", "other"))
+    assert isinstance(ignored, InvalidArgumentError)
+    assert str(ignored) == str(asked)

@@ -4,18 +4,21 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <vector>
 
 #include "feedline/base/error.h"
 #include "feedline/io/file_kind.h"
+#include "feedline/memory/block_cache.h"
 
 namespace feedline::json {
 namespace {
 
 namespace ondemand = simdjson::ondemand;
 
-constexpr size_t kLargestKeptText = size_t{1} << 20;
+constexpr size_t kLongestShortText = size_t{1} << 20;
 constexpr std::string_view kWhiteSpace = " \t\r\n";
 constexpr const char* kAdvice =
     "each line must be a whole object; `jq -c .` joins the lines of one, and `jq -c '.[]'` makes "
@@ -49,19 +52,35 @@ bool read_unusual_number(std::string_view token, Node& node) {
   return true;
 }
 
+// The most that parsing takes: the text and its strings again, and for each value two entries in
+// simdjson's index and a node.
+size_t bytes_to_parse(std::string_view text) {
+  const size_t values =
+      std::ranges::count_if(text, [](char c) { return c == ',' || c == ':' || c == '['; });
+  return 2 * text.size() + values * (2 * sizeof(uint32_t) + sizeof(Node));
+}
+
 }  // namespace
 
 class Document::Builder {
  public:
-  size_t capacity() const { return padded_.capacity(); }
+  ~Builder() {
+    if (padded_.size() <= kLongestShortText) return;
+    drop_pages(padded_.data(), padded_.size());
+    drop_pages(nodes_.data(), nodes_.size() * sizeof(Node));
+    drop_pages(scalars_.data(), scalars_.size() * sizeof(Node::Scalar));
+  }
 
-  const Node& parse(std::string_view text) {
+  const Node& parse(std::string_view text, const KeyTree& wanted) {
+    padded_.reserve(text.size() + simdjson::SIMDJSON_PADDING);
     padded_.assign(text).append(simdjson::SIMDJSON_PADDING, ' ');
     nodes_.clear();
+    scalars_.clear();
+    scalars_.reserve(text.size() / 2);  // all that there can be, since runs point into it
     last_ = padded_.data();
     ondemand::document document =
         checked(parser_.iterate(padded_.data(), text.size(), padded_.size()));
-    add_object(checked(document.get_object()), {}, 1);
+    add_object(checked(document.get_object()), {}, &wanted, 1);
     if (document.current_location().get(last_) == simdjson::SUCCESS)
       refuse("more follows the object");
     return nodes_.front();
@@ -97,37 +116,78 @@ class Document::Builder {
     return nodes_.size() - 1;
   }
 
-  void add_object(ondemand::object object, std::string_view key, int depth) {
+  // Where `wanted` is null, these three add one node that holds nothing.
+
+  void add_object(ondemand::object object, std::string_view key, const KeyTree* wanted, int depth) {
     const size_t at = open(Node::Kind::kObject, key, depth);
+    const bool is_root = at == 0;
     for (auto result : object) {
       ondemand::field field = checked(std::move(result));
       const std::string_view name = checked(field.unescaped_key());
-      add(field.value(), name, depth);
+      ondemand::value value = field.value();
+      const char first = peek(value);
+      const bool needs_key = wanted != nullptr && (!is_root || opens_container(first));
+      const KeyTree* inside = needs_key ? wanted->find(name) : nullptr;
+      add(value, name, inside, depth);
+      if (inside == nullptr && !is_root) nodes_.pop_back();
       ++nodes_[at].size;
     }
     nodes_[at].extent = nodes_.size() - at;
   }
 
-  void add_list(ondemand::array list, std::string_view key, int depth) {
+  void add_list(ondemand::array list, std::string_view key, const KeyTree* wanted, int depth) {
     const size_t at = open(Node::Kind::kList, key, depth);
-    for (auto item : list) {
+    bool in_run = false;
+    for (auto result : list) {
       // NOLINTNEXTLINE(performance-move-const-arg): it takes an rvalue
-      add(checked(std::move(item)), {}, depth);
+      ondemand::value item = checked(std::move(result));
+      const char first = peek(item);
+      const bool is_scalar = first != '"' && !opens_container(first);
+      if (is_scalar) {
+        Node scalar;
+        read_scalar(item, scalar);
+        if (wanted != nullptr) add_to_run(scalar, /*starts=*/!in_run);
+      } else {
+        add(item, {}, wanted, depth);
+        if (wanted == nullptr) nodes_.pop_back();
+      }
+      in_run = is_scalar;
       ++nodes_[at].size;
     }
     nodes_[at].extent = nodes_.size() - at;
   }
 
-  // Not inlined, so that each level of nesting takes little of the stack.
-  [[gnu::noinline]] void add(ondemand::value value, std::string_view key, int depth) {
-    last_ = value.raw_json_token().data();
-    if (*last_ == '{') return add_object(checked(value.get_object()), key, depth + 1);
-    if (*last_ == '[') return add_list(checked(value.get_array()), key, depth + 1);
+  // Call `peek` first. Not inlined, so that each level of nesting takes little of the stack.
+  [[gnu::noinline]] void add(ondemand::value value, std::string_view key, const KeyTree* wanted,
+                             int depth) {
+    const char first = *last_;
+    if (first == '{') return add_object(checked(value.get_object()), key, wanted, depth + 1);
+    if (first == '[') return add_list(checked(value.get_array()), key, wanted, depth + 1);
     Node& node = nodes_.emplace_back();
     node.key = key;
-    if (*last_ == '"') {
-      read_string(value, node);
-    } else if (*last_ < '-' || *last_ > '9' || !read_number(value, node)) {
+    first == '"' ? read_string(value, node) : read_scalar(value, node);
+  }
+
+  void add_to_run(const Node& scalar, bool starts) {
+    scalars_.push_back(Node::Scalar::of(scalar));
+    if (starts) {
+      Node& run = nodes_.emplace_back();
+      run.kind = Node::Kind::kRun;
+      run.scalars = &scalars_.back();
+    }
+    ++nodes_.back().size;
+  }
+
+  // Begins `value`, and returns its first character.
+  char peek(ondemand::value& value) {
+    last_ = value.raw_json_token().data();
+    return *last_;
+  }
+
+  static bool opens_container(char first) { return first == '{' || first == '['; }
+
+  void read_scalar(ondemand::value& value, Node& node) const {
+    if (*last_ < '-' || *last_ > '9' || !read_number(value, node)) {
       read_word(value.raw_json_token(), node);
     }
   }
@@ -166,6 +226,7 @@ class Document::Builder {
   ondemand::parser parser_;
   std::string padded_;  // simdjson reads past the end of the text
   std::vector<Node> nodes_;
+  std::vector<Node::Scalar> scalars_;
   const char* last_ = nullptr;  // the last value that was begun, for errors
 };
 
@@ -195,30 +256,36 @@ std::string to_string(const Node& node) {
       return "a string with a bad escape, such as one of two surrogates";
     case Node::Kind::kList:
       return "a list";
+    case Node::Kind::kRun:
+      return to_string(node.scalars->to_node());
     case Node::Kind::kObject:
       break;
   }
   return "an object";
 }
 
-Document::Document() : builder_(std::make_unique<Builder>()) {}
-Document::~Document() = default;
-
-const Node& Document::parse(std::string_view text) {
+Document::Document(std::string_view text, const KeyTree& wanted) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const size_t first = text.find_first_not_of(kWhiteSpace);
   if (first == std::string_view::npos || text[first] != '{') {
     reject("it is no JSON object, but ", quote(text.substr(0, 40)), "; ", kAdvice);
   }
-  if (builder_->capacity() > std::max(kLargestKeptText, 8 * text.size())) {
-    builder_ = std::make_unique<Builder>();
+  if (text.size() > kLongestShortText) {
+    long_text_.emplace(bytes_to_parse(text));
+  } else {
+    builder_ = std::move(spare_builder());
   }
-  return builder_->parse(text);
+  if (!builder_) builder_ = std::make_unique<Builder>();
+  root_ = &builder_->parse(text, wanted);
 }
 
-Document& Document::of_thread() {
-  thread_local Document document;
-  return document;
+Document::~Document() {
+  if (!long_text_) spare_builder() = std::move(builder_);
+}
+
+std::unique_ptr<Document::Builder>& Document::spare_builder() {
+  thread_local std::unique_ptr<Builder> builder;
+  return builder;
 }
 
 }  // namespace feedline::json

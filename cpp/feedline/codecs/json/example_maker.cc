@@ -33,15 +33,18 @@ float spelled_float(std::string_view text) {
   return is_bits ? std::bit_cast<float>(bits) : value;
 }
 
+float wrapped_float(const Node* item) {
+  if (item == nullptr) return NAN;
+  return item->kind == Node::Kind::kString ? spelled_float(item->text()) : to_float(*item);
+}
+
 Array unwrap(const Node& wrapper, DType kind, GapBudget& budget) {
   Selection values(&wrapper + 1);
   values.flatten(budget);
   if (kind != DType::kFloat32) return values.to_array(kind);
-  Array floats(kind, {std::ssize(values.items())});
-  std::ranges::transform(values.items(), floats.data<float>(), [](const Node* item) {
-    if (item == nullptr) return NAN;
-    return item->kind == Node::Kind::kString ? spelled_float(item->text()) : to_float(*item);
-  });
+  Array floats(kind, {static_cast<int64_t>(values.size())});
+  float* next = floats.data<float>();
+  values.for_each([&](const Node* item) { *next++ = wrapped_float(item); });
   return floats;
 }
 
@@ -61,15 +64,16 @@ bool loses_units(const Node& number, float rounded) {
 }
 
 bool loses_units(const Selection& values, const Array& floats) {
-  const auto is_kept = [](const Node* item, float rounded) {
-    return item == nullptr || !loses_units(*item, rounded);
-  };
-  return !std::ranges::equal(values.items(), floats.items<float>(), is_kept);
+  const float* next = floats.data<float>();
+  return values.any_of([&](const Node* item) {
+    const float rounded = *next++;
+    return item != nullptr && loses_units(*item, rounded);
+  });
 }
 
 bool is_nested(const Selection& values) {
   const auto is_wrapper = [](const Node* item) { return wrapped_kind(item).has_value(); };
-  return values.holds_objects() && std::ranges::none_of(values.items(), is_wrapper);
+  return values.holds_objects() && !values.any_of(is_wrapper);
 }
 
 template <class Work>
@@ -85,7 +89,8 @@ decltype(auto) at_key(const std::string& key, const Work& work) {
 }  // namespace
 
 std::string_view ExampleMaker::make(std::string_view line) {
-  const Node& root = document_.parse(line);
+  const Document document(line);
+  const Node& root = document.root();
   if (root.is_only(kPayloadKey)) return (payload_ = to_bytes((&root)[1])).view();
   ++line_;
   budget_ = {};
@@ -131,7 +136,7 @@ Dict ExampleMaker::feature_lists(const Node& lists) {
       KeyFacts& facts = keys_[key];
       if (std::exchange(facts.last_line, line_) == line_) reject("the key comes twice");
       Tuple steps;
-      list.for_each_child([&](const Node& step) {
+      list.for_each_item([&](const Node& step) {
         Selection values(&step);
         values.flatten(budget_);
         steps.items.emplace_back(feature(values, facts));
@@ -146,12 +151,12 @@ Dict ExampleMaker::feature_lists(const Node& lists) {
 // An empty float64 array stands for a feature without a kind.
 Array ExampleMaker::feature(Selection& values, KeyFacts& facts) {
   if (values.is_missing()) return {DType::kFloat64, {0}};
-  if (const auto kind = values.lengths().empty() ? wrapped_kind(values.items()[0]) : std::nullopt) {
-    return unwrap(*values.items()[0], *kind, budget_);
+  if (const auto kind = values.lengths().empty() ? wrapped_kind(values.only()) : std::nullopt) {
+    return unwrap(*values.only(), *kind, budget_);
   }
   if (const std::optional<DType> own = values.natural_dtype()) learn_kind(facts, *own);
   facts.used = true;
-  if (values.items().empty()) return {facts.kind.value_or(DType::kFloat64), {0}};
+  if (values.size() == 0) return {facts.kind.value_or(DType::kFloat64), {0}};
   DType kind = facts.kind.value_or(DType::kString);
   if (kind == DType::kInt64 && !settled_ && values.has_gaps()) {
     must_repeat_ = true;  // it is an error unless a later line makes them floats

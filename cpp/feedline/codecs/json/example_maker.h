@@ -37,7 +37,6 @@ class ExampleMaker {
   Array feature(Selection& values, KeyFacts& facts);
   void learn_kind(KeyFacts& facts, DType own);
 
-  Document document_;
   ExampleEncoder encoder_;
   std::map<std::string, KeyFacts, std::less<>> keys_;
   bool settled_ = false;

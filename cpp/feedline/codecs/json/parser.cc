@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "feedline/codecs/json/scalars.h"
 #include "feedline/codecs/json/selection.h"
 #include "feedline/value/stack.h"
 
@@ -33,9 +34,8 @@ void write_fixed(const FeatureSpec& spec, const Selection& values, const Node& r
     if (!spec.fallback) refuse_missing(root);
     return copy_items(spec.dtype, spec.fallback->data(), to, count);
   }
-  if (values.items().size() != count) {
-    reject("expected ", count, " values for the shape ", spec.shape, ", got ",
-           values.items().size());
+  if (values.size() != count) {
+    reject("expected ", count, " values for the shape ", spec.shape, ", got ", values.size());
   }
   check_nesting(values, spec.shape);
   values.write(spec.dtype, to);
@@ -100,7 +100,9 @@ class Column {
 class Parser final : public RecordParser {
  public:
   explicit Parser(std::vector<FeatureSpec> specs)
-      : specs_(std::move(specs)), keys_(make_keys(keys_of(specs_))) {}
+      : specs_(std::move(specs)), keys_(make_keys(keys_of(specs_))) {
+    for (const FeatureSpec& spec : specs_) wanted_.add(concat(spec.key, "/", kBase64Key));
+  }
 
   Dict parse(const Bytes& record) const override {
     Dict features = {keys_, {}};
@@ -145,7 +147,8 @@ class Parser final : public RecordParser {
   // Calls `visit(number of the spec, root)` with `values` set to what that spec's path leads to.
   template <class Visit>
   void for_each_spec(const Bytes& record, Selection& values, const Visit& visit) const {
-    const Node& root = Document::of_thread().parse(record.view());
+    const Document document(record.view(), wanted_);
+    const Node& root = document.root();
     GapBudget budget;
     for (size_t i = 0; i < specs_.size(); ++i) {
       under_key(specs_[i].key, [&] {
@@ -158,6 +161,7 @@ class Parser final : public RecordParser {
 
   std::vector<FeatureSpec> specs_;
   Keys keys_;
+  KeyTree wanted_;
 };
 
 void find_features(const Selection& objects, const std::string& prefix, GapBudget& budget,
@@ -185,7 +189,8 @@ ParserPtr make_parser(std::vector<FeatureSpec> specs) {
 Dict features_of(std::string_view text) {
   GapBudget budget;
   std::map<std::string, Array> found;
-  find_features(Selection(&Document::of_thread().parse(text)), "", budget, found);
+  const Document document(text);
+  find_features(Selection(&document.root()), "", budget, found);
   std::vector<std::string> keys;
   std::vector<Value> values;
   for (auto& [key, array] : found) {

@@ -8,7 +8,6 @@
 namespace feedline::json {
 namespace {
 
-constexpr std::string_view kBase64Key = "$base64";
 constexpr uint8_t kNoDigit = 0xff;
 
 constexpr auto kBase64Digits = [] {

@@ -29,6 +29,7 @@ void GapBudget::spend(size_t gaps) {
 
 void Selection::reset(const Node* node) {
   items_.assign(1, or_gap(node));
+  size_ = 1;
   lengths_.clear();
 }
 
@@ -43,30 +44,30 @@ void Selection::flatten(GapBudget& budget) {
 
 void Selection::flatten_once(size_t width, bool empty_is_gap, GapBudget& budget) {
   spare_.clear();
-  for (const Node* item : items_) {
+  for_each([&](const Node* item) {
     if (is_list(item) && item->size == width) {
-      item->for_each_child([&](const Node& child) { spare_.push_back(or_gap(&child)); });
-      continue;
+      return item->for_each_child([&](const Node& child) { spare_.push_back(or_gap(&child)); });
     }
     if (item != nullptr && !(empty_is_gap && is_list(item) && item->size == 0)) refuse_uneven();
     budget.spend(width);
     spare_.insert(spare_.end(), width, nullptr);
-  }
+  });
   items_.swap(spare_);
+  size_ *= width;
   lengths_.push_back(static_cast<int64_t>(width));
 }
 
 bool Selection::enter_if_present(std::string_view key) {
   bool present = false;
   spare_.clear();
-  for (const Node* item : items_) {
+  for_each([&](const Node* item) {
     if (item != nullptr && item->kind != Node::Kind::kObject) {
       reject("expected an object with the key ", quote(key), ", got ", *item);
     }
     const Node* member = item != nullptr ? item->member(key) : nullptr;
     present |= member != nullptr;
     spare_.push_back(or_gap(member));
-  }
+  });
   if (present) items_.swap(spare_);
   return present;
 }
@@ -75,7 +76,7 @@ void Selection::follow(std::string_view path, GapBudget& budget) {
   for (size_t end = path.size(); true; end = path.size()) {
     while (!enter_if_present(path.substr(0, end))) {
       end = path.substr(0, end).rfind('/');
-      if (end == std::string_view::npos) return std::fill(items_.begin(), items_.end(), nullptr);
+      if (end == std::string_view::npos) return items_.assign(size_, nullptr);
     }
     flatten(budget);
     if (end == path.size()) return;
@@ -86,25 +87,28 @@ void Selection::follow(std::string_view path, GapBudget& budget) {
 void Selection::for_each_member(GapBudget& budget, const MemberVisitor& visit) const {
   Selection members;
   if (lengths_.empty()) {
-    return items_.front()->for_each_child([&](const Node& child) {
+    return only()->for_each_child([&](const Node& child) {
       members.reset(&child);
       visit(child.key, members);
     });
   }
   std::vector<std::string_view> keys;  // in the order in which they first come
   std::unordered_map<std::string_view, std::vector<std::pair<size_t, const Node*>>> occurrences;
-  for (size_t row = 0; row < items_.size(); ++row) {
-    if (items_[row] == nullptr) continue;
-    items_[row]->for_each_child([&](const Node& child) {
+  size_t rows = 0;
+  for_each([&](const Node* item) {
+    const size_t row = rows++;
+    if (item == nullptr) return;
+    item->for_each_child([&](const Node& child) {
       auto& found = occurrences[child.key];
       if (found.empty()) keys.push_back(child.key);
       if (!found.empty() && found.back().first == row) reject(quote(child.key), " comes twice");
       found.emplace_back(row, &child);
     });
-  }
+  });
   for (const std::string_view key : keys) {
-    budget.spend(items_.size() - occurrences[key].size());
-    members.items_.assign(items_.size(), nullptr);
+    budget.spend(size_ - occurrences[key].size());
+    members.items_.assign(size_, nullptr);
+    members.size_ = size_;
     members.lengths_ = lengths_;
     for (const auto& [row, node] : occurrences[key]) members.items_[row] = or_gap(node);
     visit(key, members);
@@ -113,44 +117,45 @@ void Selection::for_each_member(GapBudget& budget, const MemberVisitor& visit) c
 
 std::optional<DType> Selection::natural_dtype() const {
   std::optional<DType> dtype;
-  for (const Node* item : items_) {
-    if (item == nullptr) continue;
-    if (!dtype && is_string(*item)) return DType::kString;
-    if (item->kind == Node::Kind::kReal) return DType::kFloat32;
-    dtype = DType::kInt64;
-  }
+  any_of([&](const Node* item) {
+    if (item == nullptr) return false;
+    const DType of_number = item->kind == Node::Kind::kReal ? DType::kFloat32 : DType::kInt64;
+    dtype = !dtype && is_string(*item) ? DType::kString : of_number;
+    return dtype != DType::kInt64;
+  });
   return dtype;
 }
 
-bool Selection::has_gaps() const { return std::ranges::count(items_, nullptr) > 0; }
+bool Selection::has_gaps() const {
+  return any_of([](const Node* item) { return item == nullptr; });
+}
 
 bool Selection::holds_objects() const {
-  bool any = false;
-  for (const Node* item : items_) {
-    if (item == nullptr) continue;
-    if (item->kind != Node::Kind::kObject || is_string(*item)) return false;
-    any = true;
-  }
-  return any;
+  const auto is_present = [](const Node* item) { return item != nullptr; };
+  const auto is_other = [](const Node* item) {
+    return item != nullptr && (item->kind != Node::Kind::kObject || is_string(*item));
+  };
+  return any_of(is_present) && !any_of(is_other);
 }
 
 void Selection::write(DType dtype, char* to) const {
   if (dtype == DType::kString) {
-    std::ranges::transform(items_, reinterpret_cast<Bytes*>(to),
-                           [](const Node* item) { return item ? to_bytes(*item) : Bytes(); });
+    auto* next = reinterpret_cast<Bytes*>(to);
+    for_each([&](const Node* item) { *next++ = item ? to_bytes(*item) : Bytes(); });
   } else if (dtype == DType::kFloat32) {
-    std::ranges::transform(items_, reinterpret_cast<float*>(to),
-                           [](const Node* item) { return item ? to_float(*item) : NAN; });
+    auto* next = reinterpret_cast<float*>(to);
+    for_each([&](const Node* item) { *next++ = item ? to_float(*item) : NAN; });
   } else {
-    std::ranges::transform(items_, reinterpret_cast<int64_t*>(to), [](const Node* item) {
-      if (item != nullptr) return to_integer(*item);
-      reject("expected an integer, got null or nothing; as float32, a gap would be NaN");
+    auto* next = reinterpret_cast<int64_t*>(to);
+    for_each([&](const Node* item) {
+      if (!item) reject("expected an integer, got null or nothing; as float32, a gap would be NaN");
+      *next++ = to_integer(*item);
     });
   }
 }
 
 Array Selection::to_array(DType dtype) const {
-  Array array(dtype, {std::ssize(items_)});
+  Array array(dtype, {static_cast<int64_t>(size_)});
   write(dtype, array.data());
   return array;
 }

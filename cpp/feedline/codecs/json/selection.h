@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "feedline/codecs/json/document.h"
 #include "feedline/value/array.h"
@@ -33,8 +34,36 @@ class Selection {
   // Starts over from one node, or from nothing, and keeps its memory.
   void reset(const Node* node);
 
-  // Null stands for a gap.
-  const std::vector<const Node*>& items() const { return items_; }
+  // The number of items, gaps included.
+  size_t size() const { return size_; }
+  // The one item, or null for a gap, while no list has been flattened.
+  const Node* only() const { return items_.front(); }
+
+  // Whether `test(item)` holds for any item, in order. Null stands for a gap. A number or a bool
+  // may last only for its call.
+  template <class Test>
+  bool any_of(Test&& test) const {
+    for (const Node* item : items_) {
+      if (item == nullptr || item->kind != Node::Kind::kRun) {
+        if (test(item)) return true;
+        continue;
+      }
+      for (const Node::Scalar& scalar : item->run()) {
+        const Node node = scalar.to_node();
+        if (test(node.kind != Node::Kind::kNull ? &node : nullptr)) return true;
+      }
+    }
+    return false;
+  }
+
+  template <class Visit>
+  void for_each(Visit&& visit) const {
+    any_of([&](const Node* item) {
+      visit(item);
+      return false;
+    });
+  }
+
   // The lengths of the lists that have been flattened, outermost first.
   const std::vector<int64_t>& lengths() const { return lengths_; }
   // Whether it is a lone null, or a key that is absent, rather than a list with gaps.
@@ -66,7 +95,8 @@ class Selection {
   void flatten_once(size_t width, bool empty_is_gap, GapBudget& budget);
   bool enter_if_present(std::string_view key);
 
-  std::vector<const Node*> items_;
+  std::vector<const Node*> items_;  // a run among them stands for all of its items
+  size_t size_ = 0;
   std::vector<const Node*> spare_;
   std::vector<int64_t> lengths_;
 };
