@@ -10,15 +10,17 @@ void bind_stages(py::module_& module);
 void bind_feed(py::module_& module);
 void bind_steps(py::module_& module);
 void bind_rows(py::module_& module);
+void bind_collect(py::module_& module);
 void bind_process_steps(py::module_& module);
 void bind_process_server(py::module_& module);
 
 inline void bind_engine(py::module_& module) {
   bind_queues(module);
+  bind_rows(module);
   bind_stages(module);
   bind_steps(module);
   bind_feed(module);
-  bind_rows(module);
+  bind_collect(module);
   bind_process_steps(module);
   bind_process_server(module);
 }

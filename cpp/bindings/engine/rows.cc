@@ -1,6 +1,4 @@
-// The row sets that `from_rows`, `split` and `collect` make.
-#include "feedline/value/rows.h"
-
+// The row sets that `from_rows` and `split` make.
 #include <pybind11/stl.h>
 
 #include "bindings/calling.h"
@@ -8,9 +6,7 @@
 #include "bindings/engine/engine.h"
 #include "feedline/base/permutation.h"
 #include "feedline/base/weighted_choice.h"
-#include "feedline/engine/feed.h"
 #include "feedline/formats/row_set.h"
-#include "feedline/value/stack.h"
 
 namespace feedline::bindings {
 namespace {
@@ -69,41 +65,14 @@ class NumberedRows final : public RowSet {
   uint64_t size_;
 };
 
-RowSetPtr collect(Feed& feed) {
-  const WithoutGil released;
-  std::vector<Value> elements;
-  while (std::optional<Value> element = feed.get()) {
-    Interrupt::check();
-    elements.push_back(std::move(*element));
-  }
-  return listed_rows(std::move(elements));
-}
-
-// A row travels as a batch of one, which keeps the knowledge of what is of variable length.
-py::list batches_of_one(const RowSet& rows) {
-  py::list batches;
-  for (uint64_t i = 0; i < rows.size(); ++i) {
-    const Value row = rows.row(i);
-    batches.append(to_python(stack({&row, 1})));
-  }
-  return batches;
-}
-
-RowSetPtr rows_of_batches(const py::list& batches) {
-  std::vector<Value> rows;
-  for (const py::handle batch : batches) {
-    const Value columns = from_python(batch);
-    rows.push_back(row_of(columns, 0));
-  }
-  return listed_rows(std::move(rows));
-}
-
-py::object permutation(uint64_t size, uint64_t seed) {
-  Array order(DType::kInt64, {static_cast<int64_t>(size)});
+// The items from `begin` to `end` of a random order of the numbers below `size`.
+py::object permutation(uint64_t size, uint64_t seed, uint64_t begin, uint64_t end) {
+  if (begin > end || end > size) throw py::index_error();
+  Array order(DType::kInt64, {static_cast<int64_t>(end - begin)});
   {
     const WithoutGil released;
     const Permutation permuted(size, Random(derive_seed(seed, 0)));
-    for (uint64_t i = 0; i < size; ++i) order.data<uint64_t>()[i] = permuted(i);
+    for (uint64_t i = begin; i < end; ++i) order.data<uint64_t>()[i - begin] = permuted(i);
   }
   return to_python(std::move(order));
 }
@@ -116,9 +85,6 @@ void bind_rows(py::module_& module) {
   });
   module.def("numbered_rows",
              [](uint64_t size) -> RowSetPtr { return std::make_shared<NumberedRows>(size); });
-  module.def("collect", collect);
-  module.def("batches_of_one", batches_of_one);
-  module.def("rows_of_batches", rows_of_batches);
   module.def("permutation", permutation);
   py::classh<WeightedChoice>(module, "WeightedChoice")
       .def(py::init([](const py::array_t<double, py::array::c_style>& weights) {

@@ -52,9 +52,11 @@ void bind_row_sets(py::module_& module) {
   py::classh<RowSet>(module, "RowSet").def("__len__", &RowSet::size).def("read", read_row);
   module.def("rows_of", rows_of);
   module.def("strided_rows", strided_rows);
-  module.def("chosen_rows", [](RowSetPtr rows, py::handle numbers) {
-    return chosen_rows(std::move(rows), from_python(numbers).as_array());
-  });
+  module.def(
+      "chosen_rows", [](RowSetPtr rows, const py::array_t<int64_t, py::array::c_style>& numbers) {
+        return chosen_rows(std::move(rows), {numbers.data(), static_cast<size_t>(numbers.size())},
+                           share(numbers));
+      });
   module.def("zipped_rows", [](py::handle skeleton, std::vector<RowSetPtr> columns) {
     return zipped_rows(from_python(skeleton), std::move(columns));
   });

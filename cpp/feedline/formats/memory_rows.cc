@@ -91,25 +91,7 @@ class ValueRows final : public RowSet {
   uint64_t row_bytes_;
 };
 
-class ListedRows final : public RowSet {
- public:
-  explicit ListedRows(std::vector<Value> rows)
-      : rows_(std::move(rows)), row_bytes_(footprint(rows_) / std::max<size_t>(rows_.size(), 1)) {}
-
-  uint64_t size() const override { return rows_.size(); }
-  uint64_t approx_row_bytes() const override { return row_bytes_; }
-  Value row(uint64_t number) const override { return rows_[number]; }
-
- private:
-  std::vector<Value> rows_;
-  uint64_t row_bytes_;
-};
-
 }  // namespace
-
-RowSetPtr listed_rows(std::vector<Value> rows) {
-  return std::make_shared<ListedRows>(std::move(rows));
-}
 
 RowSetPtr borrowed_rows(DType dtype, const Shape& shape, const Shape& strides, const char* data,
                         std::shared_ptr<void> owner) {

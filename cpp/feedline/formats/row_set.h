@@ -55,9 +55,10 @@ using RowSetPtr = std::shared_ptr<const RowSet>;
 // The `count` rows `first + i * step` of `rows`.
 RowSetPtr strided_rows(RowSetPtr rows, int64_t first, int64_t step, uint64_t count);
 
-// The rows of `rows` that the int64 `numbers` name, in that order. Rejects one that is out of
-// range.
-RowSetPtr chosen_rows(RowSetPtr rows, const Array& numbers);
+// The rows of `rows` that `numbers` name, in that order. Rejects one that is out of range. `owner`
+// keeps the numbers alive, and they must not change.
+RowSetPtr chosen_rows(RowSetPtr rows, std::span<const int64_t> numbers,
+                      std::shared_ptr<void> owner);
 
 // Numbers in memory that `owner` keeps alive, `strides` bytes apart along each axis.
 RowSetPtr borrowed_rows(DType dtype, const Shape& shape, const Shape& strides, const char* data,
@@ -65,9 +66,6 @@ RowSetPtr borrowed_rows(DType dtype, const Shape& shape, const Shape& strides, c
 
 // The rows of a string array or a `Ragged`.
 RowSetPtr value_rows(Value rows);
-
-// Elements that are kept in memory as they are.
-RowSetPtr listed_rows(std::vector<Value> rows);
 
 // Row i is `skeleton` with row i of each of `columns` in place of each leaf, in order. There must
 // be at least one column, and all must have one size.

@@ -123,13 +123,15 @@ RowSetPtr strided_rows(RowSetPtr rows, int64_t first, int64_t step, uint64_t cou
   return renumbered(std::move(rows), count, [=](uint64_t i) { return first + i * step; });
 }
 
-RowSetPtr chosen_rows(RowSetPtr rows, const Array& numbers) {
+RowSetPtr chosen_rows(RowSetPtr rows, std::span<const int64_t> numbers,
+                      std::shared_ptr<void> owner) {
   const auto exists = [size = rows->size()](uint64_t number) { return number < size; };
-  if (numbers.dtype() != DType::kInt64 || !std::ranges::all_of(numbers.items<uint64_t>(), exists)) {
-    reject("the numbers of rows must be int64, from 0 to below ", rows->size());
+  if (!std::ranges::all_of(numbers, exists)) {
+    reject("the numbers of rows must be from 0 to below ", rows->size());
   }
-  return renumbered(std::move(rows), numbers.size(),
-                    [numbers](uint64_t i) { return numbers.data<uint64_t>()[i]; });
+  return renumbered(
+      std::move(rows), numbers.size(),
+      [numbers, owner = std::move(owner)](uint64_t i) -> uint64_t { return numbers[i]; });
 }
 
 RowSetPtr zipped_rows(Value skeleton, std::vector<RowSetPtr> columns) {

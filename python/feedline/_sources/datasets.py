@@ -146,7 +146,7 @@ class CollectedRows(RowSet[Any]):
         return self._whole
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_whole": _native.batches_of_one(self._whole)}
+        return {**vars(self), "_whole": _native.batches_of_rows(self._whole)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _whole=_native.rows_of_batches(state["_whole"]))

@@ -18,6 +18,7 @@ _Self = TypeVar("_Self", bound="RowSet[Any]")
 _Numbers = range | NDArray[np.int64]
 _Indices = slice | Sequence[int] | NDArray[np.integer[Any] | np.bool_]
 
+_POSITIONS_AT_ONCE = 1 << 16
 
 # For each of some key paths, the function that gives a row from its number.
 LeftOut = dict[str, Callable[[int], Any]]
@@ -34,11 +35,12 @@ class RowSet(abc.ABC, Generic[Row]):
     """
 
     _noun: ClassVar[str] = "row"  # for messages, and part of `_identity`
+    _digest: str | None = None  # of an array of `_numbers`, once it has been needed
 
     def __init__(self, files: Sequence[Match] = ()) -> None:
         self._files = tuple(files)
         self._whole = self._open()
-        self._numbers: _Numbers = range(len(self._whole))
+        self._numbers: _Numbers = range(len(self._whole))  # shared with the core; never changed
 
     @abc.abstractmethod
     def _open(self) -> _native.RowSet:
@@ -56,7 +58,7 @@ class RowSet(abc.ABC, Generic[Row]):
         if isinstance(index, slice):
             return self._view(self._numbers[index])
         if not isinstance(index, int) and np.ndim(index):
-            return self._view(self._numbers_at(self._positions(index)))
+            return self._view_at(self._positions(index))
         self._check_range(position := operator.index(index))
         return self._whole.read(self._numbers[position])
 
@@ -98,15 +100,25 @@ class RowSet(abc.ABC, Generic[Row]):
         numbers = self._numbers
         if isinstance(numbers, range):
             return f"{self._noun}s {numbers.start}:{numbers.stop}:{numbers.step}"
-        return f"{self._noun}s chosen by {hex_digest(numbers.tobytes(), 16)}"
+        self._digest = self._digest or hex_digest(numbers.data, 16)
+        return f"{self._noun}s chosen by {self._digest}"
 
     def _view(self: _Self, numbers: _Numbers) -> _Self:
+        if not isinstance(numbers, range):
+            numbers = np.ascontiguousarray(numbers)
         view = object.__new__(type(self))
-        vars(view).update(vars(self), _numbers=numbers)
+        vars(view).update(vars(self), _numbers=numbers, _digest=None)
         return view
 
+    def _view_at(self: _Self, positions: NDArray[np.int64]) -> _Self:
+        """Takes `positions` over, and turns them into the view's numbers where they lie."""
+        for start in range(0, len(positions), _POSITIONS_AT_ONCE):
+            block = positions[start : start + _POSITIONS_AT_ONCE]
+            block[:] = self._numbers_at(block)
+        return self._view(positions)
+
     def _positions(self, indices: Any) -> NDArray[np.int64]:
-        """From integers, or from a mask with a bool for each row, to positions from 0."""
+        """From integers, or from a mask with a bool for each row, to new positions from 0."""
         given = np.asarray(indices)
         if given.dtype == bool and given.shape == (len(self),):
             return np.flatnonzero(given)

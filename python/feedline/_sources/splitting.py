@@ -36,9 +36,15 @@ def split(data: Any, fractions: Sequence[float], *, seed: int) -> list[Any]:
     if isinstance(data, Stream):
         return _split_stream(data, bounds, key)
     rows = data if isinstance(data, RowSet) else TableRows(table_of(data))
-    order = _native.permutation(len(rows), key)
     cuts = [round(bound * len(rows)) for bound in bounds]
-    return [rows[np.sort(order[begin:end])] for begin, end in itertools.pairwise(cuts)]
+    return [_part(rows, key, begin, end) for begin, end in itertools.pairwise(cuts)]
+
+
+def _part(rows: RowSet[Any], seed: int, begin: int, end: int) -> RowSet[Any]:
+    """The rows that a shuffle would put from `begin` to `end`, in their own order."""
+    positions = _native.permutation(len(rows), seed, begin, end)
+    positions.sort()
+    return rows._view_at(positions)
 
 
 def _bounds(fractions: Sequence[float]) -> list[float]:
