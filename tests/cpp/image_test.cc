@@ -163,7 +163,9 @@ TEST_P(ImageTest, FusedOpsEqualTheOpsInTurn) {
           std::make_shared<Normalize>(std::vector<Normalize::Channel>{{0.4, 0.2}}, dtype));
       ops.push_back(std::make_shared<Transpose>(Shape{2, 0, 1}));
     }
-    const OpCall call = {.random = random_.split(), .is_mask = random_.below(4) == 0};
+    const Random draws = random_.split();
+    ImageContext context = {.is_mask = random_.below(4) == 0};
+    const OpCall call = {.random = draws, .image = &context};
     ASSERT_TRUE(same(run_in_turn({chain(ops)}, file, call), run_in_turn(ops, file, call))) << round;
   }
 }
@@ -178,7 +180,7 @@ TEST_P(ImageTest, TheLastOpWritesIntoTheDestination) {
     const Destination destination = [&](std::string_view /*key*/, DType dtype, const Shape& shape) {
       return rows.emplace_back(dtype, shape);
     };
-    const Array result = run_in_turn({op}, file, {Random(), false, &destination});
+    const Array result = run_in_turn({op}, file, {.destination = &destination});
     ASSERT_EQ(rows.size(), 1);
     EXPECT_EQ(result.data(), rows.front().data());
   }

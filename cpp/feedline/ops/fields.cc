@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "feedline/ops/trail.h"
+#include "feedline/ops/image_context.h"
 
 namespace feedline {
 namespace {
@@ -29,11 +29,12 @@ void apply_to_fields(const Op& op, const Fields& fields, Value& element, Random&
   const Random start = random;
   // Returns the size at the first crop, if there was one.
   const auto apply_at = [&](const std::string& key, bool is_mask, Trail* trail) {
-    OpCall call = {start, is_mask, destination, key, trail};
+    ImageContext image = {is_mask, trail};
+    OpCall call = {start, destination, key, &image};
     Value& value = element.at(key);
     value = under_key(key, [&] { return op.apply(value, call); });
     random = call.random;
-    return call.cropped_from;
+    return image.cropped_from;
   };
 
   Trail trail;

@@ -6,6 +6,7 @@
 
 #include "feedline/ops/arrays/transpose.h"
 #include "feedline/ops/bytes/bytes.h"
+#include "feedline/ops/image_context.h"
 #include "feedline/ops/images/decode_image.h"
 #include "feedline/ops/images/image_op.h"
 #include "feedline/ops/images/normalize.h"
@@ -63,7 +64,7 @@ class NormalizeAndFinish final : public Op {
 
   Value apply(const Value& input, OpCall& call) const override {
     const Random random = erasing_ ? call.random.split() : Random();
-    if (call.is_mask) return transpose_ ? transpose_->apply(input, call) : input;
+    if (is_for_mask(call)) return transpose_ ? transpose_->apply(input, call) : input;
     const Array& image = as_pixels(input);
     // An array with too few axes is for `Transpose` to refuse.
     if (transpose_ && image.rank() < transpose_->axes().rank())
@@ -71,8 +72,8 @@ class NormalizeAndFinish final : public Op {
     Array result = transpose_ ? normalize_->apply_channels_first(image, call)
                               : normalize_->apply(input, call).as_array();
     if (erasing_) erasing_->erase(result, image.shape(), transpose_ != nullptr, random);
-    if (transpose_ && call.trail != nullptr) {
-      call.trail->events.emplace_back(Trail::Permute{transpose_.get()});
+    if (Trail* trail = trail_of(call); trail != nullptr && transpose_) {
+      trail->events.emplace_back(Trail::Permute{transpose_.get()});
     }
     return result;
   }

@@ -9,12 +9,11 @@
 #include <vector>
 
 #include "feedline/base/random.h"
-#include "feedline/codecs/image/pixels.h"
 #include "feedline/value/value.h"
 
 namespace feedline {
 
-struct Trail;
+struct ImageContext;
 
 // Gives the uninitialised array for the result that will lie at a key path of the element.
 using Destination = std::function<Array(std::string_view key, DType, const Shape&)>;
@@ -28,18 +27,14 @@ struct OpCall {
   }
 
   // The element's generator. A random op calls `random.split()` exactly once in each application,
-  // even when it spares a mask, and other ops never; so the draws do not depend on how ops are
-  // fused or spread over maps.
+  // even when it leaves the value as it is, and other ops never; so the draws do not depend on how
+  // ops are fused or spread over maps.
   Random random = {};
-  // The value is a mask: decode it as stored, sample it nearest, and leave its "colours" alone.
-  bool is_mask = false;
   const Destination* destination = nullptr;
   // Where the value lies in its element.
   std::string_view key = {};
-  // If other fields follow the value, ops note here what they do to its geometry.
-  Trail* trail = nullptr;
-  // Set by the first crop or warp. Those of an image and its mask agree only if this does.
-  std::optional<Size> cropped_from = std::nullopt;
+  // Only for the ops that include image_context.h. It may be null.
+  ImageContext* image = nullptr;
 };
 
 // Immutable, and safe on any number of threads. Bad data is an `Error`; callers add its place.
@@ -64,6 +59,8 @@ class Op {
   }
 };
 
+// The header that declares a family's factories also has a `list_` function, which calls
+// `offer(name, factory)` for each that the host language is to have.
 using OpPtr = std::shared_ptr<const Op>;
 
 }  // namespace feedline

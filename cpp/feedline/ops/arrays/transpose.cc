@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "feedline/ops/trail.h"
+#include "feedline/ops/image_context.h"
 
 namespace feedline {
 
@@ -15,9 +15,9 @@ bool Transpose::swaps_height_and_width() const {
 }
 
 Value Transpose::apply(const Value& input, OpCall& call) const {
-  if (call.trail != nullptr) call.trail->events.emplace_back(Trail::Permute{this});
+  if (Trail* trail = trail_of(call)) trail->events.emplace_back(Trail::Permute{this});
   const Array array = input.as_array();
-  if (call.is_mask && array.rank() == 2 && axes_.rank() > 2 && !swaps_height_and_width()) {
+  if (is_for_mask(call) && array.rank() == 2 && axes_.rank() > 2 && !swaps_height_and_width()) {
     return input;
   }
   if (array.rank() < axes_.rank()) reject("cannot transpose ", input, " by the axes ", axes_);

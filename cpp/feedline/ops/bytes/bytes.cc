@@ -3,7 +3,7 @@
 #include "feedline/codecs/example/tensor_proto.h"
 #include "feedline/formats/plain_formats.h"
 #include "feedline/memory/prefetch.h"
-#include "feedline/ops/trail.h"
+#include "feedline/ops/image_context.h"
 #include "feedline/value/stack.h"
 
 namespace feedline {
@@ -98,7 +98,7 @@ class ReadFile final : public Op {
   explicit ReadFile(StorePtr store) : store_(std::move(store)) {}
 
   Value apply(const Value& input, OpCall& call) const override {
-    if (call.trail != nullptr) call.trail->events.emplace_back(Trail::Load{this});
+    if (Trail* trail = trail_of(call)) trail->events.emplace_back(Trail::Load{this});
     return decode_each(input, DType::kString, [this](const Bytes& name) {
       return Bytes(read_whole_file(std::string(name.view()), store_));
     });

@@ -12,9 +12,14 @@ bool is_encoded(const Value& mask) {
   return array != nullptr ? array->dtype() == DType::kString : mask.get<Bytes>() != nullptr;
 }
 
+Value apply_to_mask(const Op& op, const Value& mask) {
+  ImageContext context = {.is_mask = true};
+  OpCall call = {.image = &context};
+  return op.apply(mask, call);
+}
+
 Value load_mask(const Op& op, const Mask& kind, const Value& mask) {
-  OpCall call = {.is_mask = true};
-  Value loaded = op.apply(mask, call);
+  Value loaded = apply_to_mask(op, mask);
   const auto* frames = loaded.get<Array>();
   const bool has_channel = frames != nullptr && frames->rank() == 4 && frames->shape()[3] == 1;
   return kind.instances && has_channel ? frames->reshaped(frames->shape().first(3)) : loaded;
@@ -22,7 +27,8 @@ Value load_mask(const Op& op, const Mask& kind, const Value& mask) {
 
 Array edit_mask(const Array& mask, const Trail::Move& move, const Mask& kind) {
   if (move.edits.empty()) return mask;
-  OpCall call = {.is_mask = true};
+  ImageContext context = {.is_mask = true};
+  OpCall call = {.image = &context};
   Picture picture(mask, call, kind.fill);
   picture.move(move.edits);
   return picture.finish().as_array();
@@ -63,8 +69,7 @@ Value follow_mask(const Trail& trail, const Mask& kind, Value mask) {
     } else if (const auto* move = std::get_if<Trail::Move>(&event)) {
       mask = (kind.instances ? move_instances : move_labels)(as_pixels(mask), *move, kind);
     } else if (!kind.instances) {
-      OpCall call = {.is_mask = true};
-      mask = std::get<Trail::Permute>(event).op->apply(mask, call);
+      mask = apply_to_mask(*std::get<Trail::Permute>(event).op, mask);
     }
   }
   return mask;

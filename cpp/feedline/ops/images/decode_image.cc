@@ -16,14 +16,14 @@ Array blank(const Shape& axes, Size size, const PixelFormat& format, const Alloc
 }  // namespace
 
 Value DecodeImage::apply(const Value& input, OpCall& call) const {
-  Array image =
-      decode(input, format_for(call.is_mask), std::bind_front(&OpCall::allocate_result, &call));
+  Array image = decode(input, format_for(is_for_mask(call)),
+                       std::bind_front(&OpCall::allocate_result, &call));
   leave_trail(image.shape(), call);
   return image;
 }
 
 void DecodeImage::edit(Picture& picture) const {
-  const bool is_mask = picture.call().is_mask;
+  const bool is_mask = picture.is_mask();
   const Value& input = picture.value();
   const auto* file = input.get<Bytes>();
   if (file != nullptr && is_jpeg(file->view())) {
@@ -41,9 +41,10 @@ Jpeg DecodeImage::open_jpeg(std::string_view file, const PixelFormat& format) co
 
 // Turning a photograph upright is no move: labels are made on the image as people see it.
 void DecodeImage::leave_trail(const Shape& shape, const OpCall& call) const {
-  if (call.trail == nullptr) return;
-  call.trail->events.emplace_back(Trail::Load{this});
-  if (shape.count() != 0) call.trail->events.emplace_back(Trail::Move{ImageLayout::of(shape), {}});
+  Trail* trail = trail_of(call);
+  if (trail == nullptr) return;
+  trail->events.emplace_back(Trail::Load{this});
+  if (shape.count() != 0) trail->events.emplace_back(Trail::Move{ImageLayout::of(shape), {}});
 }
 
 Array DecodeImage::decode(const Value& input, const PixelFormat& format,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "feedline/codecs/image/pixels.h"
 #include "feedline/codecs/image/taps.h"
 #include "feedline/ops/draws.h"
 #include "feedline/ops/op.h"
@@ -34,5 +35,18 @@ OpPtr make_random_flip(double probability, bool vertical = false);
 OpPtr make_random_affine(Interval degrees, double shift_x, double shift_y, Interval scale,
                          Interval shear_x, Interval shear_y, Interpolation interpolation,
                          std::vector<double> fill);
+
+template <class Offer>
+void list_geometry_ops(const Offer& offer) {
+  offer("resize", make_resize);
+  offer("resize_shorter_side", make_resize_shorter_side);
+  offer("random_shortest_size", make_random_shortest_size);
+  offer("letterbox", make_letterbox);
+  offer("center_crop", make_center_crop);
+  offer("random_crop", make_random_crop);
+  offer("random_resized_crop", make_random_resized_crop);
+  offer("random_flip", make_random_flip);
+  offer("random_affine", make_random_affine);
+}
 
 }  // namespace feedline

@@ -84,7 +84,7 @@ Normalize::Normalize(std::vector<Channel> channels, DType dtype)
 }
 
 Value Normalize::apply(const Value& input, OpCall& call) const {
-  if (call.is_mask) return input;
+  if (is_for_mask(call)) return input;
   const Array& image = as_pixels(input);
   check_input(image);
   Array result = call.allocate_result(dtype_, image.shape());

@@ -19,7 +19,7 @@ DType Picture::dtype() const { return canvas_ ? canvas_->dtype() : as_pixels(val
 Shape Picture::shape() const { return canvas_ ? canvas_->shape() : as_pixels(value_).shape(); }
 
 bool Picture::has_colors(std::string_view op) const {
-  if (call_.is_mask) return false;
+  if (is_mask()) return false;
   const Shape axes = shape();
   const bool known_dtype = dtype() == DType::kUint8 || dtype() == DType::kFloat32;
   if (!known_dtype || axes.rank() < 2 || (axes.rank() > 2 && axes[axes.rank() - 1] > 4)) {
@@ -31,17 +31,17 @@ bool Picture::has_colors(std::string_view op) const {
 
 void Picture::move(const std::vector<Edit>& edits, Fill fill) {
   const ImageLayout from = ImageLayout::of(shape());
-  if (call_.trail != nullptr) call_.trail->events.emplace_back(Trail::Move{from, edits});
+  if (Trail* trail = trail_of(call_)) trail->events.emplace_back(Trail::Move{from, edits});
   // Whether an image batches as `Ragged` must not hang on what was drawn.
   if (auto* array = value_.get<Array>()) array->set_varlen(false);
-  if (call_.is_mask) fill = {&mask_fill_, 1};
+  if (is_mask()) fill = {&mask_fill_, 1};
   for (const Edit& edit : edits) make_edit(edit, fill);
 }
 
 void Picture::make_edit(const Edit& edit, Fill fill) {
   // Blending two labels would make up a third.
   const auto unless_mask = [&](Interpolation interpolation) {
-    return call_.is_mask ? Interpolation::kNearest : interpolation;
+    return is_mask() ? Interpolation::kNearest : interpolation;
   };
   if (const auto* resize = std::get_if<edit::Resize>(&edit)) {
     return canvas().resize(resize->size, unless_mask(resize->interpolation));
@@ -49,7 +49,7 @@ void Picture::make_edit(const Edit& edit, Fill fill) {
   if (const auto* flip = std::get_if<edit::Flip>(&edit)) {
     return flip->vertical ? canvas().flip() : canvas().mirror();
   }
-  if (!call_.cropped_from) call_.cropped_from = size();
+  if (call_.image != nullptr && !call_.image->cropped_from) call_.image->cropped_from = size();
   if (const auto* crop = std::get_if<edit::Crop>(&edit)) return canvas().crop(crop->rect, fill);
 
   const auto& [to_source, interpolation] = std::get<edit::Warp>(edit);
@@ -62,13 +62,13 @@ void Picture::make_edit(const Edit& edit, Fill fill) {
 }
 
 void Picture::map_levels(const LevelTable& table) {
-  if (call_.is_mask) return;
+  if (is_mask()) return;
   if (painter_) settle(scratch_array);
   levels_ = levels_ ? tabulate([&](int level) { return table[(*levels_)[level]]; }) : table;
 }
 
 void Picture::paint(Painter painter) {
-  if (call_.is_mask) return;
+  if (is_mask()) return;
   if (has_painting()) settle(scratch_array);
   painter_ = std::move(painter);
 }

@@ -9,8 +9,7 @@
 
 #include "feedline/codecs/image/canvas.h"
 #include "feedline/codecs/image/levels.h"
-#include "feedline/ops/op.h"
-#include "feedline/ops/trail.h"
+#include "feedline/ops/image_context.h"
 
 namespace feedline {
 
@@ -33,6 +32,7 @@ class Picture {
   Picture& operator=(const Picture&) = delete;
 
   OpCall& call() const { return call_; }
+  bool is_mask() const { return is_for_mask(call_); }
 
   // These reject anything but an image, and do none of the pending work.
   DType dtype() const;

@@ -53,7 +53,7 @@ void paste_planar(const Array& patch, const Rect& region, Size image, const Arra
 
 Value RandomErasing::apply(const Value& input, OpCall& call) const {
   const Random random = call.random.split();
-  if (call.is_mask) return input;
+  if (is_for_mask(call)) return input;
   const Array& image = as_pixels(input);
   Array result = call.allocate_result(image.dtype(), image.shape());
   copy_items(image.dtype(), image.data(), result.data(), image.size());

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "feedline/codecs/image/pixels.h"
 #include "feedline/ops/draws.h"
 #include "feedline/ops/op.h"
 

@@ -81,7 +81,7 @@ class TimmRandAugment final : public ImageOp {
 
   void edit(Picture& picture) const override {
     Random random = picture.call().random.split();
-    if (!picture.call().is_mask && picture.dtype() != DType::kUint8) {
+    if (!picture.is_mask() && picture.dtype() != DType::kUint8) {
       reject("RandAugment.from_timm needs uint8 pixels, as timm does, got ", picture.dtype());
     }
     const Warper warper = Warper::checked("RandAugment", picture, interpolation_, fill_);

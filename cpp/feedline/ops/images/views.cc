@@ -1,8 +1,8 @@
 #include <functional>
 #include <utility>
 
+#include "feedline/ops/image_context.h"
 #include "feedline/ops/images/combinators.h"
-#include "feedline/ops/trail.h"
 #include "feedline/value/stack.h"
 
 namespace feedline {
@@ -57,15 +57,14 @@ class Views final : public Op {
     Dict result = {names_, {}};
     for (const View& view : views_) {
       const std::string key = call.key.empty() ? view.name : concat(call.key, "/", view.name);
-      OpCall entry = {random.split(), call.is_mask, call.destination, key};
+      OpCall entry = {random.split(), call.destination, key, call.image};
       Trail* trails = nullptr;
-      if (call.trail != nullptr) {
-        call.trail->branches.push_back(
+      if (Trail* trail = trail_of(call)) {
+        trail->branches.push_back(
             {view.name, view.count.has_value(), std::vector<Trail>(view.count.value_or(1))});
-        trails = call.trail->branches.back().views.data();
+        trails = trail->branches.back().views.data();
       }
       under_key(view.name, [&] { result.items.push_back(make_entry(view, input, entry, trails)); });
-      if (!call.cropped_from) call.cropped_from = entry.cropped_from;
     }
     return result;
   }
@@ -73,21 +72,23 @@ class Views final : public Op {
  private:
   // `trails` is null, or has one for each view.
   static Value make_entry(const View& view, const Value& input, OpCall& entry, Trail* trails) {
-    entry.trail = trails;
-    if (!view.count) return view.op->apply(input, entry);
+    if (!view.count) return make_view(view, input, entry, trails);
     ViewStack views(entry, *view.count);
     const Destination in_stack = std::bind_front(&ViewStack::next_place, &views);
     for (int64_t i = 0; i < *view.count; ++i) {
-      OpCall call = {entry.random.split(),
-                     entry.is_mask,
-                     &in_stack,
-                     entry.key,
-                     trails != nullptr ? trails + i : nullptr,
-                     entry.cropped_from};
-      views.add(view.op->apply(input, call));
-      entry.cropped_from = call.cropped_from;
+      OpCall call = {entry.random.split(), &in_stack, entry.key, entry.image};
+      views.add(make_view(view, input, call, trails != nullptr ? trails + i : nullptr));
     }
     return views.finish();
+  }
+
+  // A `trail` takes the place of the call's own for this view.
+  static Value make_view(const View& view, const Value& input, OpCall& call, Trail* trail) {
+    if (trail == nullptr) return view.op->apply(input, call);
+    Trail* const trunk = std::exchange(call.image->trail, trail);
+    Value result = view.op->apply(input, call);
+    call.image->trail = trunk;
+    return result;
   }
 
   std::vector<View> views_;
