@@ -2,6 +2,7 @@
 
 #include "bindings/convert.h"
 #include "bindings/errors.h"
+#include "feedline/io/file_lock.h"
 #include "feedline/io/pending_read.h"
 
 namespace feedline::bindings {
@@ -158,6 +159,19 @@ class Fsspec final : public RemoteFileSystem {
   SharedObject storage_;
 };
 
+// A `FileLock` for a `with` statement.
+class LockContext {
+ public:
+  explicit LockContext(py::handle path) : path_(text_of(path)) {}
+
+  void enter() { lock_.emplace(path_); }
+  void exit(py::handle /*type*/, py::handle /*error*/, py::handle /*traceback*/) { lock_.reset(); }
+
+ private:
+  std::string path_;
+  std::optional<FileLock> lock_;
+};
+
 }  // namespace
 
 StorePtr store_of(py::handle storage) {
@@ -175,6 +189,10 @@ void bind_remote(py::module_& module) {
              read.fail(error_of_store(carrying(Code::kForeign, std::move(exception))));
            })
       .def("is_abandoned", &PendingRead::is_abandoned);
+  py::class_<LockContext>(module, "FileLock")
+      .def(py::init<py::handle>())
+      .def("__enter__", &LockContext::enter, py::call_guard<WithoutGil>())
+      .def("__exit__", &LockContext::exit);
   module.def("check_interrupt", &Interrupt::check);
 }
 

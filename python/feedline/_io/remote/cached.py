@@ -1,15 +1,12 @@
 """`simplecache::` and `filecache::`, which download a whole file at its first read."""
 
-import contextlib
-import fcntl
 import hashlib
 import os
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from fsspec.utils import tokenize
 
+from feedline import _native
 from feedline._io.remote.event_loop import in_thread
 from feedline._io.remote.location import Info, Location, Version
 
@@ -38,7 +35,7 @@ class Cached(Location):
 
     def _read_copy(self, size: int, start: int, end: int) -> bytes:
         if self._copy is None or not os.path.exists(self._copy):
-            with self._locked():
+            with self._lock():
                 if os.path.getsize(copy := self._download()) != size:
                     os.remove(copy)  # it is stale, or its download was cut off
                     copy = self._download()
@@ -52,18 +49,7 @@ class Cached(Location):
         with self._fs.open(self.path, "rb") as file:
             return str(file.name)
 
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _lock(self) -> _native.FileLock:
         """A download shows in the cache before it is whole, so other threads and ranks wait."""
-        folder = self._fs.storage[-1]
-        if not os.access(folder, os.W_OK):
-            yield
-            return
-        name = os.path.join(folder, f".{hashlib.sha256(self.path.encode()).hexdigest()}.lock")
-        with open(name, "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            try:
-                yield
-            finally:
-                Path(name).unlink(missing_ok=True)
-                fcntl.flock(lock, fcntl.LOCK_UN)  # a forked child may have the descriptor too
+        name = f".{hashlib.sha256(self.path.encode()).hexdigest()}.lock"
+        return _native.FileLock(os.path.join(self._fs.storage[-1], name))
