@@ -121,7 +121,7 @@ void ProcessPool::exchange(const Request& request) {
   if (slot->owes_answer) await_answer(*slot);
   MessageWriter message = slot->line.compose();
   request.write(message);
-  if (!slot->line.send(message)) mourn(slot->process);
+  if (!slot->line.send(message)) throw_worker_died(slot->process);
   const Envelope envelope = await_answer(*slot);
   MessageReader answer = slot->line.open(envelope);
   request.read(answer, slot->process);
@@ -134,16 +134,16 @@ Envelope ProcessPool::await_answer(Slot& slot) {
   for (pollfd socket = {slot.line.socket(), POLLIN, 0};
        ::poll(&socket, 1, kWaitSlice.count()) <= 0;) {
     Interrupt::check();
-    if (fate_of(processes_[slot.process].id)) mourn(slot.process);
+    if (fate_of(processes_[slot.process].id)) throw_worker_died(slot.process);
   }
   const std::optional<Envelope> envelope = slot.line.receive();
-  if (!envelope) mourn(slot.process);
+  if (!envelope) throw_worker_died(slot.process);
   slot.owes_answer = false;
   return *envelope;
 }
 
 // All requests get the same error, since any of them may be the one that the user sees.
-void ProcessPool::mourn(size_t index) {
+void ProcessPool::throw_worker_died(size_t index) {
   Process& process = processes_[index];
   const std::string fate = await_fate(process.id);
   const std::lock_guard lock(mutex_);

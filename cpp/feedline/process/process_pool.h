@@ -57,7 +57,7 @@ class ProcessPool {
   Slot& acquire(const Request& request);
   void release(Slot& slot);
   Envelope await_answer(Slot& slot);
-  [[noreturn]] void mourn(size_t process);
+  [[noreturn]] void throw_worker_died(size_t process);
   std::string records_held_by(size_t process) const;
 
   const HomeProcess home_;
