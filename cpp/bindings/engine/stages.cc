@@ -7,6 +7,7 @@
 #include "bindings/convert.h"
 #include "bindings/engine/callables.h"
 #include "bindings/engine/engine.h"
+#include "bindings/or_none.h"
 
 namespace feedline::bindings {
 namespace {
@@ -36,10 +37,10 @@ void bind_runtime(py::module_& module) {
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime")
       .def(py::init([](size_t num_threads, size_t prefetch, uint64_t memory_limit,
                        std::optional<uint64_t> largest_pool, bool calls_processes,
-                       std::shared_ptr<Probe> probe) {
+                       const OrNone<std::shared_ptr<Probe>>& probe) {
         RuntimeOptions options = {num_threads, prefetch, memory_limit, largest_pool};
         if (calls_processes) options.task_ns = kTaskNsWithProcesses;
-        options.probe = std::move(probe);
+        options.probe = probe;
         return std::make_shared<Runtime>(options);
       }))
       .def("number_sources_from",
@@ -55,8 +56,8 @@ void bind_runtime(py::module_& module) {
 
 void bind_sources(py::module_& module) {
   py::class_<Epochs>(module, "Epochs")
-      .def(py::init<uint64_t, std::optional<uint64_t>, bool, std::shared_ptr<const WeightedChoice>,
-                    uint64_t>());
+      .def(py::init<uint64_t, std::optional<uint64_t>, bool,
+                    OrNone<std::shared_ptr<const WeightedChoice>>, uint64_t>());
   py::class_<ReadOptions>(module, "ReadOptions")
       .def(py::init<FormatPtr, size_t, bool, bool, size_t>());
   module.def("rows_stage", rows_stage, kBorrowed);
@@ -123,7 +124,12 @@ void bind_stages(py::module_& module) {
   bind_batching(module);
   bind_joining(module);
   module.def("map_stage", map_stage, kBorrowed);
-  module.def("filter_stage", filter_stage, kBorrowed);
+  module.def(
+      "filter_stage",
+      [](Setup setup, Stage& input, const OrNone<OpPtr>& predicate) -> Stage& {
+        return filter_stage(setup, input, predicate);
+      },
+      kBorrowed);
   module.def("unbatch_stage", unbatch_stage, kBorrowed);
   module.def(
       "flat_map_stage",

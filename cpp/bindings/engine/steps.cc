@@ -7,6 +7,7 @@
 #include "bindings/convert.h"
 #include "bindings/engine/callables.h"
 #include "bindings/engine/engine.h"
+#include "bindings/or_none.h"
 #include "feedline/engine/runtime.h"
 #include "feedline/ops/fusion.h"
 
@@ -26,7 +27,9 @@ void bind_steps(py::module_& module) {
     for (FusedOp& fused : fuse(ops)) runs.emplace_back(std::move(fused.op), fused.count);
     return runs;
   });
-  module.def("parse_step", parse_step);
+  module.def("parse_step", [](const OrNone<ParserPtr>& parser, std::string key) {
+    return parse_step(parser, std::move(key));
+  });
   module.def("parse_sequence_step", parse_sequence_step);
   module.def("share_step", share_step);
   module.def("pick_step", pick_step);

@@ -4,6 +4,7 @@
 
 #include "bindings/convert.h"
 #include "bindings/formats/formats.h"
+#include "bindings/or_none.h"
 #include "bindings/remote.h"
 #include "feedline/codecs/example/encoder.h"
 #include "feedline/codecs/tfds/parser.h"
@@ -19,7 +20,8 @@ using Sizes = std::vector<int64_t>;
 
 tfds::Leaf make_leaf(py::handle key, std::string_view dtype, const Sizes& sequences,
                      std::vector<std::string> sequence_keys, const Sizes& shape,
-                     tfds::Leaf::Encoding encoding, py::handle filler, OpPtr decode_image) {
+                     tfds::Leaf::Encoding encoding, py::handle filler,
+                     const OrNone<OpPtr>& decode_image) {
   return {text_of(key),
           dtype_named(dtype),
           shape_of(sequences),
@@ -27,7 +29,7 @@ tfds::Leaf make_leaf(py::handle key, std::string_view dtype, const Sizes& sequen
           shape_of(shape),
           encoding,
           filler.is_none() ? std::nullopt : std::optional(from_python(filler).as_array()),
-          [op = std::move(decode_image)](const Array& files) {
+          [op = OpPtr(decode_image)](const Array& files) {
             OpCall call;
             return op->apply(files, call).as_array();
           }};

@@ -20,8 +20,8 @@ inline void bind_formats(py::module_& module) {
   bind_examples(module);
   bind_datasets(module);
   bind_containers(module);
-  bind_json(module);
   bind_inspection(module);
+  bind_json(module);
   bind_arrow(module);
 }
 

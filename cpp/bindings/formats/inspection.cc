@@ -39,15 +39,16 @@ void bind_scans(py::module_& module) {
   module.def("count_tfrecords", [](py::handle name, ScanProgress& progress) {
     return run_scan(name, [&](auto& path) { return count_tfrecords(path, progress); });
   });
-  module.def("check_records", [](py::handle name, ScanProgress& progress,
-                                 const RecordFormat& format, const RecordParser* parser,
-                                 TFRecordWriter* rescued) {
-    const auto take = [&](const Bytes& record) {
-      if (parser != nullptr) parser->parse(record);
-      if (rescued != nullptr) rescued->write(record.view());
-    };
-    return run_scan(name, [&](auto& path) { return check_records(format, path, progress, take); });
-  });
+  module.def("check_records",
+             [](py::handle name, ScanProgress& progress, const RecordFormat& format,
+                std::optional<const RecordParser*> parser, std::optional<TFRecordWriter*> rescued) {
+               const auto take = [&](const Bytes& record) {
+                 if (parser) (*parser)->parse(record);
+                 if (rescued) (*rescued)->write(record.view());
+               };
+               return run_scan(
+                   name, [&](auto& path) { return check_records(format, path, progress, take); });
+             });
   module.def("identify", [](py::handle name) {
     const std::string path = text_of(name);
     const WithoutGil released;

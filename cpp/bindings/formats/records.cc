@@ -70,11 +70,11 @@ class Cursor {
 };
 
 void bind_readers(py::module_& module) {
+  py::class_<Cursor>(module, "Cursor").def("read", &Cursor::read);
   py::classh<RecordFormat>(module, "RecordFormat")
       .def("open", [](FormatPtr format, py::handle path) {
         return std::make_unique<Cursor>(std::move(format), text_of(path));
       });
-  py::class_<Cursor>(module, "Cursor").def("read", &Cursor::read);
   module.def("tfrecord_format", [](std::string_view compression, uint64_t max_record_bytes) {
     return tfrecord_format({compression_named(compression), max_record_bytes});
   });

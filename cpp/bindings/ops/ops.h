@@ -5,14 +5,19 @@
 
 namespace feedline::bindings {
 
+// What a family's `list_` function takes.
+inline auto offer_to(py::module_& module) {
+  return [&module](const char* name, auto factory) { module.def(name, factory); };
+}
+
 void bind_arrays(py::module_& module);
 void bind_images(py::module_& module);
+// It makes steps, so it comes after the engine.
 void bind_fields(py::module_& module);
 
 inline void bind_ops(py::module_& module) {
   bind_arrays(module);
   bind_images(module);
-  bind_fields(module);
 }
 
 }  // namespace feedline::bindings

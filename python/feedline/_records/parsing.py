@@ -2,18 +2,20 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from feedline import _native
 from feedline._records.features import Features, SpecItems, feature_items, feature_list_items
+
+_Parsed = dict[str, Any]
 
 
 def parse_single_example(serialized: bytes, features: Features | None = None) -> dict[str, Any]:
     """Parses one Example. Without `features`, each feature is a 1-D array of its own kind."""
     record = _record(serialized)
     if features is None:
-        return _native.parse_without_spec(record)
-    return example_parser(feature_items("features", features)).parse(record)
+        return cast(_Parsed, _native.parse_without_spec(record))
+    return cast(_Parsed, example_parser(feature_items("features", features)).parse(record))
 
 
 def parse_example(list_of_serialized: Iterable[bytes], features: Features) -> dict[str, Any]:
@@ -21,7 +23,7 @@ def parse_example(list_of_serialized: Iterable[bytes], features: Features) -> di
     if isinstance(list_of_serialized, bytes | str):
         raise TypeError("parse_example takes a list of records; use parse_single_example for one")
     parser = example_parser(feature_items("features", features))
-    return parser.parse_batch([_record(one) for one in list_of_serialized])
+    return cast(_Parsed, parser.parse_batch([_record(one) for one in list_of_serialized]))
 
 
 def parse_single_sequence_example(
@@ -35,7 +37,7 @@ def parse_single_sequence_example(
     for each step for the lists.
     """
     specs = sequence_specs(context_features, sequence_features)
-    return sequence_parser(*specs).parse(_record(serialized))
+    return cast(tuple[_Parsed, _Parsed], sequence_parser(*specs).parse(_record(serialized)))
 
 
 def sequence_specs(

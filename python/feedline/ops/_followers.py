@@ -85,7 +85,7 @@ class Keypoints(Follower):
         vars(self)["flip_pairs"] = tuple(zip(indices[::2], indices[1::2], strict=True))
 
     def _to_native(self, key: str) -> _native.Follower:
-        return _native.keypoints_follower(key, self.flip_pairs)
+        return _native.keypoints_follower(key, [(one, other) for one, other in self.flip_pairs])
 
 
 def checked_followers(follow: Any, images: Sequence[str]) -> tuple[tuple[str, Follower], ...]:

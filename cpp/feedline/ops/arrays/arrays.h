@@ -13,4 +13,12 @@ OpPtr make_pad_or_trim(int64_t length, Array fill);
 // [T, ...] to [T, before + 1 + after, ...], repeating the ends.
 OpPtr make_window(int64_t before, int64_t after);
 
+template <class Offer>
+void list_array_ops(const Offer& offer) {
+  offer("cast", make_cast);
+  offer("reshape", make_reshape);
+  offer("pad_or_trim", make_pad_or_trim);
+  offer("window", make_window);
+}
+
 }  // namespace feedline

@@ -13,4 +13,10 @@ OpPtr make_decode_tensor(std::optional<DType> expected);
 OpPtr make_read_file(StorePtr store);
 bool is_read_file(const Op& op);
 
+template <class Offer>
+void list_byte_ops(const Offer& offer) {
+  offer("decode_raw", make_decode_raw);
+  offer("decode_tensor", make_decode_tensor);
+}
+
 }  // namespace feedline

@@ -23,4 +23,12 @@ OpPtr make_grayscale();
 // `threshold` is a level from 0 to 255. For float32 pixels, one up to 1 is on their own scale.
 OpPtr make_solarize(double threshold);
 
+template <class Offer>
+void list_color_ops(const Offer& offer) {
+  offer("color_jitter", make_color_jitter);
+  offer("gaussian_blur", make_gaussian_blur);
+  offer("grayscale", make_grayscale);
+  offer("solarize", make_solarize);
+}
+
 }  // namespace feedline

@@ -23,4 +23,11 @@ struct View {
 // From one value to a dict of what each op makes of it, all with draws of their own.
 OpPtr make_views(std::vector<View> views);
 
+template <class Offer>
+void list_combinators(const Offer& offer) {
+  offer("random_apply", make_random_apply);
+  offer("random_choice", make_random_choice);
+  offer("views", make_views);
+}
+
 }  // namespace feedline

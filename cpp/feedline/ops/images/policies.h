@@ -30,4 +30,11 @@ struct TimmPolicy {
 OpPtr make_timm_rand_augment(TimmPolicy policy, Interpolation interpolation,
                              std::vector<double> fill);
 
+template <class Offer>
+void list_policies(const Offer& offer) {
+  offer("rand_augment", make_rand_augment);
+  offer("trivial_augment_wide", make_trivial_augment_wide);
+  offer("timm_rand_augment", make_timm_rand_augment);
+}
+
 }  // namespace feedline

@@ -39,7 +39,7 @@ class JsonLines(Format):
         return dataclasses.replace(found, features=tallies)
 
     def features(self, element: Any) -> dict[str, NDArray[Any]]:
-        return _native.json_features(element)
+        return dict(_native.json_features(element))
 
     def json_lines(self, elements: Iterable[Any]) -> Iterator[str]:
         # Outside a string, JSON is all ASCII; inside one, any character may be escaped.
