@@ -7,6 +7,7 @@
 #include "bindings/convert.h"
 #include "bindings/engine/callables.h"
 #include "bindings/engine/engine.h"
+#include "bindings/or_none.h"
 
 namespace feedline::bindings {
 namespace {
@@ -36,10 +37,10 @@ void bind_runtime(py::module_& module) {
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime")
       .def(py::init([](size_t num_threads, size_t prefetch, uint64_t memory_limit,
                        std::optional<uint64_t> largest_pool, bool calls_processes,
-                       std::shared_ptr<Probe> probe) {
+                       const OrNone<std::shared_ptr<Probe>>& probe) {
         RuntimeOptions options = {num_threads, prefetch, memory_limit, largest_pool};
         if (calls_processes) options.task_ns = kTaskNsWithProcesses;
-        options.probe = std::move(probe);
+        options.probe = probe;
         return std::make_shared<Runtime>(options);
       }))
       .def("number_sources_from",
@@ -55,7 +56,7 @@ void bind_runtime(py::module_& module) {
 
 void bind_sources(py::module_& module) {
   py::class_<Epochs>(module, "Epochs")
-      .def(py::init<uint64_t, std::optional<uint64_t>, bool, std::shared_ptr<const WeightedChoice>,
+      .def(py::init<uint64_t, std::optional<uint64_t>, bool, OrNone<std::shared_ptr<const WeightedChoice>>,
                     uint64_t, uint64_t>());
   py::class_<ReadOptions>(module, "ReadOptions")
       .def(py::init<FormatPtr, size_t, bool, bool, size_t, bool>());

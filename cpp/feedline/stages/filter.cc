@@ -33,8 +33,8 @@ class FilterStage final : public FlattenStage {
 
 }  // namespace
 
-Stage& filter_stage(const StageSetup& setup, Stage& input, OpPtr predicate) {
-  return setup.runtime.make<FilterStage>(setup, input, std::move(predicate));
+Stage& filter_stage(const StageSetup& setup, Stage& input, std::optional<OpPtr> predicate) {
+  return setup.runtime.make<FilterStage>(setup, input, predicate.value_or(nullptr));
 }
 
 }  // namespace feedline

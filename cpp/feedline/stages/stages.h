@@ -54,8 +54,8 @@ Stage& read_stage(const StageSetup& setup, Stage& names, const ReadOptions& opti
 // Adds `step` to those that are pending for each element.
 Stage& map_stage(const StageSetup& setup, Stage& input, StepPtr step);
 
-// `predicate` gives a bool array. If it is null, each input is a tuple of an element and that bool.
-Stage& filter_stage(const StageSetup& setup, Stage& input, OpPtr predicate);
+// `predicate` gives a bool array. Without it, each input is a tuple of an element and that bool.
+Stage& filter_stage(const StageSetup& setup, Stage& input, std::optional<OpPtr> predicate);
 
 // Splits the value at the key path `only` along its first axis.
 Stage& unbatch_stage(const StageSetup& setup, Stage& input, std::string only);
