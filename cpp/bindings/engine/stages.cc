@@ -56,8 +56,8 @@ void bind_runtime(py::module_& module) {
 
 void bind_sources(py::module_& module) {
   py::class_<Epochs>(module, "Epochs")
-      .def(py::init<uint64_t, std::optional<uint64_t>, bool, OrNone<std::shared_ptr<const WeightedChoice>>,
-                    uint64_t, uint64_t>());
+      .def(py::init<uint64_t, std::optional<uint64_t>, bool,
+                    OrNone<std::shared_ptr<const WeightedChoice>>, uint64_t, uint64_t>());
   py::class_<ReadOptions>(module, "ReadOptions")
       .def(py::init<FormatPtr, size_t, bool, bool, size_t, bool>());
   module.def(
@@ -108,7 +108,12 @@ void bind_joining(py::module_& module) {
 void bind_choosing(py::module_& module) {
   py::class_<Expand>(module, "Expand").def(py::init(&python_expander));
   py::class_<SplitOptions>(module, "SplitOptions")
-      .def(py::init<uint64_t, double, double, std::unordered_map<std::string, std::string>>());
+      .def(py::init([](uint64_t seed, double low, double high, const py::dict& longer_names) {
+        SplitOptions options = {seed, low, high};
+        for (const auto& [path, name] : longer_names)
+          options.longer_names[text_of(path)] = text_of(name);
+        return options;
+      }));
 }
 
 }  // namespace
@@ -119,7 +124,7 @@ void bind_stages(py::module_& module) {
   bind_batching(module);
   bind_joining(module);
   bind_choosing(module);
-  for_each_stage_factory([&](const char* name, auto make) { module.def(name, make, kBorrowed); });
+  list_stages([&](const char* name, auto make) { module.def(name, make, kBorrowed); });
 }
 
 }  // namespace feedline::bindings

@@ -219,12 +219,15 @@ void ColumnPass::drop_rows(RowFailures& failures) {
     error.locate(rows_[row]->place());
     std::exchange(rows_[row], nullptr)->hold_failure(std::move(error));
   }
-  std::vector<uint64_t> kept;
-  for (size_t row = 0; row < rows_.size(); ++row) {
-    if (rows_[row] != nullptr) kept.push_back(row);
+  std::vector<RowRun> kept = {{0, 0, 0}};
+  for (const Item* row : rows_) {
+    const int64_t next = kept.back().end + 1;
+    if (row == nullptr) kept.push_back({0, next, next});
+    kept.back().end = next;
   }
   std::erase(rows_, nullptr);
-  columns_ = gather_rows(columns_, kept);
+  const Value* whole = &columns_;
+  columns_ = gather_runs({&whole, 1}, kept);
 }
 
 // One row's steps did the work for all, but each row is counted for its own.

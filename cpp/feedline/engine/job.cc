@@ -76,7 +76,11 @@ void Job::drop_reserve() {
 
 void Job::box_results(size_t ready) {
   if (results.empty()) return;
-  for (; boxed_ < ready; ++boxed_) results[boxed_] = Ticket(std::move(input.items[boxed_]));
+  constexpr size_t kAhead = 8;
+  for (; boxed_ < ready; ++boxed_) {
+    if (boxed_ + kAhead < ready) input.items[boxed_ + kAhead].bytes.prefetch();
+    std::construct_at(&results[boxed_], std::move(input.items[boxed_]));  // over an empty one
+  }
 }
 
 bool Job::park(size_t ready, Range rest) {

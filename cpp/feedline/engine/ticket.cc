@@ -27,7 +27,7 @@ void take_route(const Redeemer::Route& route, std::span<Ticket> tickets, std::sp
 
 }  // namespace
 
-Ticket::Ticket(Item item, uint64_t replay_cost) {
+Ticket::Ticket(Item&& item, uint64_t replay_cost) {
   static_assert(sizeof(Item) <= Buffer::kAnnexBytes);
   void* annex = item.bytes.annex();
   const Item* boxed =

@@ -19,7 +19,7 @@ class Ticket {
  public:
   Ticket() = default;
   // `item` must hold its content. A `replay_cost` must be taken before the ticket is handed on.
-  explicit Ticket(Item item, uint64_t replay_cost = 0);
+  explicit Ticket(Item&& item, uint64_t replay_cost = 0);
   explicit Ticket(uint64_t number) : word_(number) {}
 
   Ticket(Ticket&& other) noexcept { swap(*this, other); }

@@ -15,15 +15,13 @@ namespace {
 // Nothing unless all have one layout.
 std::optional<Value> joined_columns(const std::vector<Value>& batches) {
   std::vector<const Value*> parts;
-  std::vector<RowChoice> rows;
+  std::vector<RowRun> runs;
   for (const Value& batch : batches) {
     if (!have_one_layout(batches.front(), batch)) return std::nullopt;
-    for (uint64_t row = 0, count = row_count(batch); row < count; ++row) {
-      rows.push_back({static_cast<uint32_t>(parts.size()), row});
-    }
+    runs.push_back({static_cast<uint32_t>(parts.size()), 0, row_count(batch)});
     parts.push_back(&batch);
   }
-  return gather_rows(parts, rows);
+  return gather_runs(parts, runs);
 }
 
 // Joins a tuple of batches that have been assembled.

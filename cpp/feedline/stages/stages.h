@@ -186,30 +186,30 @@ Stage& salt_stage(const StageSetup& setup, Stage& input);
 Stage& gauge_stage(const StageSetup& setup, Stage& input, size_t number);
 
 // Python gets each of these under its name. It binds those that take Python's own objects by hand.
-template <class Visit>
-void for_each_stage_factory(const Visit& visit) {
-  visit("batch_stage", batch_stage);
-  visit("bucket_stage", bucket_stage);
-  visit("concatenate_stage", concatenate_stage);
-  visit("filter_stage", filter_stage);
-  visit("flat_map_stage", flat_map_stage);
-  visit("gauge_stage", gauge_stage);
-  visit("lanes_stage", lanes_stage);
-  visit("map_stage", map_stage);
-  visit("mix_stage", mix_stage);
-  visit("pack_stage", pack_stage);
-  visit("pack_whole_stage", pack_whole_stage);
-  visit("paired_stage", paired_stage);
-  visit("queue_stage", queue_stage);
-  visit("read_stage", read_stage);
-  visit("rows_stage", rows_stage);
-  visit("salt_stage", salt_stage);
-  visit("shuffle_stage", shuffle_stage);
-  visit("skip_errors_stage", skip_errors_stage);
-  visit("slice_stage", slice_stage);
-  visit("split_stage", split_stage);
-  visit("unbatch_stage", unbatch_stage);
-  visit("zip_stage", zip_stage);
+template <class Offer>
+void list_stages(const Offer& offer) {
+  offer("batch_stage", batch_stage);
+  offer("bucket_stage", bucket_stage);
+  offer("concatenate_stage", concatenate_stage);
+  offer("filter_stage", filter_stage);
+  offer("flat_map_stage", flat_map_stage);
+  offer("gauge_stage", gauge_stage);
+  offer("lanes_stage", lanes_stage);
+  offer("map_stage", map_stage);
+  offer("mix_stage", mix_stage);
+  offer("pack_stage", pack_stage);
+  offer("pack_whole_stage", pack_whole_stage);
+  offer("paired_stage", paired_stage);
+  offer("queue_stage", queue_stage);
+  offer("read_stage", read_stage);
+  offer("rows_stage", rows_stage);
+  offer("salt_stage", salt_stage);
+  offer("shuffle_stage", shuffle_stage);
+  offer("skip_errors_stage", skip_errors_stage);
+  offer("slice_stage", slice_stage);
+  offer("split_stage", split_stage);
+  offer("unbatch_stage", unbatch_stage);
+  offer("zip_stage", zip_stage);
 }
 
 }  // namespace feedline

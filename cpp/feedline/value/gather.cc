@@ -40,14 +40,7 @@ Array gather_arrays(Parts parts, Choices choices) {
   return result;
 }
 
-// A stretch of rows in one part.
-struct RowRun {
-  uint32_t part;
-  int64_t begin;
-  int64_t end;
-};
-
-Value gather_runs(Parts parts, std::span<const RowRun> runs) {
+Value gather_leaf_runs(Parts parts, std::span<const RowRun> runs) {
   int64_t total = 0;
   for (const RowRun& run : runs) total += run.end - run.begin;
   if (const auto* model = parts.front()->get<Array>()) {
@@ -76,7 +69,7 @@ Value gather_runs(Parts parts, std::span<const RowRun> runs) {
   }
   std::vector<const Value*> inner;
   for (const Value* part : parts) inner.push_back(&part->get<Ragged>()->values());
-  return Ragged(gather_runs(inner, inner_runs), std::move(splits));
+  return Ragged(gather_leaf_runs(inner, inner_runs), std::move(splits));
 }
 
 Value gather_ragged(Parts parts, Choices choices) {
@@ -85,10 +78,21 @@ Value gather_ragged(Parts parts, Choices choices) {
   for (const auto [part, row] : choices) {
     runs.push_back({part, static_cast<int64_t>(row), static_cast<int64_t>(row) + 1});
   }
-  return gather_runs(parts, runs);
+  return gather_leaf_runs(parts, runs);
 }
 
 }  // namespace
+
+Value gather_runs(Parts parts, std::span<const RowRun> runs) {
+  if (parts.front()->children() == nullptr) return gather_leaf_runs(parts, runs);
+  Value result = *parts.front();
+  std::vector<const Value*> inner(parts.size());
+  for (size_t child = 0; child < result.children()->size(); ++child) {
+    for (size_t i = 0; i < parts.size(); ++i) inner[i] = &(*parts[i]->children())[child];
+    (*result.children())[child] = gather_runs(inner, runs);
+  }
+  return result;
+}
 
 bool have_one_layout(const Value& a, const Value& b) {
   if (const auto* array = a.get<Array>()) {

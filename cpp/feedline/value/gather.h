@@ -20,7 +20,17 @@ struct RowChoice {
 // New columns of the chosen rows. `parts` must have one layout, and there must be at least one.
 Value gather_rows(std::span<const Value* const> parts, std::span<const RowChoice> choices);
 
-// The same from a single part.
+// A stretch of rows in one part.
+struct RowRun {
+  uint32_t part;
+  int64_t begin;
+  int64_t end;
+};
+
+// The same for rows that mostly lie side by side.
+Value gather_runs(std::span<const Value* const> parts, std::span<const RowRun> runs);
+
+// Chosen rows of a single part.
 Value gather_rows(const Value& columns, std::span<const uint64_t> rows);
 
 }  // namespace feedline

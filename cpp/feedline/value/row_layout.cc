@@ -115,12 +115,58 @@ struct FixedLeaf {
   size_t offset;
 };
 
-// Calls `copy(packed, value, size)` for each leaf of each of `count` rows, where `packed` is the
-// value's place in its row, which begins at `start_of(row)`, and `value` its place in the column.
-template <class StartOf, class Copy>
-void for_each_fixed_value(std::span<const FixedLeaf> leaves, size_t count, const StartOf& start_of,
-                          const Copy& copy) {
-  std::array<decltype(start_of(0)), kRowsInABlock> starts;
+enum class Direction : uint8_t { kToRows, kToColumns };
+
+// Turns 2 x 2 values of 8 bytes over, in half the loads and stores that they take one by one.
+void transpose_words(const char* from_a, const char* from_b, char* to_a, char* to_b) {
+  using Words [[gnu::vector_size(16)]] = uint64_t;
+  const auto a = load<Words>(from_a);
+  const auto b = load<Words>(from_b);
+  const Words firsts = {a[0], b[0]};
+  const Words seconds = {a[1], b[1]};
+  std::memcpy(to_a, &firsts, sizeof(Words));
+  std::memcpy(to_b, &seconds, sizeof(Words));
+}
+
+// The value of `leaf` in the row `first`, from where the next ones are asked for.
+char* value_at(const FixedLeaf& leaf, size_t first) {
+  char* value = leaf.column + first * leaf.size;
+  __builtin_prefetch(value + kRowsInABlock * leaf.size, /*write=*/1);
+  __builtin_prefetch(value + kRowsInABlock * leaf.size + 64, /*write=*/1);
+  return value;
+}
+
+// `starts` are those of the packed rows from the one numbered `first` on.
+template <Direction kDirection>
+void copy_block(std::span<const FixedLeaf> leaves, size_t first, std::span<char* const> starts) {
+  constexpr bool kToRows = kDirection == Direction::kToRows;
+  for (size_t index = 0; index < leaves.size(); ++index) {
+    const size_t offset = leaves[index].offset;
+    char* value = value_at(leaves[index], first);
+    if (starts.size() == kRowsInABlock && index + 1 < leaves.size() && leaves[index].size == 8 &&
+        leaves[index + 1].size == 8) {
+      char* next = value_at(leaves[++index], first);
+      for (size_t i = 0; i < kRowsInABlock; i += 2, value += 16, next += 16) {
+        char* const row = starts[i] + offset;
+        char* const next_row = starts[i + 1] + offset;
+        kToRows ? transpose_words(value, next, row, next_row)
+                : transpose_words(row, next_row, value, next);
+      }
+      continue;
+    }
+    with_size(leaves[index].size, [&](auto size) {
+      for (char* start : starts) {
+        std::memcpy(kToRows ? start + offset : value, kToRows ? value : start + offset, size);
+        value += size;
+      }
+    });
+  }
+}
+
+// Copies the leaves between their columns and `count` packed rows, which begin at `start_of(row)`.
+template <Direction kDirection, class StartOf>
+void copy_fixed_values(std::span<const FixedLeaf> leaves, size_t count, const StartOf& start_of) {
+  std::array<char*, kRowsInABlock> starts;
   const size_t row_bytes = leaves.empty() ? 0 : std::min<size_t>(leaves.back().offset, 1024);
   for (size_t first = 0; first < count; first += kRowsInABlock) {
     const size_t rows = std::min(kRowsInABlock, count - first);
@@ -129,14 +175,7 @@ void for_each_fixed_value(std::span<const FixedLeaf> leaves, size_t count, const
       const char* later = start_of(std::min(first + i + kRowsInABlock, count - 1));
       for (size_t at = 0; at <= row_bytes; at += 64) __builtin_prefetch(later + at);
     }
-    for (const FixedLeaf leaf : leaves) {
-      with_size(leaf.size, [&](auto size) {
-        char* value = leaf.column + first * size;
-        __builtin_prefetch(value + kRowsInABlock * size, /*write=*/1);
-        __builtin_prefetch(value + kRowsInABlock * size + 64, /*write=*/1);
-        for (size_t i = 0; i < rows; ++i, value += size) copy(starts[i] + leaf.offset, value, size);
-      });
-    }
+    copy_block<kDirection>(leaves, first, std::span(starts).first(rows));
   }
 }
 
@@ -180,9 +219,8 @@ std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t
       });
     }
   }
-  for_each_fixed_value(
-      fixed, packed.size(), [&](size_t row) { return starts[row]; },
-      [](char* to, const char* value, auto size) { std::memcpy(to, value, size); });
+  copy_fixed_values<Direction::kToRows>(fixed, packed.size(),
+                                        [&](size_t row) { return starts[row]; });
   return packed;
 }
 
@@ -203,9 +241,8 @@ Value RowLayout::unpack_columns(std::span<const Bytes> rows) const {
     fixed.push_back({column.data(), *size, offset});
     offset += *size;
   });
-  for_each_fixed_value(
-      fixed, rows.size(), [&](size_t row) { return rows[row].data(); },
-      [](const char* from, char* value, auto size) { std::memcpy(value, from, size); });
+  copy_fixed_values<Direction::kToColumns>(
+      fixed, rows.size(), [&](size_t row) { return const_cast<char*>(rows[row].data()); });
   if (varying.empty()) return columns;
 
   std::vector<RowReader> readers;

@@ -13,6 +13,8 @@ _QUERY = re.compile(r"\?[^/=]*=.*", re.DOTALL)
 
 def printable(text: str) -> str:
     """Escapes what a terminal would act on or could not show."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

@@ -1,7 +1,6 @@
 """One of the parts that `split` divides a stream into."""
 
 import collections
-import os
 from dataclasses import dataclass
 
 from feedline import _native
@@ -25,7 +24,7 @@ class Part(Stage):
     low: float
     high: float
     seed: int
-    longer_names: dict[bytes, bytes]  # what `longer_names_in` gave for its input
+    longer_names: dict[str, str]  # what `longer_names_in` gave for its input
 
     def traits(self, *inputs: Traits) -> Traits:
         return inputs[0].but(length=None, period=None, file_names=None)
@@ -36,13 +35,13 @@ class Part(Stage):
         return Built(_native.split_stage(builder.set_up(site), stage, options), seed)
 
 
-def longer_names_in(node: Node) -> dict[bytes, bytes]:
+def longer_names_in(node: Node) -> dict[str, str]:
     """For each file whose base name others have too, its path below their common folder."""
     namesakes: dict[str, list[Match]] = collections.defaultdict(list)
     for file in {file.name: file for stage in node.stages() for file in stage.files()}.values():
         namesakes[file.base_name].append(file)
     return {
-        os.fsencode(file.name): os.fsencode(path)
+        file.name: path
         for files in namesakes.values()
         if len(files) > 1
         for file, path in zip(files, below_common_folder(files), strict=True)
