@@ -119,3 +119,41 @@ def test_ranks_merge_their_states_between_passes():
     whole = PlainLoader(stream.split_batches(0, 1))
     whole.load_state_dict(fl.merge_states(loader.state_dict() for loader in ranks))
     assert passes(whole, 2) == run(fl.lanes(lane, 4).take(12))[6:]
+
+
+def test_ranks_that_shard_a_take_go_on_together():
+    ranks = [passes(PlainLoader(endless().take(10).shard(rank, 2)), 5) for rank in range(2)]
+    assert sorted(ranks[0] + ranks[1]) == list(range(50))
+
+
+def test_a_state_of_the_last_batch_goes_on_in_the_epoch_that_is_set():
+    loader, resumed = (PlainLoader(endless(seed=None).take(25)) for _ in range(2))
+    seen = list(itertools.islice(loader, 25))
+    resumed.load_state_dict(loader.state_dict())
+    resumed.set_epoch(1)
+    assert sorted(seen + list(resumed)) == list(range(50))
+
+
+@pytest.mark.parametrize("adds", [True, False])
+def test_a_take_may_be_added_or_removed_in_a_later_pass(adds):
+    rows = fl.mix([endless()], seed=0).shuffle(5)
+    old, new = (rows, rows.take(9)) if adds else (rows.take(9), rows)
+    loader, resumed = PlainLoader(old), PlainLoader(new)
+    loader.set_epoch(2)
+    batches = iter(loader)
+    list(itertools.islice(batches, 3))
+    resumed.load_state_dict(loader.state_dict())
+    resumed._start_options["strict"] = False
+    expected = list(itertools.islice(itertools.chain(batches, *[loader] * (not adds)), 15))
+    assert list(itertools.islice(itertools.chain(resumed, resumed), 15)) == expected
+
+
+def test_a_file_that_grows_and_a_queue_do_not_end_a_run(tmp_path):
+    (tmp_path / "log").write_text("1\n2\n3\n")
+    loader = PlainLoader(fl.read_lines(tmp_path / "log", num_epochs=None).map(int).take(2))
+    list(loader)
+    (tmp_path / "log").write_text("1\n2\n3\n4\n")
+    assert list(loader) == [3, 4]
+    (queue := fl.FIFOQueue(1, "int64")).close()
+    loader = PlainLoader(fl.mix([fl.from_queue(queue), endless()], stop="all").take(4))
+    assert len(passes(loader, 2)) == 8

@@ -69,7 +69,7 @@ def test_a_bad_row_goes_alone_and_batches_stay_full(then):
 
 def test_so_does_a_record_that_is_parsed_after_the_batch(tmp_path):
     file = write(tmp_path / "x", [{"id": i} if i != 1 else {} for i in range(5)])
-    batches = fl.read_tfrecords(file).batch(2).parse_example(ID).map(dict).skip_errors()
+    batches = fl.read_tfrecords(file).batch(2).take(5).parse_example(ID).map(dict).skip_errors()
     assert run(batches) == [{"id": [0, 2]}, {"id": [3, 4]}]
 
 
@@ -84,3 +84,8 @@ def test_it_may_be_added_to_a_run_that_a_row_has_ended():
         next(feed)
         state = feed.state_dict()
     assert run(batches.skip_errors(), state=state, strict=False) == [[2, 3], [4, 6], [7, 8]]
+
+
+def test_one_stream_of_a_zip_may_be_batches_by_itself():
+    zipped = fl.zip_streams({"x": fl.from_rows(IMAGES, seed=0).batch(64), "step": numbers(1)})
+    assert len(set(first_batch(zipped.map(ops.RandomCrop(8), key="x"))["x"][:, 0, 0, 0])) > 48

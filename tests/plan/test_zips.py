@@ -25,8 +25,13 @@ def sound(count, *bad):
 
 @pytest.mark.parametrize(
     "then",
-    [lambda s: s, lambda s: s.shuffle(3), lambda s: s.shard(1, 2), lambda s: s.batch(2)],
-    ids=["plain", "shuffle", "shard", "batch"],
+    [
+        lambda s: s,
+        lambda s: s.shuffle(3),
+        lambda s: s.shard(1, 2),
+        lambda s: s.batch(2),
+        lambda s: s.batch(4).unbatch(),
+    ],
 )
 def test_a_blank_line_is_an_element(tmp_path, then):
     left, right = ["a", "", "c", "d", " ", "f"], ["A", "B", "C", "", "E", "F"]
@@ -66,10 +71,44 @@ def test_batches_of_other_sizes_are_no_pairs():
     assert batches == [[[0, 2], [0, 1, 2]], [[3, 4], [3, 4, 5]]]
 
 
-def test_batches_that_cannot_be_kept_in_step_are_refused():
-    streams = [one.batch(3).shuffle(2) for one in (sound(9, 4), numbers(9, seed=0))]
-    with pytest.raises(ValueError, match="Zip the rows"):
-        run(fl.zip_streams(streams))
+def test_equal_batches_stay_paired_beside_another_stream():
+    triples = fl.zip_streams([sound(9, 4).batch(3).take(2), numbers(9).batch(3), numbers(9)])
+    assert assert_resumes(triples) == [[[0, 1, 2], [0, 1, 2], 0], [[3, 5, 6], [3, 5, 6], 1]]
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        lambda s: s.batch(3).shuffle(2),
+        lambda s: s.batch(3).unbatch(),
+        lambda s: s.batch(2).batch(2),
+        lambda s: fl.split(s, [1], seed=0)[0],
+        lambda s: fl.lanes(lambda i, n: s.batch(3), 1),
+    ],
+)
+def test_where_no_gap_can_be_left_a_skip_is_an_error(then):
+    assert run(fl.zip_streams([then(sound(12)), then(numbers(12, seed=0))]))
+    delivered, error = until_error(fl.zip_streams([then(sound(12, 7)), then(numbers(12, seed=0))]))
+    assert all(a == b for a, b in delivered)
+    assert "Zip the rows first" in error.__notes__[-1]
+
+
+def test_there_a_later_skip_errors_drops_the_pair_of_batches():
+    failing = numbers(9).map(failing_at(4)).batch(3)
+    for zipped in (
+        fl.zip_streams([failing, fl.from_rows(np.arange(9).reshape(3, 3))]).skip_errors(),
+        fl.zip_streams([failing.map(abs).skip_errors(), numbers(9).batch(3)]),
+    ):
+        assert assert_resumes(zipped) == [[[0, 1, 2]] * 2, [[6, 7, 8]] * 2]
+
+
+def test_its_length_counts_pairs():
+    endless = numbers(9, num_epochs=None)
+    skipping = endless.map(failing_at(1, 2)).skip_errors()
+    pairs = fl.zip_streams([skipping.take(4), endless.take(4)])
+    assert (len(pairs), run(pairs)) == (4, [[n, n] for n in (0, 3, 4, 5)])
+    with pytest.raises(TypeError, match="must be read"):
+        len(fl.zip_streams([skipping, numbers(5)]))
 
 
 @pytest.mark.parametrize("inside", [True, False])

@@ -87,3 +87,11 @@ def test_split_tells_namesakes_apart_and_leaves_the_others_where_they_were(tmp_p
     assert held_out("own", "parts/*/data", "parts/3/../3/data") == held_out("own") | chosen
     os.rename(tmp_path / "parts", tmp_path / "moved")
     assert held_out("moved/*/data") == chosen
+
+
+def test_read_file_starts_from_the_folder_of_its_source(tmp_path, monkeypatch):
+    read = fl.ops.ReadFile()
+    monkeypatch.chdir(text_file(tmp_path / "data", [7]).parent)
+    names = fl.from_rows(["data"])
+    monkeypatch.chdir("/")
+    assert run(names.map(read)) == [b"7\n"]

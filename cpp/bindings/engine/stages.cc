@@ -106,6 +106,11 @@ void bind_joining(py::module_& module) {
 }
 
 void bind_choosing(py::module_& module) {
+  py::native_enum<Skipping>(module, "Skipping", "enum.Enum")
+      .value("drop", Skipping::kDrop)
+      .value("leave_gap", Skipping::kLeaveGap)
+      .value("forbid", Skipping::kForbid)
+      .finalize();
   py::class_<Expand>(module, "Expand").def(py::init(&python_expander));
   py::class_<SplitOptions>(module, "SplitOptions")
       .def(py::init([](uint64_t seed, double low, double high, const py::dict& longer_names) {

@@ -63,6 +63,12 @@ class Error : public std::exception {
   // its `origin`.
   void locate(const Place& outer);
 
+  // Puts `remark` after the reason, which a foreign exception may lack.
+  Error& add_remark(std::string_view remark) {
+    reason.append(reason.empty() ? "" : "; ").append(remark);
+    return *this;
+  }
+
   // Puts `key` in front of the key path that the error has so far.
   void nest_under(std::string_view key);
 

@@ -118,9 +118,9 @@ class ReadStage final : public Stage {
     } catch (Error& caught) {
       if (!setup_.tolerant || !caught.is_fault_of_data()) throw;
       if (options_.keeps_count) {
-        caught.reason += concat(caught.reason.empty() ? "" : "; ",
-                                "skip_errors cannot tell how many records this costs, so "
-                                "zip_streams would pair all later ones wrongly");
+        caught.add_remark(
+            "skip_errors cannot tell how many records this costs, so "
+            "zip_streams would pair all later ones wrongly");
         throw;
       }
       error = caught;

@@ -15,11 +15,11 @@ constexpr size_t kEpochsCounted = 32;
 class SkipErrorsStage final : public Stage {
  public:
   SkipErrorsStage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit,
-                  bool leaves_gaps)
+                  Skipping skipping)
       : Stage(setup),
         input_(setup, input, {.tolerant = true, .gives_tickets = true}),
         limit_(limit.value_or(UINT64_MAX)),
-        leaves_gaps_(leaves_gaps),
+        skipping_(skipping),
         drought_(setup, DroughtGuard::kForElements) {}
 
   const Redeemer* redeemer() const override { return &redeemer_; }
@@ -49,7 +49,7 @@ class SkipErrorsStage final : public Stage {
 
   size_t next_tickets(std::span<Ticket> tickets, Driver& driver) override {
     while (const size_t count = input_.pull_tickets(tickets, driver)) {
-      if (!is_failure(tickets.front())) {
+      if (!is_failure(tickets.front()) || (skipping_ == Skipping::kForbid && setup_.tolerant)) {
         drought_.note_output();
         return count;
       }
@@ -58,7 +58,7 @@ class SkipErrorsStage final : public Stage {
       Error error = *failed.failure();
       if (!std::exchange(error.was_skipped, true)) skip(failed);
       drought_.note_input(failed);
-      if (!leaves_gaps_) continue;
+      if (skipping_ == Skipping::kDrop) continue;
       failed.hold_failure(std::move(error));
       tickets.front() = Ticket(std::move(failed));
       return 1;
@@ -69,12 +69,15 @@ class SkipErrorsStage final : public Stage {
   void skip(const Item& item) {
     Error error = *item.failure();
     if (!error.is_fault_of_data()) throw Error(error);
+    if (skipping_ == Skipping::kForbid) {
+      throw Error(
+          error.add_remark("to skip it there would mismatch what zip_streams pairs. Zip the "
+                           "rows first, and then skip_errors"));
+    }
     std::map<uint64_t, uint64_t>& epochs = skipped_[item.stream()];
     if (epochs[item.epoch]++ >= limit_) {
-      error.reason +=
-          concat(error.reason.empty() ? "" : "; ",
-                 "skip_errors has already dropped its limit=", limit_, " in this epoch");
-      throw Error(error);
+      throw Error(error.add_remark(
+          concat("skip_errors has already dropped its limit=", limit_, " in this epoch")));
     }
     if (epochs.size() > kEpochsCounted) epochs.erase(epochs.begin());
     setup_.meter.skipped.add_alone(1);
@@ -83,7 +86,7 @@ class SkipErrorsStage final : public Stage {
 
   EvaluatedInput input_;
   const uint64_t limit_;
-  const bool leaves_gaps_;
+  const Skipping skipping_;
   const Redeemer redeemer_ = {};
   DroughtGuard drought_;
   std::map<uint64_t, std::map<uint64_t, uint64_t>> skipped_;  // by source, and then by epoch
@@ -92,8 +95,8 @@ class SkipErrorsStage final : public Stage {
 }  // namespace
 
 Stage& skip_errors_stage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit,
-                         bool leaves_gaps) {
-  return setup.runtime.make<SkipErrorsStage>(setup, input, limit, leaves_gaps);
+                         Skipping skipping) {
+  return setup.runtime.make<SkipErrorsStage>(setup, input, limit, skipping);
 }
 
 }  // namespace feedline

@@ -74,10 +74,15 @@ struct Expand {
 };
 Stage& flat_map_stage(const StageSetup& setup, Stage& input, Expand expand);
 
-// `limit` is for each epoch of each source. If it `leaves_gaps`, a failure that `was_skipped` keeps
-// the place of each element that it drops, for a `paired_stage`.
+// What becomes of an element whose data is bad. All but the first are for the streams of a zip.
+enum class Skipping : uint8_t {
+  kDrop,
+  kLeaveGap,  // a failure that `was_skipped` keeps its place, for a `paired_stage`
+  kForbid,    // nothing can keep the place, so it is left to a later `skip_errors`, or thrown
+};
+// `limit` is for each epoch of each source.
 Stage& skip_errors_stage(const StageSetup& setup, Stage& input, std::optional<uint64_t> limit,
-                         bool leaves_gaps = false);
+                         Skipping skipping = Skipping::kDrop);
 
 // Without `keyed`, the pool's slots are visited in their own order, as version 1 did.
 Stage& shuffle_stage(const StageSetup& setup, Stage& input, size_t pool_size, bool keyed = true);

@@ -49,7 +49,7 @@ class MapRowsStep final : public Step {
     try {
       apply_to_fields(*op_, fields_, element, random);
     } catch (Error& error) {
-      error.reason += concat(error.reason.empty() ? "" : "; ", "in row ", row, " of a batch");
+      error.add_remark(concat("in row ", row, " of a batch"));
       throw;
     }
   }

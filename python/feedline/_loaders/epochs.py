@@ -111,7 +111,9 @@ class EpochLoader(ABC):
         epoch = operator.index(epoch)
         if epoch < 0:
             raise ValueError(f"epoch must not be negative, but is {epoch}")
-        if epoch != self._next.epoch:
+        if epoch == self._next.epoch + 1 and self._next.is_inside_a_pass():
+            self._next = self._after(self._next)
+        elif epoch != self._next.epoch:
             self._next = self._next.at(epoch)
         if self._current is not None and epoch != self._current.epoch:
             self._current = None
@@ -131,7 +133,9 @@ class EpochLoader(ABC):
         with self._lending_workers(stream):
             state = self._state_after(start, stream) if start.goes_on else start.position()
             with stream.start(state=state, **self._start_options) as feed:
-                self._current = place = replace(start, position=lambda: state, goes_on=False)
+                self._current = place = replace(
+                    start, position=lambda: state, goes_on=False, is_loaded=False
+                )
                 for batch, position in self._batches(feed):
                     place.position = position
                     if self._current is place:
@@ -153,6 +157,7 @@ class EpochLoader(ABC):
         following = place.at(place.epoch + 1)
         if self._goes_on and place.rules is TODAY:
             following.position, following.goes_on = place.position, True
+            following.is_loaded = place.is_loaded
         return following
 
     def _state_after(self, start: _Place, stream: fl.Stream) -> dict[str, Any] | None:
@@ -163,11 +168,15 @@ class EpochLoader(ABC):
         options = Options.checked(**{name: given[name] for name in given.keys() - {"strict"}})
         launcher = Launcher.of(stream._node, options, stream._workers)
         before = self._stream_at(start, start.epoch - 1)._node
-        # The program may well have changed its own arrays between two passes.
+        # Between two of its own passes, the program may well have changed its arrays or files.
         strict = given.get("strict", True) and start.is_loaded
-        last = resume(start.position(), before, strict, launcher)
-        plan = continuing.plan_of_pass(last.node, start.epoch, start.first_pass)
-        return continuing.next_state(last, plan, launcher)
+        try:
+            last = resume(start.position(), before, strict, launcher)
+        except FailedPreconditionError:
+            if start.is_loaded:
+                raise
+            return None
+        return continuing.next_state(last, start.epoch, start.first_pass, launcher)
 
     @contextlib.contextmanager
     def _lending_workers(self, stream: fl.Stream) -> Iterator[None]:

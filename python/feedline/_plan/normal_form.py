@@ -1,13 +1,14 @@
 """Rewrites of the recipe itself. They change what positions look like, so a state has them too."""
 
+import itertools
 from collections.abc import Sequence
 
-from feedline._plan import pairing, tree
+from feedline._plan import tree
 from feedline._plan.node import Node
-from feedline._plan.stage import Stage
 from feedline._plan.stages.batches import Batch
 from feedline._plan.stages.filters import SkipErrors
-from feedline._plan.stages.joins import Concatenate, Zip
+from feedline._plan.stages.joins import Concatenate
+from feedline._plan.stages.order import Shuffle, Slice
 from feedline._plan.stages.steps import Steps
 
 
@@ -48,12 +49,8 @@ def _skip_rows(root: Node) -> Node:
 
 def _with_row_steps_ahead(node: Node) -> Node:
     """Moves the steps that follow a plain batch ahead of it, as far as that gives the same."""
-    steps: list[Stage] = []
-    batch = node
-    while isinstance(batch.stage, Steps):
-        steps.insert(0, batch.stage)
-        batch = batch.inputs[0]
-    stage = batch.stage
+    *later, batch = tree.descend(node, lambda one: isinstance(one.stage, Steps | Slice | Shuffle))
+    stage, stages = batch.stage, [one.stage for one in reversed(later)]
     if (
         not isinstance(stage, Batch)
         or stage.dynamic_pad
@@ -61,22 +58,21 @@ def _with_row_steps_ahead(node: Node) -> Node:
         or stage.remainder == "pad"
     ):
         return node
-    moved = 0
-    while moved < len(steps) and isinstance(step := steps[moved], Steps) and step.works_by_rows():
-        moved += 1
-    if moved == 0:
+    steps = (one for one in stages if isinstance(one, Steps))
+    moved = list(itertools.takewhile(lambda step: step.works_by_rows(), steps))
+    if not moved:
         return node
+    for step in moved:
+        stages.remove(step)
     node = batch.inputs[0]
-    for one in *steps[:moved], stage, *steps[moved:]:
+    for one in *moved, stage, *stages:
         node = Node(one, node)
     return node
 
 
 def _with_rows_skipped(root: Node, skip: SkipErrors) -> Node:
     def below(node: Node) -> Sequence[Node]:
-        is_skipped = isinstance(node.stage, SkipErrors)
-        is_apart = isinstance(node.stage, Zip) and not pairing.can_pair_rows(node)
-        return () if is_skipped or (is_apart and node.traits.batched) else node.inputs
+        return () if isinstance(node.stage, SkipErrors) else node.inputs
 
     def remake(node: Node, inputs: tuple[Node, ...]) -> Node:
         if isinstance(node.stage, Batch) and not isinstance(inputs[0].stage, SkipErrors):

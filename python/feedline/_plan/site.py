@@ -36,6 +36,7 @@ class Site:
         seed_salts: For the seed that it hands on, and so for the pools and mixes downstream.
         element_salts: For all draws of its elements, those of pending steps included.
         later_salt: For the draws of later steps alone.
+        skipping: What a `skip_errors` does with a bad element.
         pairing: Where it drops the elements whose partners in a zip were skipped.
         meters: The rows of the statistics that it and its inputs have added.
     """
@@ -58,6 +59,7 @@ class Site:
     seed_salts: list[int] = field(default_factory=list)
     element_salts: list[int] = field(default_factory=list)
     later_salt: int | None = None
+    skipping: _native.Skipping = _native.Skipping.drop
     pairing: _native.Pairing | None = None
     meters: range = range(0)
 

@@ -34,6 +34,7 @@ class Traits:
         reshuffled: Whether the order is another in each epoch.
         has_origins: Whether each element comes from one record or row, which it is known by.
         live: Whether elements come from outside, when they will.
+        has_state: Whether they can be replayed, which those of a queue cannot.
         file_names: How many there are in an epoch, if the elements are file names.
         batched: Whether the elements are batches.
         full_batches: The rows of every element, if that is fixed.
@@ -56,6 +57,7 @@ class Traits:
     reshuffled: bool = _mixed_by(any, False)
     has_origins: bool = _mixed_by(all, False)
     live: bool = _mixed_by(any, False)
+    has_state: bool = _mixed_by(all, True)
     file_names: int | None = None
     batched: bool = _mixed_by(all, False)
     full_batches: int | None = None

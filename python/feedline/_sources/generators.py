@@ -65,6 +65,9 @@ class Dequeued(Supplied):
 
     queue: Queue
 
+    def traits(self, *inputs: Traits) -> Traits:
+        return super().traits().but(has_state=False)
+
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         seed = self._own_seed(site, builder)
         return Built(_native.queue_stage(builder.set_up(site, seed), self.queue), seed)

@@ -7,6 +7,7 @@ from typing import Any, SupportsFloat
 from feedline._base import arguments as check
 from feedline._base.sharing import sharing
 from feedline._plan.node import Node
+from feedline._plan.pairing import may_drop_pairs
 from feedline._plan.stages.joins import Concatenate, Lanes, Zip
 from feedline._plan.stages.mix import Mix, Weights
 from feedline._plan.stages.order import divides
@@ -79,7 +80,7 @@ def _zipped(streams: Any, keys: tuple[str, ...] | None) -> Stream:
             "two of the streams come from one shuffle without a seed, which would give each "
             "another order and mismatch their elements; give the source a seed"
         )
-    return Stream(Node(Zip(len(inputs), keys), *inputs))
+    return Stream(Node(Zip(len(inputs), keys, may_drop_pairs(inputs)), *inputs))
 
 
 def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:

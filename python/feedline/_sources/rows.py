@@ -16,7 +16,7 @@ from feedline._base.sharing import shared
 from feedline._io.files import Match
 from feedline._plan.builder import Builder, MeterLabel
 from feedline._plan.callables import Call, name_of
-from feedline._plan.changes import Change, Freedom
+from feedline._plan.changes import Change, ForbiddenChangeError, Freedom
 from feedline._plan.node import Node
 from feedline._plan.site import Site
 from feedline._plan.stage import Built, Role, Stage
@@ -114,7 +114,10 @@ class Rows(Source):
 
     kind = "slice_input_producer"
     saved: ClassVar[tuple[str, ...]] = ("rows", "columns", *EPOCHS)
-    may_change: ClassVar[Mapping[str, Freedom]] = {"num_epochs": Freedom.EPOCHS}
+    may_change: ClassVar[Mapping[str, Freedom]] = {
+        "num_epochs": Freedom.EPOCHS,
+        **dict.fromkeys(("from_epoch", "loader_pass"), Freedom.NONE),  # see `after`
+    }
 
     table: Table
     num_epochs: int | None
@@ -173,6 +176,17 @@ class Rows(Source):
 
     def _native_epochs(self, site: Site) -> _native.Epochs:
         return _native.Epochs(self.from_epoch, self.num_epochs, self.shuffle, None, 1, 1)
+
+    def after(self, old: Stage) -> Stage:
+        """A loader's source stays in its epoch, where a `take` after it was added or removed."""
+        assert isinstance(old, Rows)
+        if (old.from_epoch, old.loader_pass) == (self.from_epoch, self.loader_pass):
+            return self
+        if not (old.loader_pass or self.loader_pass):
+            raise ForbiddenChangeError(
+                f"it had from_epoch={old.from_epoch}, not from_epoch={self.from_epoch}"
+            )
+        return dataclasses.replace(self, from_epoch=old.from_epoch, loader_pass=old.loader_pass)
 
     def gives_more_than(self, old: Stage) -> bool:
         assert isinstance(old, Rows)

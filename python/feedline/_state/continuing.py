@@ -11,7 +11,7 @@ from feedline._plan import tree
 from feedline._plan.node import Node
 from feedline._plan.stages.joins import Zip
 from feedline._plan.stages.mix import Mix
-from feedline._plan.stages.order import Take
+from feedline._plan.stages.order import Take, divides
 from feedline._plan.stages.reading import Reading
 from feedline._plan.stages.steps import Steps
 from feedline._run.launch import Launcher, Run
@@ -22,18 +22,24 @@ from feedline._state.fingerprint import Fingerprint
 def plan_of_pass(root: Node, number: int, first: int) -> Node:
     """What goes on began with the pass `first`."""
     begun = root.with_stages(lambda stage: stage.starting_at(first, is_loader_pass=True))
-    takes = _takes_that_go_on(begun)
+    return _moved_on(begun, number, number - first)
+
+
+def _moved_on(root: Node, number: int, earlier_passes: int) -> Node:
+    takes = _takes_that_go_on(root)
 
     def remake(node: Node, inputs: tuple[Node, ...]) -> Node:
         if isinstance(node.stage, Take) and node in takes:
-            return Node(node.stage.in_pass(number - first), *node.inputs)
+            return Node(node.stage.in_pass(earlier_passes), *node.inputs)
         return node.remade(node.stage.starting_at(number, is_loader_pass=True), inputs)
 
-    return tree.fold(begun, remake, lambda node: () if node in takes else node.inputs)
+    return tree.fold(root, remake, lambda node: () if node in takes else node.inputs)
 
 
 def carried_over(root: Node) -> set[Node]:
     """The nodes whose positions a pass takes from the one before."""
+    if not root.traits.has_state:
+        return set()
     takes = _takes_that_go_on(root)
     restarted = tree.descend(root, lambda node: node not in takes)
     schedules = {node for node in restarted if isinstance(node.stage, Mix) and node.stage.later}
@@ -42,19 +48,24 @@ def carried_over(root: Node) -> set[Node]:
     return schedules | takes.intersection(elements)
 
 
-def next_state(last: Run, plan: Node, launcher: Launcher) -> dict[str, Any]:
-    """The state at the start of `plan`, which is that of the pass after `last`."""
+def next_state(last: Run, number: int, first: int, launcher: Launcher) -> dict[str, Any]:
+    """The state at the start of the pass `number`, which follows `last`."""
+    plan = _moved_on(last.node, number, number - first)
     carried = carried_over(last.node)
     places = [place for place, node in enumerate(last.node.walk()) if node in carried]
     position, counts = _progress(last, places, launcher)
     run = last._replace(node=plan, position=None)
     start, _ = launcher.probe(run)
     found = list(_side_by_side(last.node, position["input"], start["input"]))
+    # Ranks that divide what a take gives have each come to another place in it.
+    shards = (node for node in last.node.walk() if divides(node.stage))
+    is_divided = any(one in carried for shard in shards for one in shard.walk())
     for place, count in zip(places, counts, strict=True):
         node, old, new = found[place]
         if old is None or new is None:
             continue
         if isinstance(take := node.stage, Take):
+            count = take.count if is_divided else count
             ahead = take.still_to_pass_over(old) + count - old["given"]
             new.update(take.in_pass(take.earlier_passes + 1).position(old["input"], 0, ahead))
         else:
@@ -97,4 +108,4 @@ def _stays_in_step(zipped: Node) -> bool:
 
 
 def _is_endless_take(node: Node) -> bool:
-    return isinstance(node.stage, Take) and node.inputs[0].traits.endless
+    return isinstance(node.stage, Take) and node.inputs[0].traits.endless and node.traits.has_state

@@ -2,9 +2,8 @@
 
 import contextlib
 import os
-import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from feedline import _native
@@ -23,7 +22,7 @@ _PATIENCE_S = 5.0  # for a store; a state must be had even when that is down
 
 
 class Fingerprint:
-    """Of the data of a stream, as it is when this is made."""
+    """Of the data of a stream, as it is when this is made; but a store is sampled later."""
 
     def __init__(self, node: Node) -> None:
         sources = [one.stage for one in node.walk() if not one.inputs]
@@ -31,18 +30,21 @@ class Fingerprint:
         self._files = [file for some in self._lists for file in some]
         is_few = len(self._files) <= _MOST_FILES_MEASURED
         self._sizes = [file.current_size() if is_few else file.size for file in self._files]
-        self._sampled = _spread(range(len(self._files)), _SAMPLED_FILES)
-        self._contents = [_sample(self._files[i], self._sizes[i]) for i in self._sampled]
+        self._sampled = _spread(list(zip(self._files, self._sizes, strict=True)), _SAMPLED_FILES)
+        self._local = {one: _read_sample(*one) for one in self._sampled if not one[0].is_url}
         self._rows = [
             _checksum(source.rows_in_memory()) for source in _spread(sources, _SAMPLED_SOURCES)
         ]
 
     def saved(self) -> dict[str, Any]:
-        deadline = time.monotonic() + _PATIENCE_S
+        contents = dict(self._local)
+        if remote := [one for one in self._sampled if one not in contents]:
+            with contextlib.suppress(ImportError, RuntimeError):  # as while Python exits
+                contents.update(zip(remote, _sample_of_store(remote), strict=True))
         return {
             "files": len(self._files),
             "paths": self._paths(),
-            "contents": [result(deadline) for result in self._contents],
+            "contents": list(map(contents.get, self._sampled)),
             "rows": self._rows,
         }
 
@@ -53,9 +55,11 @@ class Fingerprint:
     def other_contents(self, saved: dict[str, Any]) -> str | None:
         """Call it only if the files are the same."""
         own = self.saved()
-        for index, was, now in zip(self._sampled, saved["contents"], own["contents"], strict=True):
+        for (file, _), was, now in zip(
+            self._sampled, saved["contents"], own["contents"], strict=True
+        ):
             if None not in (was, now) and was != now:
-                return f"the file '{self._files[index].base_name}' has other contents"
+                return f"the file '{file.base_name}' has other contents"
         if saved["rows"] != own["rows"]:
             return "its rows had other contents, or another order"
         return None
@@ -104,27 +108,24 @@ def _spread(items: Sequence[T], most: int) -> Sequence[T]:
 
 
 def _checksum(columns: Sequence[_native.RowSet]) -> str:
-    sums = b"".join(_native.sample_checksum(column).to_bytes(4, "little") for column in columns)
-    return f"{zlib.crc32(sums):08x}"
+    """The same for a dict of columns in any order."""
+    return f"{sum(map(_native.sample_checksum, columns)) % 2**32:08x}"
 
 
-def _sample(file: Match, size: int) -> Callable[[float], str | None]:
-    """Takes a deadline, and gives the checksum if that is known by then."""
-    if not file.is_url or file.storage is None:
-        checksum = _read_sample(file, size)
-        return lambda _: checksum
-
+def _sample_of_store(files: Sequence[tuple[Match, int]]) -> list[str | None]:
+    """Asked for only once a state is, since a run without one should make no further requests."""
     from concurrent.futures import wait
 
     from feedline._base.background import in_background
 
-    samples = file.storage.samples
-    if (file.name, size) not in samples:
-        samples[file.name, size] = in_background(_read_sample, file, size)
-    future = samples[file.name, size]
-    return lambda deadline: (
-        future.result() if wait([future], max(deadline - time.monotonic(), 0)).done else None
-    )
+    futures = []
+    for file, size in files:
+        samples = file.storage.samples if file.storage else {}
+        if (file.name, size) not in samples:
+            samples[file.name, size] = in_background(_read_sample, file, size)
+        futures.append(samples[file.name, size])
+    done = wait(futures, _PATIENCE_S).done
+    return [future.result() if future in done else None for future in futures]
 
 
 def _read_sample(file: Match, size: int) -> str | None:

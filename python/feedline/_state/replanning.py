@@ -53,15 +53,13 @@ class Replanning:
         ]
 
     def _require_the_same_past(self, new: Run) -> None:
-        other_past = ForbiddenChangeError("what a stage still holds would not come out as it did")
+        other_past = "what a stage still holds would not come out as it did"
         try:
             _, again = self._probe("new", new)
         except FailedPreconditionError as error:
-            if "does not fit this stream" not in str(error):
-                raise
-            raise other_past from None
+            raise ForbiddenChangeError(f"{other_past} ({error})") from None
         if any(again[link].passed > self._progress[link].passed for link in again):
-            raise other_past
+            raise ForbiddenChangeError(other_past)
 
     def _probe(self, side: Side, run: Run) -> tuple[Any, dict[Link, Progress]]:
         links = enumerate(self._root.nodes(side))

@@ -36,7 +36,7 @@ def identity(run: Run, data: Fingerprint) -> Body:
 
 
 def require_replayable(node: Node) -> None:
-    if any(stage.kind == "from_queue" for stage in node.stages()):
+    if not all(one.traits.has_state for one in node.walk()):
         raise FailedPreconditionError("a stream from a queue has no state: it cannot be replayed")
 
 

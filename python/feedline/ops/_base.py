@@ -35,6 +35,10 @@ class Op(abc.ABC):
     def _to_native(self) -> _native.Op:
         """Checks the arguments, and makes the core's op."""
 
+    def _to_native_in(self, folder: str | None) -> _native.Op:
+        """In a stream whose relative paths start from `folder`."""
+        return self._to_native()
+
     @property
     def _is_random(self) -> bool:
         return self._to_native().is_random

@@ -6,7 +6,7 @@ from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._io.storage import Storage, StorageOptions, current_folder
+from feedline._io.storage import Storage, StorageOptions
 from feedline.ops._base import Op, numeric_dtype, shape_with_unknown
 
 
@@ -37,7 +37,9 @@ class ReadFile(Op):
     """The contents of the file that a path or URL names. `storage_options` are for fsspec."""
 
     storage_options: StorageOptions = field(default=None, kw_only=True, repr=False, hash=False)
-    _folder: str = field(default_factory=current_folder, init=False, repr=False)
 
     def _to_native(self) -> _native.Op:
-        return _native.read_file(Storage(self.storage_options, self._folder))
+        return self._to_native_in(None)
+
+    def _to_native_in(self, folder: str | None) -> _native.Op:
+        return _native.read_file(Storage(self.storage_options, folder))

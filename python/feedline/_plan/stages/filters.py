@@ -90,7 +90,7 @@ class SkipErrors(ValueStage):
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         (stage, seed), setup = inputs[0], builder.set_up(site)
-        return Built(_native.skip_errors_stage(setup, stage, self.limit, site.is_in_step), seed)
+        return Built(_native.skip_errors_stage(setup, stage, self.limit, site.skipping), seed)
 
     def position_around(self, inner: Any, delivered: int | None) -> Any:
         return {"input": {"input": inner, "passed": 0}, "skipped": 0, "counts": []}

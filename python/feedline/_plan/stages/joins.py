@@ -74,9 +74,11 @@ class Zip(Join):
     keeps_places = True
 
     keys: tuple[str, ...] | None
+    may_drop_pairs: bool
 
     def traits(self, *inputs: Traits) -> Traits:
-        return _in_step(inputs)
+        own = _in_step(inputs)
+        return own.but(length=None) if self.may_drop_pairs else own
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         seed = joint_seed(site.inputs, inputs)

@@ -8,7 +8,11 @@ from typing import Any
 from feedline import _native
 from feedline._plan.builder import Builder, MeterLabel
 from feedline._plan.callables import Call, Function, name_of
+from feedline._plan.node import Node
 from feedline._plan.site import Site
+from feedline._plan.stages.joins import Zip
+from feedline._plan.stages.order import Shuffle, Slice
+from feedline._plan.stages.reading import Source
 from feedline._plan.stages.steps import Steps
 from feedline._plan.traits import Traits
 from feedline.ops._base import Op, Scope
@@ -44,7 +48,7 @@ class Map(Steps):
         return all(isinstance(one, Op) and one._scope is Scope.ROW for one in self.functions)
 
     def steps(self, site: Site, builder: Builder) -> list[_native.Step]:
-        has_rows = site.upstream.batched and builder.rules.maps_rows
+        has_rows = builder.rules.maps_rows and _has_rows(site.node.inputs[0], self.fields.keys[0])
 
         def scope_of(function: Function) -> Scope | None:
             if not isinstance(function, Op):
@@ -70,7 +74,7 @@ class Map(Steps):
         self, site: Site, builder: Builder, ops: list[Any], scope: Scope
     ) -> list[_native.Step]:
         steps, fields = [], self.fields.to_native()
-        for fused, count in _native.fuse([op._to_native() for op in ops]):
+        for fused, count in _native.fuse([op._to_native_in(_folder_of(site.node)) for op in ops]):
             run, ops = ops[:count], ops[count:]
             if scope is Scope.WHOLE:
                 step = _native.map_step(fused, fields)
@@ -112,3 +116,21 @@ class RandomMap(Steps):
     def steps(self, site: Site, builder: Builder) -> list[_native.Step]:
         call = Call([self.function], [builder.meter(site)], site.depth)
         return [builder.python.map(builder, call, self.fields, draws=True)]
+
+
+def _has_rows(node: Node, key: str) -> bool:
+    """Whether the value at `key` is a batch, which one stream of a zip may be by itself."""
+    while not node.traits.batched and isinstance(node.stage, Map | RandomMap | Slice | Shuffle):
+        node = node.inputs[0]
+    if node.traits.batched or not isinstance(node.stage, Zip):
+        return node.traits.batched
+    first, _, rest = key.partition("/")
+    streams = dict(zip(node.stage.keys or map(str, itertools.count()), node.inputs, strict=False))
+    return first in streams and _has_rows(streams[first], rest)
+
+
+def _folder_of(node: Node) -> str:
+    while node.inputs:
+        node = node.inputs[0]
+    assert isinstance(node.stage, Source)
+    return node.stage.folder

@@ -21,13 +21,12 @@ _FOR_EVER = 2**64 - 1
 @dataclass(frozen=True, eq=False)
 class Mix(Stage):
     kind = "mix"
-    saved = ("weights", "later", "seed", "stop", "seeded_by")
+    saved = ("weights", "later", "seed", "stop", "seeded_by", "loader_pass")
     keeps_places = True
     may_change: ClassVar[Mapping[str, Freedom]] = {
         "weights": Freedom.AMOUNTS,
         "later": Freedom.AMOUNTS,
-        "stop": Freedom.NONE,  # these two stay as they were; see `after`
-        "seeded_by": Freedom.NONE,
+        **dict.fromkeys(("stop", "seeded_by", "loader_pass"), Freedom.NONE),  # see `after`
     }
     is_gauged = True
 
@@ -38,6 +37,7 @@ class Mix(Stage):
     later: tuple[tuple[int, Weights], ...] = ()  # the weights from each of some draws on
     seeded_by: int | None = None  # how many inputs it had, if more were added during the run
     from_epoch: int = 0
+    loader_pass: int = 0  # stands for that in a loader, where a state must hold it
 
     def traits(self, *inputs: Traits) -> Traits:
         drawn = [one for i, one in enumerate(inputs) if self._is_drawn(i)]
@@ -59,13 +59,16 @@ class Mix(Stage):
         return not own.seeded
 
     def starting_at(self, epoch: int, is_loader_pass: bool) -> Stage:
-        return dataclasses.replace(self, from_epoch=epoch)
+        own, of_loader = (0, epoch) if is_loader_pass else (epoch, 0)
+        return dataclasses.replace(self, from_epoch=own, loader_pass=of_loader)
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         if self.seed is None and site.node.traits.seeded:
             seed = joint_seed(site.inputs[: self.seeded_by], inputs)
         else:
-            seed = _native.derive_seed(builder.seed(site, self.seed), self.from_epoch)
+            seed = _native.derive_seed(
+                builder.seed(site, self.seed), self.loader_pass or self.from_epoch
+            )
         seed = _native.derive_seed(seed, site.own_salt) if site.own_salt else seed
         phases = [_native.MixPhase(*phase) for phase in self._phases()]
         options = _native.MixOptions(phases, self.stop == "first", site.gives_names)
@@ -81,9 +84,10 @@ class Mix(Stage):
             raise ForbiddenChangeError(f"its mix has stop={old.stop!r}, not {self.stop!r}")
         first = old.seeded_by or len(old.weights)
         seeded_by = first if first < len(self.weights) else None
-        if (old.stop, seeded_by) == (self.stop, self.seeded_by):
-            return self
-        return dataclasses.replace(self, stop=old.stop, seeded_by=seeded_by)
+        kept = dataclasses.replace(
+            self, stop=old.stop, seeded_by=seeded_by, loader_pass=old.loader_pass
+        )
+        return self if vars(kept) == vars(self) else kept
 
     def gives_more_than(self, old: Stage) -> bool:
         assert isinstance(old, Mix)

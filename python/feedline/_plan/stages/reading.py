@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from feedline import _native
 from feedline._io.files import storage_of
-from feedline._io.storage import Storage
+from feedline._io.storage import Storage, current_folder
 from feedline._plan.builder import Builder
 from feedline._plan.changes import Freedom
 from feedline._plan.node import Node
@@ -22,6 +22,7 @@ class Source(Stage):
 
     seed: int | None
     from_epoch: int = 0
+    folder: str = dataclasses.field(default_factory=current_folder)  # where its paths start
 
     def traits(self, *inputs: Traits) -> Traits:
         return Traits(seeded=self.seed is not None, all_seeded=self.seed is not None)
