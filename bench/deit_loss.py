@@ -14,10 +14,13 @@ import timm
 import timm.data
 import torch
 from PIL import Image
-from yardstick.recipes import MEAN, POLICY, STD, names
 
 import feedline as fl
 from feedline import ops
+
+sys.path.insert(0, str(Path(__file__).with_name("yardstick")))  # as when its scripts are run
+from harness import names
+from recipes import MEAN, POLICY, STD
 
 PHOTOGRAPHS, BATCH, EPOCHS = 256, 32, 5
 FILL = (124, 116, 104)  # timm's, from the mean

@@ -2,11 +2,13 @@
 
     python bench/recipes.py DATA [RECIPE...]
 
-DATA is the yardstick's folder. The systems alternate, and each figure is a median.
+DATA is the yardstick's folder. By default, it runs the recipes that feedline has the features for.
+The systems alternate, and each figure is a median.
 """
 
 import argparse
 import functools
+import inspect
 import json
 import subprocess
 import sys
@@ -14,13 +16,38 @@ from pathlib import Path
 
 from compare import YARDSTICK
 from timing import medians
-from yardstick.recipes import RECIPES, make
 
+import feedline as fl
+
+# Each script of the yardstick, with the folder that its `make` writes last, and its recipes.
+SCRIPTS = {
+    "recipes.py": ("text", ("deit", "dino", "detection", "tar", "parquet", "text", "dataset")),
+    "tabular.py": ("chat", ("criteo", "chat")),
+    "media.py": ("robot", ("speech", "video", "robot")),
+}
+SCRIPT_OF = {recipe: script for script, (_, recipes) in SCRIPTS.items() for recipe in recipes}
 SECOND_PEERS = {"deit": "spdl", "dataset": "grain"}
 
 
+def supported_recipes() -> list[str]:
+    features = inspect.signature(fl.Stream.parse_json).parameters["features"]
+    is_supported = {
+        "criteo": hasattr(fl, "read_csv"),
+        "chat": features.default is None,
+        "speech": hasattr(fl.ops, "DecodeAudio"),
+        "video": hasattr(fl.ops, "DecodeVideo"),
+    }
+    return [recipe for recipe in SCRIPT_OF if is_supported.get(recipe, True)]
+
+
+def make_missing_data(recipes: list[str], data: Path) -> None:
+    for script, (folder, own) in SCRIPTS.items():
+        if set(own) & set(recipes) and not (data / folder).exists():
+            subprocess.run([sys.executable, YARDSTICK / script, "make", data], check=True)
+
+
 def rate(system: str, recipe: str, args: argparse.Namespace) -> float:
-    command = [sys.executable, YARDSTICK / "recipes.py", system, recipe, args.data]
+    command = [sys.executable, YARDSTICK / SCRIPT_OF[recipe], system, recipe, args.data]
     # Through a file, because the DataLoader's workers may hold a pipe open.
     with (args.data / "result").open("w") as result:
         subprocess.run([*command, f"--seconds={args.seconds}"], stdout=result, check=True)
@@ -50,13 +77,14 @@ def chart(ratios: dict[str, float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("recipes", nargs="*", default=RECIPES)
+    parser.add_argument("recipes", nargs="*", default=supported_recipes())
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=8)
     parser.add_argument("--chart", type=Path, help="also draw the ratios, as an SVG file")
     args = parser.parse_args()
-    if not (args.data / "text").exists():
-        make(args.data)
+    if unknown := [recipe for recipe in args.recipes if recipe not in SCRIPT_OF]:
+        parser.error(f"there is no recipe {unknown[0]}; choose from {', '.join(SCRIPT_OF)}")
+    make_missing_data(args.recipes, args.data)
 
     print("| Recipe | Ratio | feedline | DataLoader | Second peer |\n|---|---|---|---|---|")
     ratios = {}
