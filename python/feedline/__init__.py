@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     )
     from feedline._records.writer import ShardedWriter, TFRecordWriter
     from feedline._sources.generators import from_generator, from_queue
+    from feedline._sources.image_folder import ImageFolder
     from feedline._sources.parquet import read_parquet
     from feedline._sources.survey import infer_features
     from feedline._sources.tfds.source import read_tfds
@@ -71,6 +72,7 @@ __all__ = [
     "FixedLenSequenceFeature",
     "FixedLengthRecordReader",
     "FloatList",
+    "ImageFolder",
     "Int64List",
     "PaddingFIFOQueue",
     "QueueRunner",
@@ -122,6 +124,7 @@ if not TYPE_CHECKING:  # which would otherwise take any name for valid
         "_records.writer",
         "_sources.webdataset",
         "_sources.tokens",
+        "_sources.image_folder",
         "_sources.generators",
         "_records.messages",
         "_sources.survey",

@@ -1,15 +1,22 @@
 """The recipe that users build."""
 
-import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from feedline._base import arguments as check
+from feedline._base import idioms
+from feedline._plan import bucketing
 from feedline._plan.node import Node
-from feedline._plan.padding import PadValue, checked_dynamic_pad, checked_pad_value
+from feedline._plan.padding import (
+    PadValue,
+    checked_dynamic_pad,
+    checked_pad_side,
+    checked_pad_value,
+)
 from feedline._plan.passes import TODAY
 from feedline._plan.stage import Stage
 from feedline._plan.stages import batches, filters, joins, maps, order, reading, steps
+from feedline._plan.traits import Traits
 from feedline._records.features import Features, feature_items
 from feedline._records.parsing import sequence_specs
 from feedline._records.readers import Reader
@@ -174,6 +181,7 @@ class Stream:
         size = check.integer("min_after_dequeue", min_after_dequeue, most=2**48)
         return self._then(order.Shuffle(size))
 
+    @idioms.explains_foreign_arguments
     def batch(
         self,
         batch_size: int,
@@ -182,15 +190,18 @@ class Stream:
         dynamic_pad: bool = False,
         ragged: _Keys = (),
         pad_value: PadValue = 0,
+        pad_side: str = "right",
     ) -> "Stream":
         """Stacks consecutive elements.
 
         Args:
             remainder: Whether to "keep" a last, short batch, "drop" it, or "pad" it by repeating
                 its last row. Padding adds a bool entry "valid" to every batch of dicts.
-            dynamic_pad: Pads unequal shapes at their ends, with `pad_value` or b"".
-            ragged: Keys to batch as `Ragged`, as the values of a `VarLenFeature` always are.
+            dynamic_pad: Pads unequal shapes, and lists of any length, with `pad_value` or b"".
+            ragged: Keys to batch as `Ragged`, as the values of a `VarLenFeature` and Arrow's lists
+                are without `dynamic_pad`.
             pad_value: A number, or a dict of them by key, where other keys get 0.
+            pad_side: "right" or "left", for the first axis of a row. Others are padded at the end.
         """
         stage = batches.Batch(
             check.integer("batch_size", batch_size, 1),
@@ -198,9 +209,11 @@ class Stream:
             checked_dynamic_pad(dynamic_pad),
             check.key_paths("ragged", ragged),
             checked_pad_value(pad_value),
+            checked_pad_side(pad_side),
         )
         return self._then(stage)
 
+    @idioms.explains_foreign_arguments
     def shuffle_batch(
         self,
         batch_size: int,
@@ -210,6 +223,7 @@ class Stream:
         dynamic_pad: bool = False,
         ragged: _Keys = (),
         pad_value: PadValue = 0,
+        pad_side: str = "right",
     ) -> "Stream":
         """`shuffle`, then `batch`."""
         return self.shuffle(min_after_dequeue).batch(
@@ -218,15 +232,20 @@ class Stream:
             dynamic_pad=dynamic_pad,
             ragged=ragged,
             pad_value=pad_value,
+            pad_side=pad_side,
         )
 
+    @idioms.explains_foreign_arguments
     def bucket_by_length(
         self,
         key: str,
-        boundaries: Sequence[int],
-        batch_sizes: int | Sequence[int],
+        boundaries: Sequence[float],
+        batch_sizes: int | Sequence[int] | None = None,
         *,
+        max_total: float | None = None,
+        multiple_of: int = 1,
         pad_value: PadValue = 0,
+        pad_side: str = "right",
         pad_to_boundary: bool = False,
         remainder: str = "keep",
     ) -> "Stream":
@@ -234,21 +253,23 @@ class Stream:
 
         Bucket `i` takes the lengths below `boundaries[i]` that no earlier one does, and one more
         takes the rest. `batch_sizes` has a size for each bucket, or is one for all. A bucket that
-        has waited 100,000 inputs goes out short. An integer scalar at `key` is the length itself.
+        has waited 100,000 inputs goes out short. A number at `key` is the length itself.
 
         Args:
+            max_total: A batch takes as many rows as keep their number times the longest within
+                this, and at most `batch_sizes`. A row that is too long for any batch is an error.
+            multiple_of: Under `max_total`, what the rows of a batch divide by, unless it is short.
             pad_value: As for `batch`.
+            pad_side: As for `batch`.
             pad_to_boundary: Pads sequences to the longest length that their bucket takes.
-            remainder: What becomes of a short batch, as for `batch`.
+            remainder: What becomes of a short batch, as for `batch`. Under `max_total`, rows are
+                dropped or added only as far as the next multiple.
         """
-        limits = check.dimensions("boundaries", boundaries)
-        if any(low >= high for low, high in itertools.pairwise(limits)):
-            raise ValueError(f"boundaries must rise, got {list(limits)}")
-        sizes = check.dimensions("batch_sizes", batch_sizes, least=1)
-        if not isinstance(batch_sizes, Iterable):
-            sizes *= len(limits) + 1
-        if len(sizes) != len(limits) + 1:
-            raise ValueError(f"batch_sizes must have {len(limits) + 1} sizes, got {len(sizes)}")
+        if batch_sizes is None and max_total is None:
+            raise TypeError("bucket_by_length needs batch_sizes or max_total")
+        multiple = check.integer("multiple_of", multiple_of, 1, 2**31)
+        limits = bucketing.checked_boundaries(boundaries, pad_to_boundary)
+        sizes = bucketing.checked_sizes(batch_sizes, len(limits) + 1, multiple)
         stage = batches.Bucket(
             _optional_key("key", key),
             limits,
@@ -256,6 +277,9 @@ class Stream:
             checked_pad_value(pad_value),
             bool(pad_to_boundary),
             check.choice("remainder", remainder, batches.REMAINDERS),
+            checked_pad_side(pad_side),
+            bucketing.checked_max_total(max_total, multiple, limits if pad_to_boundary else ()),
+            multiple,
         )
         return self._then(stage)
 
@@ -267,6 +291,7 @@ class Stream:
         whole: bool = False,
         pad_value: PadValue = 0,
         overlap: int = 0,
+        too_long: str = "split",
     ) -> "Stream":
         """Joins the sequences at `key` into rows `{key, "segment_ids", "positions"}` of `length`.
 
@@ -279,6 +304,8 @@ class Stream:
                 of 64 open rows, which leave after at most 10,000 inputs.
             pad_value: As for `batch`.
             overlap: A row starts with so many of the last values of the one before.
+            too_long: With `whole`, whether to "split" a sequence that is longer than a row, "trim"
+                it to its start, or "drop" it.
         """
         keys = check.key_paths("key", key)
         if not keys or len(set(keys)) < len(keys):
@@ -289,10 +316,12 @@ class Stream:
         repeated = check.integer("overlap", overlap, 0, size - 1)
         if whole and repeated:
             raise ValueError("overlap cannot go with whole=True, whose rows do not run on")
+        if check.choice("too_long", too_long, batches.TOO_LONG) != "split" and not whole:
+            raise ValueError(f"too_long={too_long!r} needs whole=True; otherwise sequences run on")
         padding = checked_pad_value(pad_value)
         if isinstance(padding, Mapping) and (unknown := sorted(padding.keys() - keys)):
             raise ValueError(f"pad_value has the key {unknown[0]!r}, which is not packed")
-        return self._then(batches.Pack(keys, size, padding, bool(whole), repeated))
+        return self._then(batches.Pack(keys, size, padding, bool(whole), repeated, too_long))
 
     def mix_up(
         self,
@@ -376,15 +405,7 @@ class Stream:
             _check_division_of_lanes(self._node, count)
         if traits.sharded:
             raise ValueError("split_batches cannot follow shard: all ranks must see every batch")
-        if traits.full_batches is None:
-            raise ValueError("split_batches must follow a batch with remainder='drop' or 'pad'")
-        if traits.full_batches % count:
-            raise ValueError(f"the batch size {traits.full_batches} does not divide by {count}")
-        if traits.paired and count > 1 and traits.full_batches // count % 2:
-            raise ValueError(
-                f"mix_up pairs rows, so each rank's share must be even; {traits.full_batches} rows "
-                f"on {count} ranks are {traits.full_batches // count} each"
-            )
+        _check_division_of_rows(traits, count)
         return self._then(batches.SplitBatches(index, count))
 
     def from_epoch(self, n: int) -> "Stream":
@@ -404,6 +425,7 @@ class Stream:
         with self.start(**start_options) as feed:
             return CollectedRows(feed)
 
+    @idioms.explains_foreign_arguments
     def start(
         self,
         *,
@@ -447,6 +469,13 @@ class Stream:
     def __repr__(self) -> str:
         return f"<Stream {' > '.join(stage.display_name() for stage in self._node.stages())}>"
 
+    if not TYPE_CHECKING:  # which would otherwise take any name for valid
+
+        def __getattr__(self, name: str) -> Any:
+            if name in idioms.METHODS:
+                raise AttributeError(f"a Stream has no {name}; {idioms.METHODS[name]}")
+            return object.__getattribute__(self, name)
+
     def _then(self, stage: Stage) -> "Stream":
         is_one_for_one = isinstance(stage, steps.Steps | order.Slice)
         return Stream(Node(stage, self._node if is_one_for_one else self._unsplit(stage.kind)))
@@ -463,6 +492,25 @@ class Stream:
                 "would overlap; give each source the same seed on every rank"
             )
         return self
+
+
+def _check_division_of_rows(traits: Traits, count: int) -> None:
+    rows = traits.rows_divisor
+    if rows is None:
+        raise ValueError("split_batches must follow a batch with remainder='drop' or 'pad'")
+    needed = 2 * count if traits.paired and count > 1 else count
+    if traits.full_batches is None and rows % needed:
+        raise ValueError(
+            f"the batches have several sizes, which must all divide by {needed}; "
+            f"choose such batch sizes, or with max_total pass multiple_of={needed}"
+        )
+    if rows % count:
+        raise ValueError(f"the batch size {rows} does not divide by {count}")
+    if traits.paired and count > 1 and rows // count % 2:
+        raise ValueError(
+            f"mix_up pairs rows, so each rank's share must be even; {rows} rows "
+            f"on {count} ranks are {rows // count} each"
+        )
 
 
 def _check_division_of_lanes(node: Node, count: int) -> None:

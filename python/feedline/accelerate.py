@@ -89,6 +89,10 @@ class PreparedLoader:
         self._loader.load_state_dict(state)
         self._delivered = self._resumed = state.get("batches", 0) if state["position"] else 0
 
+    def stats(self) -> fl.FeedStats:
+        """Those of the current pass, or else of the last."""
+        return self._loader.stats()
+
     def __iter__(self) -> Iterator[Any]:
         self._delivered, self._resumed = self._resumed, 0
         self.end_of_dataloader, self.remainder = False, 0
@@ -182,8 +186,9 @@ def _divided(stream: fl.Stream, accelerator: Accelerator) -> fl.Stream:
             f"the stream has split_batches{tuple(given)}, but this is rank {rank} of {size}; "
             "leave split_batches out"
         )
-    # One rank splits too where it can, so that its states load on several.
-    if given or traits.sharded:
+    # One rank splits batches of one size too, so that its states load on several. It has never
+    # split those of several sizes, and its saved states must go on loading.
+    if given or traits.sharded or (size == 1 and traits.full_batches is None):
         return stream
     try:
         return stream.split_batches(rank, size)

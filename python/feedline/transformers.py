@@ -15,6 +15,7 @@ from feedline.accelerate import PreparedLoader, _AllRanks
 __all__ = ["Trainer"]
 
 _STATE_FILE = "feedline_loader.json"
+_IGNORED_LABEL = -100
 
 
 class Trainer(transformers.Trainer):
@@ -22,7 +23,7 @@ class Trainer(transformers.Trainer):
 
     Each rank gets its share of a batch, evaluation leaves out the padding of `remainder="pad"`, and
     a checkpoint keeps the position. The streams' batch sizes replace those in `args`, and no
-    collator is called.
+    collator is called. The rows of `pack` get `position_ids`, which keep their documents apart.
 
     Args:
         start_options: For `Stream.start`.
@@ -103,12 +104,26 @@ class Trainer(transformers.Trainer):
             raise TypeError(f"Trainer needs batches that are dicts, not {type(batch).__name__}")
         self._set_signature_columns_if_needed()
         known = self._signature_columns or ()
+        if "position_ids" in known and {"positions", "segment_ids"} <= batch.keys():
+            batch = self._with_documents_apart(batch)
         keeps_all = not self.args.remove_unused_columns
         return {
             "labels" if key == "label" and "label" not in self.label_names else key: value
             for key, value in batch.items()
             if key in known or (keeps_all and key != "valid")
         }
+
+    def _with_documents_apart(self, packed: dict[str, Any]) -> dict[str, Any]:
+        """Models find the documents by `position_ids`, but only without a mask and a cache."""
+        positions, labels = packed["positions"], packed.get("labels")
+        batch = {"position_ids": positions.long(), **packed}
+        batch.pop("attention_mask", None)
+        if "use_cache" in (self._signature_columns or ()):
+            batch["use_cache"] = False
+        # A model that shifts its labels would predict a document's first token from the one before.
+        if labels is not None and hasattr(self.model, "generate"):
+            batch["labels"] = labels.masked_fill(positions == 0, _IGNORED_LABEL)
+        return batch
 
     def _save_rng_state(self, output_dir: str) -> None:
         """Every rank calls this, before the file that makes a checkpoint whole is written."""

@@ -7,7 +7,7 @@ import pickle
 import chains
 import numpy as np
 import pytest
-from cases import COUNT, FILE_SOURCES, HIDES_ERRORS, RUNS_ONCE, SOURCES, STAGES
+from cases import COUNT, FILE_SOURCES, HIDES_ERRORS, LOCAL_SOURCES, RUNS_ONCE, SOURCES, STAGES
 from chains import jitter
 from growth import MB, assert_stays_within, measures_memory
 from support import assert_resumes, assert_resumes_on_any_ranks, run, until_error
@@ -109,7 +109,7 @@ def test_a_source_names_the_place_of_an_error(tmp_path, source):
     delivered, error = until_error(SOURCES[source](tmp_path).map(fails_at(rows[20]["id"])))
     assert (delivered, type(error)) == (rows[:first], ZeroDivisionError)
     assert "record " in error.__notes__[0]
-    assert (str(tmp_path) in error.__notes__[0]) == (source in FILE_SOURCES)
+    assert (str(tmp_path) in error.__notes__[0]) == (source in FILE_SOURCES | LOCAL_SOURCES)
 
 
 @measures_memory

@@ -1,6 +1,7 @@
 """A use of every source and every stage. A new one must be added here, or a test fails."""
 
 import json
+from pathlib import Path
 
 import chains
 import fsspec
@@ -80,6 +81,16 @@ def token_windows(folder):
     return windows.map(fl.ops.Reshape([]), key="id")
 
 
+def image_folder(folder):
+    """Each row has a class of its own."""
+    for number in range(COUNT):
+        (path := Path(folder, "images", f"{number:02}", "a.png")).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        path.write_bytes(b"%d" % number)
+    return fl.from_rows(fl.ImageFolder(f"{folder}/images"), **TWICE).rename({"id": "label"})
+
+
 class Dataset:
     def __len__(self):
         return COUNT
@@ -142,7 +153,10 @@ OTHER_SOURCES = {
     "collect": lambda _: fl.from_rows(fl.from_rows(ROWS).collect(), **TWICE),
     "read_tfds": lambda _: tfds_numbers(),
 }
-SOURCES = FILE_SOURCES | OTHER_SOURCES
+
+# These have files, but take no URL.
+LOCAL_SOURCES = {"ImageFolder": image_folder}
+SOURCES = FILE_SOURCES | OTHER_SOURCES | LOCAL_SOURCES
 
 # A queue is used up by one run, and has no state.
 RUNS_ONCE = {"from_queue"}
@@ -170,6 +184,12 @@ STAGES = {name: lambda s, stage=stage: stage(s, 3) for name, stage in chains.STA
     "buckets of one shape": lambda s: s.map(np.negative, key="tokens").bucket_by_length(
         "id", [20], 3, remainder="pad", pad_value={"tokens": 9}
     ),
+    "left padding": lambda s: s.batch(4, dynamic_pad=True, pad_side="left"),
+    "buckets by a total": lambda s: s.bucket_by_length(
+        "tokens", [2.5], max_total=9, multiple_of=2, remainder="pad", pad_side="left"
+    ).split_batches(1, 2),
+    "trimmed in pack": lambda s: s.pack("tokens", 3, whole=True, too_long="trim"),
+    "dropped in pack": lambda s: s.pack("tokens", 3, whole=True, too_long="drop"),
     "lazy flat_map": lambda s: s.flat_map(lambda row: (row for _ in range(row["id"] % 3))),
 }
 

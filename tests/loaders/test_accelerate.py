@@ -63,3 +63,9 @@ def test_padding_ahead_of_the_last_batch_is_warned_of(accelerator):
 def test_one_rank_takes_lanes_as_they_are(accelerator):
     lanes = fl.lanes(lambda *share: job.rows(8).shard(*share).batch(2), 2)
     assert labels(prepare(accelerator, lanes)) == labels(lanes)
+
+
+def test_stats(accelerator):
+    loader = prepare(accelerator, fl.from_rows(range(10)).batch(5))
+    list(loader)
+    assert loader.stats().steps[0].elements == 10

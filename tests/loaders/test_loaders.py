@@ -153,3 +153,15 @@ def test_wrong_arguments_are_named(Loader):
         Loader(STREAM).set_epoch(-1)
     with pytest.raises(fl.errors.FailedPreconditionError, match="lacks"):
         Loader(STREAM).load_state_dict({})
+
+
+def test_stats_are_those_of_the_current_or_last_pass(Loader):
+    loader = Loader(STREAM)
+    with pytest.raises(fl.errors.FailedPreconditionError, match="until a pass"):
+        loader.stats()
+    for _ in range(2):
+        for _ in loader:
+            assert loader.stats().elapsed_seconds < loader.stats().elapsed_seconds
+            pickle.dumps(loader)
+        assert loader.stats().steps[0].elements == 20
+        assert loader.stats() == loader.stats()

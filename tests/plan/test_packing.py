@@ -89,3 +89,24 @@ def test_a_row_leaves_after_ten_thousand_inputs():
 def test_bad_arguments(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         documents([1]).pack(**{"key": "t", "length": 4, **options})
+
+
+@pytest.mark.parametrize(
+    ("too_long", "expected"),
+    [
+        ("split", [[1, 2], [3, 4, 5], [6], [7, 8, 9]]),
+        ("trim", [[1, 2], [3, 4, 5], [7, 8, 9]]),
+        ("drop", [[1, 2], [7, 8, 9]]),
+    ],
+)
+def test_sequences_that_are_longer_than_a_row(too_long, expected):
+    rows = fl.from_rows([{"a": one, "b": one} for one in ([1, 2], [3, 4, 5, 6], [7, 8, 9])])
+    packed = list(rows.pack(["a", "b"], 3, whole=True, too_long=too_long))
+    for key in "ab":
+        segments = [row[key][row["segment_ids"] == i].tolist() for row in packed for i in (1, 2)]
+        assert sorted(filter(None, segments)) == expected
+
+
+def test_too_long_needs_whole():
+    with pytest.raises(ValueError, match="whole=True"):
+        fl.from_rows([{"a": [1]}]).pack("a", 3, too_long="trim")

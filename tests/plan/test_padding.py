@@ -38,12 +38,6 @@ def test_a_pad_value_that_does_not_fit(value, message):
         run(sequences().batch(2, dynamic_pad=True, pad_value=value))
 
 
-@pytest.mark.parametrize("value", [255, -100, {"x": 1}])
-def test_a_dynamic_pad_that_looks_like_a_value_is_logged(caplog, value):
-    sequences().batch(2, dynamic_pad=value)
-    assert "pad_value" in caplog.text
-
-
 @pytest.mark.parametrize("key", ["x", "n"])
 def test_buckets_of_one_shape(key):
     buckets = sequences().bucket_by_length(
@@ -76,7 +70,7 @@ def test_what_waits_in_a_bucket_is_not_decoded():
 
 
 def test_a_bucket_key_that_is_no_length():
-    for bad in -1, 1.5, b"x":
+    for bad in -1, -1.5, b"x":
         _, error = until_error(fl.from_rows([{"n": bad}]).bucket_by_length("n", [1], 2))
         assert (error.record, error.key) == (0, "n")
 

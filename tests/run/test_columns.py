@@ -110,7 +110,7 @@ def random_steps(rng, stream):
 def test_columns_give_what_rows_give(parsed, seed, caplog):
     def outcome(stream):
         try:
-            return [exactly(batch) for batch in stream.batch(32, dynamic_pad=seed % 2)]
+            return [exactly(batch) for batch in stream.batch(32, dynamic_pad=bool(seed % 2))]
         except fl.errors.InvalidArgumentError as error:
             return str(error)
 

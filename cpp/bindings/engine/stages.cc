@@ -85,13 +85,23 @@ void bind_batching(py::module_& module) {
       .value("drop", Remainder::kDrop)
       .value("pad", Remainder::kPad)
       .finalize();
+  py::native_enum<PadSide>(module, "PadSide", "enum.Enum")
+      .value("right", PadSide::kRight)
+      .value("left", PadSide::kLeft)
+      .finalize();
+  py::native_enum<TooLong>(module, "TooLong", "enum.Enum")
+      .value("split", TooLong::kSplit)
+      .value("trim", TooLong::kTrim)
+      .value("drop", TooLong::kDrop)
+      .finalize();
   py::class_<BatchOptions>(module, "BatchOptions")
-      .def(py::init<uint64_t, Remainder, std::optional<PadValues>, Names, uint64_t, uint64_t>());
+      .def(py::init<uint64_t, Remainder, std::optional<PadValues>, Names, uint64_t, uint64_t,
+                    PadSide>());
   py::class_<BucketOptions>(module, "BucketOptions")
-      .def(py::init<std::string, std::vector<int64_t>, std::vector<size_t>, Remainder, PadValues,
-                    bool, std::vector<StepPtr>>());
+      .def(py::init<std::string, std::vector<double>, std::vector<size_t>, Remainder, PadValues,
+                    bool, std::vector<StepPtr>, PadSide, std::optional<double>, size_t>());
   py::class_<PackOptions>(module, "PackOptions")
-      .def(py::init<Names, int64_t, PadValues, int64_t>());
+      .def(py::init<Names, int64_t, PadValues, int64_t, TooLong>());
 }
 
 void bind_joining(py::module_& module) {

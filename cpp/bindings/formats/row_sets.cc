@@ -52,6 +52,11 @@ void bind_row_sets(py::module_& module) {
   py::classh<RowSet>(module, "RowSet").def("__len__", &RowSet::size).def("read", read_row);
   module.def("rows_of", rows_of);
   module.def("sample_checksum", sample_checksum);
+  module.def("file_rows", [](const py::list& names, uint64_t approx_file_bytes) {
+    std::vector<std::string> paths;
+    for (const py::handle name : names) paths.push_back(text_of(name));
+    return file_rows(std::move(paths), approx_file_bytes);
+  });
   module.def("strided_rows", strided_rows);
   module.def(
       "chosen_rows", [](RowSetPtr rows, const py::array_t<int64_t, py::array::c_style>& numbers) {

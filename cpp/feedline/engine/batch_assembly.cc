@@ -148,6 +148,7 @@ Value BatchAssembly::stacked_rows() {
   const std::vector<Value> values = std::move(values_);
   destination_.clear();
   return stack(values, {.padding = &batch_.stacking->padding,
+                        .ragged_keys = batch_.stacking->ragged_keys,
                         .place_of = [this](size_t row) { return batch_.rows[row].place(); }});
 }
 
@@ -156,6 +157,7 @@ Value BatchAssembly::finish() {
   Value result = by_rows_.is_all() ? Value() : joined_columns();
   if (!by_rows_.is_empty()) result = by_rows_.put_back(std::move(result), stacked_rows());
   passes_.clear();
+  pad_ragged(result, {&batch_.stacking->padding, batch_.stacking->ragged_keys});
   batch_.stacking->padding.values.check_keys(result);
   auto* dict = result.get<Dict>();
   if (dict != nullptr && batch_.stacking->adds_valid) add_valid(*dict, batch_);

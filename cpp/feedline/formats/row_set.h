@@ -70,6 +70,9 @@ RowSetPtr borrowed_rows(DType dtype, const Shape& shape, const Shape& strides, c
 // The rows of a string array or a `Ragged`.
 RowSetPtr value_rows(Value rows);
 
+// The contents of local files, each of which is opened only when its row is read.
+RowSetPtr file_rows(std::vector<std::string> paths, uint64_t approx_file_bytes);
+
 // Row i is `skeleton` with row i of each of `columns` in place of each leaf, in order. There must
 // be at least one column, and all must have one size.
 RowSetPtr zipped_rows(Value skeleton, std::vector<RowSetPtr> columns);

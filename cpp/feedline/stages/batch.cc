@@ -14,7 +14,9 @@ class BatchStage final : public Stage {
         input_(input),
         options_(std::move(options)),
         share_(options_.size / options_.share_count),
-        stacking_{options_.padding ? Padding{Padding::Kind::kFixed, *options_.padding} : Padding(),
+        stacking_{options_.padding
+                      ? Padding{Padding::Kind::kAll, *options_.padding, options_.pad_side}
+                      : Padding(),
                   options_.ragged_keys, options_.remainder == Remainder::kPad} {}
 
   State save() const override { return input_.save(); }

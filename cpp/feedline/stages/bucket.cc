@@ -1,9 +1,12 @@
 // Batches elements of like lengths. A resume replays the input from the oldest one that waits.
+#include <charconv>
+#include <cmath>
 #include <deque>
 
 #include "feedline/engine/evaluator.h"
 #include "feedline/stages/pool_account.h"
 #include "feedline/stages/stages.h"
+#include "feedline/value/cast.h"
 
 namespace feedline {
 namespace {
@@ -11,21 +14,39 @@ namespace {
 // A bucket that has waited this many inputs goes out short, which bounds the replay.
 constexpr uint64_t kLongestWait = 100'000;
 
+std::string shortest_text(double number) {
+  std::array<char, 32> text;
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
+}
+
+// As `length_of`, but a float, such as a duration, is a length too.
+double measure(const Value& value) {
+  const auto* array = value.get<Array>();
+  if (array == nullptr || array->rank() > 0 || !is_float(array->dtype()))
+    return static_cast<double>(length_of(value));
+  const double length = *cast(*array, DType::kFloat64).data<double>();
+  if (!std::isfinite(length) || length < 0)
+    reject("expected a length, got ", shortest_text(length));
+  return length;
+}
+
 class BucketStage final : public Stage, Finisher {
  public:
   BucketStage(const StageSetup& setup, Stage& input, BucketOptions options)
       : Stage(setup),
         options_(std::move(options)),
         input_(setup, input, {.tolerant = setup.tolerant, .finisher = this}),
-        account_(setup_, "batch_sizes"),
+        account_(setup_, options_.max_total ? "max_total" : "batch_sizes"),
         buckets_(options_.batch_sizes.size()) {
     for (size_t i = 0; i < buckets_.size(); ++i) {
       buckets_[i].size = options_.batch_sizes[i];
       Stacking& stacking = buckets_[i].stacking;
-      stacking = {
-          {Padding::Kind::kAll, options_.padding}, {}, options_.remainder == Remainder::kPad};
+      stacking = {{Padding::Kind::kArrays, options_.padding, options_.pad_side},
+                  {},
+                  options_.remainder == Remainder::kPad};
       if (options_.pads_to_boundary && i < options_.boundaries.size()) {
-        stacking.padding.boundary = {options_.key, options_.boundaries[i] - 1};
+        stacking.padding.boundary = {options_.key,
+                                     static_cast<int64_t>(options_.boundaries[i]) - 1};
       }
     }
     for (const StepPtr& step : options_.late_steps) {
@@ -36,10 +57,11 @@ class BucketStage final : public Stage, Finisher {
   State save() const override {
     State::List buckets;
     for (const Bucket& bucket : buckets_) {
-      buckets.push_back({{"first", bucket.rows.empty() ? taken_ : bucket.first}});
+      buckets.push_back({{"first", bucket.rows.empty() ? taken_ : bucket.all.first}});
     }
     const size_t waiting = oldest();
-    const Position start = waiting < buckets_.size() ? buckets_[waiting].before : input_.position();
+    const Position start =
+        waiting < buckets_.size() ? buckets_[waiting].all.before : input_.position();
     return {{"input", start.save()}, {"taken", taken_}, {"buckets", buckets}};
   }
 
@@ -55,37 +77,51 @@ class BucketStage final : public Stage, Finisher {
     for (Item item; taken_ < taken; ++taken_) {
       if (!input_.pull(item, driver)) refuse_shorter_input();
       if (item.failure() != nullptr) continue;
-      const size_t index = bucket_of(item);
-      if (taken_ >= firsts[index]) add(buckets_[index], std::move(item));
+      const double length = length_in(item);
+      const size_t index = bucket_of(length);
+      if (taken_ >= firsts[index]) add(buckets_[index], std::move(item), length);
     }
   }
 
  private:
+  // The rows of a bucket from some row on.
+  struct Tail {
+    uint64_t first = 0;  // the input number of that row,
+    Position before;     // and the position ahead of it
+    double longest = 0;
+  };
   struct Bucket {
     size_t size = 0;
     Stacking stacking;
     std::vector<Item> rows;
-    uint64_t first = 0;  // the input number of the first row,
-    Position before;     // and the position ahead of it
+    Tail all;
+    Tail last_group;  // under `max_total`, where rows leave in groups of `multiple_of`
   };
 
   // An element without a length fails here, where `skip_errors` can drop it.
   void finish(Item& item, Value value, const Job& /*job*/) const override {
     const Value& measured = value.at(options_.key);
-    under_key(options_.key, [&] { length_of(measured); });
+    under_key(options_.key, [&] { check_fit(measure(measured)); });
     item.hold(std::move(value));
+  }
+
+  void check_fit(double length) const {
+    if (fits(1, length)) return;
+    const size_t rows = options_.multiple_of;
+    reject("a length of ", shortest_text(length),
+           rows > 1 ? concat(" times multiple_of=", rows) : "",
+           " is more than max_total=", shortest_text(*options_.max_total),
+           "; filter or trim such rows, or drop them with skip_errors");
   }
 
   bool next(Item& item, Driver& driver) override {
     for (Item incoming;;) {
       const size_t waiting = oldest();
       const bool any_waiting = waiting < buckets_.size();
-      const bool overdue = any_waiting && taken_ - buckets_[waiting].first >= kLongestWait;
+      const bool overdue = any_waiting && taken_ - buckets_[waiting].all.first >= kLongestWait;
       if (overdue || !input_.pull(incoming, driver)) {
         if (!any_waiting) return false;
-        Item short_batch = release(buckets_[waiting]);
-        if (options_.remainder == Remainder::kDrop) continue;
-        item = std::move(short_batch);
+        if (!release_short(buckets_[waiting], item)) continue;
         return true;
       }
       if (incoming.failure() != nullptr) {
@@ -93,44 +129,84 @@ class BucketStage final : public Stage, Finisher {
         item = std::move(incoming);
         return true;
       }
-      Bucket& bucket = buckets_[bucket_of(incoming)];
-      add(bucket, std::exchange(incoming, {}));
+      const double length = length_in(incoming);
+      Bucket& bucket = buckets_[bucket_of(length)];
+      add(bucket, std::exchange(incoming, {}), length);
       ++taken_;
-      if (bucket.rows.size() < bucket.size) continue;
-      item = release(bucket);
-      return true;
+      if (release_full(bucket, item)) return true;
     }
   }
 
-  size_t bucket_of(const Item& item) const {
-    const int64_t length = length_of(item.get<Value>()->at(options_.key));
+  double length_in(const Item& item) const { return measure(item.get<Value>()->at(options_.key)); }
+
+  size_t in_whole_groups(size_t rows) const {
+    return (rows + options_.multiple_of - 1) / options_.multiple_of * options_.multiple_of;
+  }
+
+  bool fits(size_t rows, double longest) const {
+    return !options_.max_total ||
+           static_cast<double>(in_whole_groups(rows)) * longest <= *options_.max_total;
+  }
+
+  size_t bucket_of(double length) const {
     return std::ranges::upper_bound(options_.boundaries, length) - options_.boundaries.begin();
   }
 
   // Past the last bucket if all are empty.
   size_t oldest() const {
-    const auto age = [](const Bucket& one) { return one.rows.empty() ? UINT64_MAX : one.first; };
+    const auto age = [](const Bucket& one) {
+      return one.rows.empty() ? UINT64_MAX : one.all.first;
+    };
     const auto found = std::ranges::min_element(buckets_, {}, age);
     return found->rows.empty() ? buckets_.size() : found - buckets_.begin();
   }
 
-  void add(Bucket& bucket, Item item) {
+  void add(Bucket& bucket, Item item, double length) {
     account_.add(item, waiting_++);
-    if (bucket.rows.empty()) {
-      bucket.first = taken_;
-      bucket.before = input_.position_before();
-    }
+    if (bucket.rows.empty()) bucket.all = {taken_, input_.position_before()};
+    if (options_.max_total && bucket.rows.size() % options_.multiple_of == 0)
+      bucket.last_group = {taken_, input_.position_before()};
+    if (const auto& boundary = bucket.stacking.padding.boundary)
+      length = static_cast<double>(boundary->length);
+    for (Tail* tail : {&bucket.all, &bucket.last_group})
+      tail->longest = std::max(tail->longest, length);
     if (!late_steps_.empty()) item.pending_steps = &late_steps_.back();
     bucket.rows.push_back(std::move(item));
   }
 
-  Item release(Bucket& bucket) {
-    for (const Item& row : bucket.rows) account_.remove(row);
-    waiting_ -= bucket.rows.size();
-    PendingBatch batch = {std::exchange(bucket.rows, {}), &bucket.stacking};
+  // If the latest row does not fit, its group stays, as the start of the next batch.
+  bool release_full(Bucket& bucket, Item& item) {
+    size_t count = bucket.rows.size();
+    if (!fits(count, bucket.all.longest)) {
+      count = in_whole_groups(count) - options_.multiple_of;
+      bucket.all = bucket.last_group;
+    } else if (count < bucket.size) {
+      return false;
+    }
+    item = batch_item(take_rows(bucket, count), setup_.seed);
+    return true;
+  }
+
+  // Empties the bucket. False if all its rows are dropped.
+  bool release_short(Bucket& bucket, Item& item) {
+    const size_t count = bucket.rows.size();
+    const size_t unit = options_.max_total ? options_.multiple_of : bucket.size;
+    PendingBatch batch = take_rows(bucket, count);
+    if (options_.remainder == Remainder::kDrop) batch.rows.resize(count - count % unit);
+    if (batch.rows.empty()) return false;
     if (options_.remainder == Remainder::kPad)
-      fill_up(batch, batch.rows.back().clone(), bucket.size);
-    return batch_item(std::move(batch), setup_.seed);
+      fill_up(batch, batch.rows.back().clone(), (count + unit - 1) / unit * unit);
+    item = batch_item(std::move(batch), setup_.seed);
+    return true;
+  }
+
+  PendingBatch take_rows(Bucket& bucket, size_t count) {
+    std::vector<Item> rows = std::exchange(bucket.rows, {});
+    std::ranges::move(std::span(rows).subspan(count), std::back_inserter(bucket.rows));
+    rows.resize(count);
+    for (const Item& row : rows) account_.remove(row);
+    waiting_ -= count;
+    return {std::move(rows), &bucket.stacking};
   }
 
   const BucketOptions options_;

@@ -38,7 +38,8 @@ class JoinStep final : public Step {
     const auto* first = call.item.get<Zipped>()->parts.front().get<PendingBatch>();
     std::optional<Padding> padding;
     if (first != nullptr && first->stacking->padding.kind != Padding::Kind::kNone) {
-      padding = {Padding::Kind::kFixed, first->stacking->padding.values};
+      padding = {Padding::Kind::kFixed, first->stacking->padding.values,
+                 first->stacking->padding.side};
     }
     try {
       return rows.empty() ? batches.children()->front()

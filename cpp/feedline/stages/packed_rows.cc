@@ -38,7 +38,12 @@ void Packer::finish(Item& item, Value value, const Job& /*job*/) const {
     });
     arrays.items.push_back(sequence);
   }
-  warn_of_dropped_keys(value, length_of(arrays.items.front()));
+  const int64_t length = length_of(arrays.items.front());
+  warn_of_dropped_keys(value, length);
+  if (length > options_.length && options_.too_long != TooLong::kSplit) {
+    const int64_t kept = options_.too_long == TooLong::kTrim ? options_.length : 0;
+    for (Value& sequence : arrays.items) sequence = sequence.get<Array>()->rows(0, kept);
+  }
   value = {};
   item.hold(std::move(arrays));
 }

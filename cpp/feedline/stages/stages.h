@@ -93,27 +93,37 @@ struct BatchOptions {
   // Only this share of each batch's rows is taken; `share_count` must divide `size`.
   uint64_t share_index = 0;
   uint64_t share_count = 1;
+  PadSide pad_side = PadSide::kRight;
 };
 Stage& batch_stage(const StageSetup& setup, Stage& input, BatchOptions options);
 
 struct BucketOptions {
   std::string key;
   // Bucket i takes the lengths from `boundaries[i - 1]` up to, but without, `boundaries[i]`.
-  std::vector<int64_t> boundaries;
-  std::vector<size_t> batch_sizes;
+  std::vector<double> boundaries;
+  std::vector<size_t> batch_sizes;  // the most rows; each a multiple of `multiple_of`
   Remainder remainder = Remainder::kKeep;
   PadValues padding = {};
-  bool pads_to_boundary = false;
+  bool pads_to_boundary = false;  // the boundaries must then be whole, and fit `max_total`
   // Steps that leave `key` alone, and so can wait until an element has its batch.
   std::vector<StepPtr> late_steps = {};
+  PadSide pad_side = PadSide::kRight;
+  // Bounds a batch's rows times its longest length. A batch is then short only if its rows are no
+  // multiple of `multiple_of`.
+  std::optional<double> max_total = {};
+  size_t multiple_of = 1;
 };
 Stage& bucket_stage(const StageSetup& setup, Stage& input, BucketOptions options);
+
+// What becomes of a sequence that is longer than a packed row.
+enum class TooLong : uint8_t { kSplit, kTrim, kDrop };
 
 struct PackOptions {
   std::vector<std::string> keys;  // of sequences of equal lengths
   int64_t length = 1;
   PadValues padding = {};
   int64_t overlap = 0;  // below `length`
+  TooLong too_long = TooLong::kSplit;
 };
 // Runs sequences on from row to row.
 Stage& pack_stage(const StageSetup& setup, Stage& input, const PackOptions& options);

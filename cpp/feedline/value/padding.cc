@@ -8,10 +8,6 @@
 namespace feedline {
 namespace {
 
-bool lies_under(std::string_view path, std::string_view outer) {
-  return path.starts_with(outer) && (path.size() == outer.size() || path[outer.size()] == '/');
-}
-
 Array as_padding(const Array& number, DType dtype) {
   try {
     return exact_cast(number, dtype);
@@ -21,6 +17,10 @@ Array as_padding(const Array& number, DType dtype) {
 }
 
 }  // namespace
+
+bool lies_under(std::string_view path, std::string_view outer) {
+  return path.starts_with(outer) && (path.size() == outer.size() || path[outer.size()] == '/');
+}
 
 void PadValues::fill(std::string_view key, const Array& array) const {
   if (array.dtype() == DType::kString || array.size() == 0) return;

@@ -11,6 +11,9 @@
 
 namespace feedline {
 
+// Which end of a row's first axis is padded. Any other axis is padded at its end.
+enum class PadSide : uint8_t { kRight, kLeft };
+
 // A number for each of some key paths, and one for all others. Strings are padded with b"".
 struct PadValues {
   // Writes the number for `key` all over `array`. Rejects one that the dtype cannot hold.
@@ -23,6 +26,9 @@ struct PadValues {
   std::optional<Array> others = {};  // nothing for 0
   std::vector<std::pair<std::string, Array>> by_key = {};
 };
+
+// Whether the key path `path` is `outer`, or leads into it.
+bool lies_under(std::string_view path, std::string_view outer);
 
 // The length of an array's first axis, or an integer scalar itself. Rejects anything else.
 int64_t length_of(const Value& value);

@@ -14,9 +14,14 @@ using Column = std::vector<const Value*>;
 // Copies an array into the corner of a larger block, and pads the rest. No byte is written twice.
 class CornerCopy {
  public:
-  // `filler` is padding, which is repeated as often as need be.
-  CornerCopy(const Shape& outer, const Array& filler)
-      : outer_(outer), strides_(contiguous_strides(filler.dtype(), outer)), filler_(filler) {}
+  // Pads the blocks that are the rows of `batch`, with the number that `values` has for `key`.
+  CornerCopy(const Array& batch, const PadValues& values, std::string_view key, PadSide side)
+      : outer_(batch.shape().without_first()),
+        strides_(contiguous_strides(batch.dtype(), outer_)),
+        filler_(batch.dtype(), {batch.dtype() == DType::kString ? 0 : kFillerItems}),
+        side_(side) {
+    values.fill(key, filler_);
+  }
 
   void operator()(const Array& from, char* to) const {
     if (from.size() == 0) return pad(to, outer_[0] * strides_[0]);
@@ -24,9 +29,15 @@ class CornerCopy {
   }
 
  private:
+  static constexpr int64_t kFillerItems = 1024;
+
   // Returns the end of what it has read.
   const char* copy(const Shape& inner, size_t axis, const char* from, char* to) const {
     const size_t used = inner[axis] * strides_[axis];
+    const size_t unused = outer_[axis] * strides_[axis] - used;
+    const bool pads_ahead = axis == 0 && side_ == PadSide::kLeft;
+    pad(pads_ahead ? to : to + used, unused);
+    if (pads_ahead) to += unused;
     if (std::equal(inner.begin() + axis + 1, inner.end(), outer_.begin() + axis + 1)) {
       copy_items(filler_.dtype(), from, to, used / item_size(filler_.dtype()));
       from += used;
@@ -34,7 +45,6 @@ class CornerCopy {
       for (int64_t i = 0; i < inner[axis]; ++i)
         from = copy(inner, axis + 1, from, to + i * strides_[axis]);
     }
-    pad(to + used, outer_[axis] * strides_[axis] - used);
     return from;
   }
 
@@ -47,8 +57,48 @@ class CornerCopy {
 
   const Shape outer_;
   const Shape strides_;
-  const Array& filler_;
+  const Array filler_;  // repeated as often as need be
+  const PadSide side_;
 };
+
+bool stays_ragged(std::string_view path, const StackOptions& options) {
+  if (options.padding == nullptr || options.padding->kind <= Padding::Kind::kFixed) return true;
+  return std::ranges::any_of(options.ragged_keys, [path](const std::string& key) {
+    return key.empty() || lies_under(path, key);
+  });
+}
+
+Array padded_rows(const Ragged& rows, const PadValues& values, std::string_view key, PadSide side) {
+  const auto* inner = rows.values().get<Ragged>();
+  const Array steps = inner != nullptr ? padded_rows(*inner, values, key, PadSide::kRight)
+                                       : rows.values().as_array();
+  const auto* splits = rows.row_splits.data<int64_t>();
+  int64_t longest = 0;
+  for (int64_t row = 0; row < rows.length(); ++row)
+    longest = std::max(longest, splits[row + 1] - splits[row]);
+  const Shape shape = Shape{rows.length(), longest} + steps.shape().without_first();
+  if (rows.length() * longest == steps.shape()[0]) return steps.reshaped(shape);
+
+  Array result(steps.dtype(), shape);
+  const CornerCopy copy_into_corner(result, values, key, side);
+  for (int64_t row = 0; row < rows.length(); ++row)
+    copy_into_corner(steps.rows(splits[row], splits[row + 1]), result.row(row).data());
+  return result;
+}
+
+void pad_ragged_at(const std::string& path, Value& value, const StackOptions& options) {
+  if (std::vector<Value>* children = value.children()) {
+    for (size_t index = 0; index < children->size(); ++index) {
+      const std::string name = value.child_name(index);
+      const std::string inner = path.empty() ? name : concat(path, "/", name);
+      under_key(name, [&] { pad_ragged_at(inner, (*children)[index], options); });
+    }
+  } else if (const auto* rows = value.get<Ragged>(); rows && !stays_ragged(path, options)) {
+    Array padded = padded_rows(*rows, options.padding->values, path, options.padding->side);
+    padded.set_varlen(false);
+    value = std::move(padded);
+  }
+}
 
 class Stacker {
  public:
@@ -62,7 +112,7 @@ class Stacker {
     const auto is_ragged = [this](const Value* value) {
       const auto* array = value->get<Array>();
       if (array == nullptr) return value->get<Ragged>() != nullptr;
-      return array->varlen() && padding_.kind != Padding::Kind::kAll;
+      return array->varlen() && stays_ragged(path_, options_);
     };
     if (std::any_of(column.begin(), column.end(), is_ragged)) return stack_ragged(column);
     return stack_arrays(column);
@@ -203,10 +253,7 @@ class Stacker {
   }
 
   Array padded(const Column& column, Array result) const {
-    constexpr int64_t kFillerItems = 1024;
-    const Array filler(result.dtype(), {result.dtype() == DType::kString ? 0 : kFillerItems});
-    padding_.values.fill(path_, filler);
-    const CornerCopy copy_into_corner(result.shape().without_first(), filler);
+    const CornerCopy copy_into_corner(result, padding_.values, path_, padding_.side);
     for (int64_t row = 0; row < std::ssize(column); ++row) {
       copy_into_corner(*column[row]->get<Array>(), result.row(row).data());
     }
@@ -299,6 +346,11 @@ Value stack(std::span<const Value> rows, const StackOptions& options) {
   column.reserve(rows.size());
   for (const Value& row : rows) column.push_back(&row);
   return Stacker(rows, options).stack(column);
+}
+
+void pad_ragged(Value& batch, const StackOptions& options) {
+  if (options.padding != nullptr && options.padding->kind == Padding::Kind::kAll)
+    pad_ragged_at("", batch, options);
 }
 
 Array splits_of(std::span<const int64_t> lengths) {

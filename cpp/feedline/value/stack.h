@@ -12,9 +12,10 @@ namespace feedline {
 // What becomes of arrays whose shapes differ from row to row.
 struct Padding {
   enum class Kind : uint8_t {
-    kNone,   // they are rejected
-    kFixed,  // they are padded at their ends, unless they are of variable length and so ragged
-    kAll,
+    kNone,    // they are rejected
+    kFixed,   // they are padded, unless they are of variable length and so ragged
+    kArrays,  // they are all padded, but rows that are `Ragged` themselves stay so
+    kAll,     // those are padded too, by `pad_ragged`
   };
   // Sequences get this length, even if none is as long. They are the arrays that have a pad value
   // of their own, or are of variable length, or differ in length, or in each row have the
@@ -26,6 +27,7 @@ struct Padding {
 
   Kind kind = Kind::kNone;
   PadValues values = {};
+  PadSide side = PadSide::kRight;
   std::optional<Boundary> boundary = {};
 };
 
@@ -33,6 +35,8 @@ inline const Padding kZeroPadding = {Padding::Kind::kFixed};
 
 struct StackOptions {
   const Padding* padding = nullptr;
+  // What is of variable length at these key paths stays ragged under any padding.
+  std::span<const std::string> ragged_keys = {};
   // Where a row came from, for errors.
   std::function<Place(size_t row)> place_of = nullptr;
 };
@@ -41,6 +45,9 @@ struct StackOptions {
 // their keys. `Ragged` and variable-length leaves give a `Ragged`. Rows that already lie one after
 // another in a buffer of their own are not copied.
 Value stack(std::span<const Value> rows, const StackOptions& options = {});
+
+// Under `Padding::Kind::kAll`, makes a padded array of each `Ragged` that is left in `batch`.
+void pad_ragged(Value& batch, const StackOptions& options);
 
 // Whether `row_of` would give each of `rows` back from their stack exactly as it is. Stacking also
 // takes rows that differ in little ways, such as the order of their keys, and evens those out.

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import feedline as fl
+from feedline._base.idioms import refuse_foreign_arguments
 from feedline._loaders.batches import Position
 from feedline._plan.passes import TODAY
 from feedline._plan.rules import Rules
@@ -82,6 +83,7 @@ class EpochLoader(ABC):
     """
 
     def __init__(self, stream: fl.Stream, start_options: dict[str, Any]) -> None:
+        refuse_foreign_arguments("a loader", start_options)
         require_stream(stream)
         if "state" in start_options:
             raise TypeError("a loader takes its state through load_state_dict")
@@ -93,6 +95,7 @@ class EpochLoader(ABC):
         self._workers: WorkerPool | None = None  # processes that wait for the next pass
         self._next = _Place(0)  # where the next pass starts
         self._current: _Place | None = None  # how far an unfinished pass has come
+        self._latest: fl.Feed | fl.FeedStats | None = None  # the last pass to start, or its end
 
     @property
     def sampler(self) -> "EpochLoader":
@@ -124,13 +127,19 @@ class EpochLoader(ABC):
         """Makes the next pass go on from `state`. That pass refuses another stream's position."""
         self._next, self._current = _Place.of(state), None
 
+    def stats(self) -> fl.FeedStats:
+        """Those of the current pass, or else of the last. See `Feed.stats`."""
+        if (latest := self._latest) is None:
+            raise FailedPreconditionError("the loader has no stats until a pass has begun")
+        return latest.stats() if isinstance(latest, fl.Feed) else latest
+
     def __iter__(self) -> Iterator[Any]:
         # Nothing starts until the first `next`, since Lightning calls `set_epoch` after `iter`.
         start = self._next
         stream = self._stream_at(start, start.epoch)
         with self._lending_workers(stream):
             state = self._state_after(start, stream) if start.goes_on else start.position()
-            with stream.start(state=state, **self._start_options) as feed:
+            with stream.start(state=state, **self._start_options) as feed, self._watching(feed):
                 self._current = place = replace(start, position=lambda: state, goes_on=False)
                 for batch, position in self._batches(feed):
                     place.position = position
@@ -170,6 +179,18 @@ class EpochLoader(ABC):
         return continuing.next_state(last, plan, launcher)
 
     @contextlib.contextmanager
+    def _watching(self, feed: fl.Feed) -> Iterator[None]:
+        """Leaves only the statistics behind, so that their clock stops and the feed can go."""
+        self._latest = feed
+        try:
+            yield
+        finally:
+            if self._latest is feed:
+                self._latest = None
+                with contextlib.suppress(FailedPreconditionError):  # in a forked child
+                    self._latest = feed.stats()
+
+    @contextlib.contextmanager
     def _lending_workers(self, stream: fl.Stream) -> Iterator[None]:
         """Lets one pass after another use the same processes, unless one has failed."""
         workers, self._workers = self._workers, None
@@ -186,7 +207,7 @@ class EpochLoader(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """Lets a loader go to a worker process, which starts where this one's next pass would."""
-        return {**vars(self), "_current": None, "_workers": None}
+        return {**vars(self), "_current": None, "_workers": None, "_latest": None}
 
     @abstractmethod
     def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
@@ -195,7 +216,10 @@ class EpochLoader(ABC):
 
 def require_stream(stream: object) -> None:
     if not isinstance(stream, fl.Stream):
-        raise TypeError(f"stream must be a feedline.Stream, not {type(stream).__name__}")
+        raise TypeError(
+            f"stream must be a feedline.Stream, not {type(stream).__name__}; "
+            "for a data set, write fl.from_rows(dataset).batch(batch_size)"
+        )
 
 
 def _warn_of_a_leak(stream: fl.Stream) -> None:

@@ -1,4 +1,4 @@
-"""The argument `pad_value`."""
+"""The arguments that say how to pad."""
 
 import numbers
 from collections.abc import Mapping
@@ -8,7 +8,6 @@ import numpy as np
 
 from feedline import _native
 from feedline._base import arguments as check
-from feedline._base.log import log_warning
 
 PadValue = float | Mapping[str, float]
 
@@ -26,12 +25,16 @@ def _number(value: Any) -> float:
 
 
 def checked_dynamic_pad(value: Any) -> bool:
-    if isinstance(value, Mapping) or (isinstance(value, numbers.Real) and value not in (0, 1)):
-        log_warning(
-            f"dynamic_pad={value!r} only turns padding on. To choose what it pads with, pass "
-            "pad_value; to pad to a fixed length, use ops.PadOrTrim"
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(
+            f"dynamic_pad must be True or False, got {value!r}. Choose what it pads with by "
+            "pad_value, and where by pad_side; to pad to a fixed length, use ops.PadOrTrim"
         )
     return bool(value)
+
+
+def checked_pad_side(value: Any) -> str:
+    return check.choice("pad_side", value, _native.PadSide.__members__)
 
 
 def native_pad_values(value: PadValue) -> _native.PadValues:

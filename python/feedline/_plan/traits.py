@@ -37,6 +37,7 @@ class Traits:
         file_names: How many there are in an epoch, if the elements are file names.
         batched: Whether the elements are batches.
         full_batches: The rows of every element, if that is fixed.
+        rows_divisor: A number that divides the rows of every element, even if they vary.
         sharded: Whether other ranks get other elements.
         split: Whether `split_batches` lies upstream.
         paired: Whether the rows of each batch belong together in pairs.
@@ -59,6 +60,7 @@ class Traits:
     file_names: int | None = None
     batched: bool = _mixed_by(all, False)
     full_batches: int | None = None
+    rows_divisor: int | None = None
     sharded: bool = _mixed_by(any, False)
     split: bool = False
     paired: bool = _mixed_by(any, False)
@@ -82,7 +84,9 @@ class Traits:
 
     def regrouped(self) -> "Traits":
         """After such a stage that also makes new elements out of the old."""
-        return self.by_values().but(file_names=None, batched=False, full_batches=None, paired=False)
+        return self.by_values().but(
+            file_names=None, batched=False, full_batches=None, rows_divisor=None, paired=False
+        )
 
     def differs_by_epoch(self) -> "Traits":
         """After a stage that makes one epoch's elements differ from the next one's."""

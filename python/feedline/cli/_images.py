@@ -10,10 +10,6 @@ from feedline.cli._console import counted
 
 _ORIENTATION = 0x112
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF")
-SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif"),
-    *(".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"),
-)
 
 
 class Header(NamedTuple):

@@ -7,7 +7,7 @@ from feedline.ops._base import Op
 from feedline.ops._followers import Boxes, Keypoints, Mask
 
 if TYPE_CHECKING:
-    from feedline.ops._array import Cast, PadOrTrim, Reshape, Transpose, Window
+    from feedline.ops._array import Cast, Length, PadOrTrim, Reshape, Transpose, Window
     from feedline.ops._augment import (
         GaussianBlur,
         Grayscale,
@@ -43,6 +43,7 @@ __all__ = [
     "GaussianBlur",
     "Grayscale",
     "Keypoints",
+    "Length",
     "Letterbox",
     "Mask",
     "Normalize",

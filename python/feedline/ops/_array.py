@@ -22,6 +22,14 @@ class Cast(Op):
 
 
 @dataclass(frozen=True)
+class Length(Op):
+    """The length of the first axis, as an int64."""
+
+    def _to_native(self) -> _native.Op:
+        return _native.length()
+
+
+@dataclass(frozen=True)
 class Reshape(Op):
     """The same values in another `shape`, which may hold one -1."""
 

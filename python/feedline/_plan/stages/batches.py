@@ -1,5 +1,7 @@
 """The stages that group elements."""
 
+import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
@@ -14,6 +16,7 @@ from feedline._plan.stages.steps import OneStep, Steps
 from feedline._plan.traits import Traits
 
 REMAINDERS = tuple(_native.Remainder.__members__)
+TOO_LONG = tuple(_native.TooLong.__members__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Batch(Stage):
     dynamic_pad: bool
     ragged: tuple[str, ...]
     pad_value: PadValue
+    pad_side: str = "right"
 
     def traits(self, *inputs: Traits) -> Traits:
         length = inputs[0].length
@@ -36,7 +40,7 @@ class Batch(Stage):
             length = (length + (0 if self.remainder == "drop" else self.size - 1)) // self.size
         full = None if self.remainder == "keep" else self.size
         batches = inputs[0].joined().but(file_names=None, paired=False)
-        return batches.but(length=length, batched=True, full_batches=full)
+        return batches.but(length=length, batched=True, full_batches=full, rows_divisor=full)
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         stage, seed = inputs[0]
@@ -46,6 +50,7 @@ class Batch(Stage):
             native_pad_values(self.pad_value) if self.dynamic_pad else None,
             self.ragged,
             *site.share,
+            _native.PadSide[self.pad_side],
         )
         # Ranks must draw apart even where their shares are all padding.
         is_salted = site.share.among > 1 and builder.rules.salts_shares
@@ -74,20 +79,27 @@ class SplitBatches(OneStep):
 @dataclass(frozen=True, eq=False)
 class Bucket(ValueStage):
     kind = "bucket_by_length"
-    saved = ("key", "boundaries", "sizes", "remainder")
+    saved = ("key", "boundaries", "sizes", "remainder", "max_total", "multiple_of")
     unnamed = 1
 
     key: str
-    boundaries: tuple[int, ...]
-    sizes: tuple[int, ...]
+    boundaries: tuple[float, ...]
+    sizes: tuple[int, ...]  # empty where `max_total` alone bounds a batch
     pad_value: PadValue
     pad_to_boundary: bool
     remainder: str = "keep"
+    pad_side: str = "right"
+    max_total: float | None = None
+    multiple_of: int = 1
 
     def traits(self, *inputs: Traits) -> Traits:
-        is_fixed = self.remainder != "keep" and len(set(self.sizes)) == 1
-        batches = inputs[0].regrouped().joined()
-        return batches.but(batched=True, full_batches=self.sizes[0] if is_fixed else None)
+        batches = inputs[0].regrouped().joined().but(batched=True)
+        if self.remainder == "keep":
+            return batches
+        if self.max_total is not None:
+            return batches.but(rows_divisor=self.multiple_of)
+        full = self.sizes[0] if len(set(self.sizes)) == 1 else None
+        return batches.but(full_batches=full, rows_divisor=math.gcd(*self.sizes))
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         stage, seed = inputs[0]
@@ -98,11 +110,14 @@ class Bucket(ValueStage):
         options = _native.BucketOptions(
             self.key,
             self.boundaries,
-            self.sizes,
+            self.sizes or [sys.maxsize] * (len(self.boundaries) + 1),
             _native.Remainder[self.remainder],
             native_pad_values(self.pad_value),
             self.pad_to_boundary,
             late_steps,
+            _native.PadSide[self.pad_side],
+            self.max_total,
+            self.multiple_of,
         )
         return Built(_native.bucket_stage(builder.set_up(site, seed), stage, options), seed)
 
@@ -110,7 +125,7 @@ class Bucket(ValueStage):
 @dataclass(frozen=True, eq=False)
 class Pack(ValueStage):
     kind = "pack"
-    saved = ("keys", "length", "whole", "overlap")
+    saved = ("keys", "length", "whole", "overlap", "too_long")
     unnamed = 2
 
     keys: tuple[str, ...]
@@ -118,6 +133,7 @@ class Pack(ValueStage):
     pad_value: PadValue
     whole: bool = False
     overlap: int = 0
+    too_long: str = "split"
 
     def traits(self, *inputs: Traits) -> Traits:
         return inputs[0].regrouped().joined()
@@ -125,6 +141,7 @@ class Pack(ValueStage):
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         stage, seed = inputs[0]
         padding = native_pad_values(self.pad_value)
-        options = _native.PackOptions(self.keys, self.length, padding, self.overlap)
+        too_long = _native.TooLong[self.too_long]
+        options = _native.PackOptions(self.keys, self.length, padding, self.overlap, too_long)
         make_stage = _native.pack_whole_stage if self.whole else _native.pack_stage
         return Built(make_stage(builder.set_up(site), stage, options), seed)

@@ -1,5 +1,6 @@
 """The stages that take their inputs in turn, or an element of each at a time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -25,9 +26,11 @@ def joint_seed(sites: Sequence[Site], built: Sequence[Built]) -> int:
 
 def _joined(inputs: Sequence[Traits]) -> Traits:
     sizes = {one.full_batches for one in inputs}
+    divisors = [one.rows_divisor for one in inputs if one.rows_divisor]
     return Traits.mixed(inputs).but(
         seeded=any(one.seeded for one in inputs),
         full_batches=sizes.pop() if len(sizes) == 1 else None,
+        rows_divisor=math.gcd(*divisors) if len(divisors) == len(inputs) else None,
     )
 
 
@@ -121,7 +124,9 @@ class Lanes(Join):
     def traits(self, *inputs: Traits) -> Traits:
         own = _in_step(inputs)
         size = own.full_batches and own.full_batches * len(inputs)
-        return own.but(full_batches=size, laned=True, sharded=False, paired=False)
+        return own.but(
+            full_batches=size, rows_divisor=size, laned=True, sharded=False, paired=False
+        )
 
     def own(self, share: tuple[int, int]) -> range:
         """The lanes of one rank."""

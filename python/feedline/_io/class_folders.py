@@ -1,0 +1,79 @@
+"""Finding the images in a folder that has a subfolder for each class. No file is opened."""
+
+import operator
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+Entry = os.DirEntry[str]
+
+_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif"),
+    *(".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"),
+}
+_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+
+
+class ClassFolders:
+    """One walk through `root`.
+
+    Attributes:
+        passed_over: How many entries have been left out so far, by reason.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.passed_over: Counter[str] = Counter()
+
+    def classes(self) -> Iterator[tuple[str, Iterator[Entry]]]:
+        """The name and the images of each class, in the order of their labels.
+
+        A class without images keeps its label, so that the splits of a data set agree.
+        """
+        for entry in self._visible(self._root):
+            if _is_folder(entry):
+                yield entry.name, self._images(entry)
+            else:
+                self.passed_over["outside the class folders"] += 1
+
+    def groups(self) -> list[Iterator[Entry]]:
+        """The images of each entry of the root, which may be an image itself."""
+        return list(map(self._images, self._visible(self._root)))
+
+    def _images(self, entry: Entry) -> Iterator[Entry]:
+        for file in self._files(entry, {os.path.realpath(self._root)}):
+            if (suffix := os.path.splitext(file.name)[1].lower()) in _SUFFIXES:
+                yield file
+            else:
+                self.passed_over[f"named *{suffix}" if suffix else "with no extension"] += 1
+
+    def _files(self, entry: Entry, above: set[str]) -> Iterator[Entry]:
+        """Follows links, except those that lead back up."""
+        if not _is_folder(entry):
+            yield entry
+        elif (actual := os.path.realpath(entry)) not in above:
+            inside = above | {actual}
+            for inner in self._visible(entry):
+                yield from self._files(inner, inside)
+
+    def _visible(self, folder: Path | Entry) -> Iterator[Entry]:
+        for entry in sorted(os.scandir(folder), key=operator.attrgetter("name")):
+            # These two come from Finder, and from a NAS.
+            if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+                self.passed_over["hidden"] += 1
+            else:
+                yield entry
+
+
+def look_like_splits(classes: Iterable[str]) -> bool:
+    return len(_SPLITS.intersection(map(str.lower, classes))) > 1
+
+
+def is_regular_file(entry: Entry) -> bool:
+    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
+
+
+def _is_folder(entry: Entry) -> bool:
+    """An entry knows its own kind without a system call, but raises for a link to itself."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
