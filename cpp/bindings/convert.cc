@@ -216,7 +216,8 @@ py::object Converter::to_python(Value value) {
 }
 
 py::object Converter::bytes_to_python(const Bytes& bytes) {
-  const auto create = [&] {
+  const auto create = [&]() -> py::object {
+    if (bytes.kind() == Bytes::Kind::kText) return to_str(bytes.view());
     return checked(PyBytes_FromStringAndSize(bytes.data(), static_cast<Py_ssize_t>(bytes.size())));
   };
   if (bytes.size() < kWorthSharing || bytes.owner().unique()) return create();

@@ -12,19 +12,46 @@ namespace feedline {
 // A view that keeps its buffer alive. Copies share the bytes.
 class Bytes {
  public:
+  // What the bytes stand for. Only the host language tells text from binary.
+  enum class Kind : uint8_t {
+    kBinary,
+    kText,    // in UTF-8
+    kObject,  // see value/objects.h
+  };
+
   Bytes() = default;
-  explicit Bytes(Buffer whole) : view_(whole.view()), owner_(std::move(whole)) {}
+  explicit Bytes(Buffer whole)
+      : data_(whole.data()), size_(whole.size()), owner_(std::move(whole)) {}
   // `part` must lie inside `owner`.
-  Bytes(Buffer owner, std::string_view part) : view_(part), owner_(std::move(owner)) {}
+  Bytes(Buffer owner, std::string_view part)
+      : data_(part.data()), size_(part.size()), owner_(std::move(owner)) {}
   static Bytes copy_of(std::string_view bytes) { return Bytes(Buffer::copy_of(bytes)); }
 
-  std::string_view view() const { return view_; }
-  const char* data() const { return view_.data(); }
-  size_t size() const { return view_.size(); }
+  std::string_view view() const { return {data_, size()}; }
+  const char* data() const { return data_; }
+  size_t size() const { return size_ & kSizeMask; }
   const Buffer& owner() const { return owner_; }
+  Kind kind() const { return static_cast<Kind>(size_ >> kKindShift); }
+
+  // The same bytes as another kind. It checks nothing.
+  Bytes as(Kind kind) && {
+    size_ = size() | uint64_t{static_cast<uint8_t>(kind)} << kKindShift;
+    return std::move(*this);
+  }
+  // The same in a buffer of its own.
+  Bytes copy() const { return copy_of(view()).as(kind()); }
+
+  // The size and the kind in one word, to write ahead of the bytes, and the way back.
+  uint64_t header() const { return size_; }
+  static size_t size_in(uint64_t header) { return header & kSizeMask; }
+  static Kind kind_in(uint64_t header) { return static_cast<Kind>(header >> kKindShift); }
 
  private:
-  std::string_view view_;
+  static constexpr int kKindShift = 62;
+  static constexpr uint64_t kSizeMask = (uint64_t{1} << kKindShift) - 1;
+
+  const char* data_ = nullptr;
+  uint64_t size_ = 0;  // with the kind in its top bits
   Buffer owner_;
 };
 

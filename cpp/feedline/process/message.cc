@@ -50,12 +50,17 @@ void MessageWriter::write_text(std::string_view text) {
   write_raw(text);
 }
 
+void MessageWriter::write_bytes(const Bytes& bytes) {
+  write_number(bytes.header());
+  write_raw(bytes.view());
+}
+
 void MessageWriter::write_array(const Array& array) {
   write_number(static_cast<uint64_t>(array.dtype()) << 16 | array.rank() << 8 |
                uint64_t{array.varlen()});
   for (const int64_t size : array.shape()) write_number(size);
   if (array.dtype() != DType::kString) return write_raw({array.data(), array.nbytes()});
-  for (const Bytes& text : array.items<Bytes>()) write_text(text.view());
+  for (const Bytes& text : array.items<Bytes>()) write_bytes(text);
 }
 
 // Keys that were written before go as their number, so the dicts of a run still share them.
@@ -72,7 +77,7 @@ void MessageWriter::write_value(const Value& value) {
   const auto write_tag = [this](Tag tag) { outline_.push_back(static_cast<char>(tag)); };
   if (const auto* bytes = value.get<Bytes>()) {
     write_tag(Tag::kBytes);
-    return write_text(bytes->view());
+    return write_bytes(*bytes);
   }
   if (const auto* array = value.get<Array>()) {
     write_tag(Tag::kArray);
@@ -113,9 +118,10 @@ uint64_t MessageReader::read_number() {
 }
 
 Bytes MessageReader::read_text() {
-  Buffer text(read_number());
+  const uint64_t header = read_number();
+  Buffer text(Bytes::size_in(header));
   read_raw(text.data(), text.size());
-  return Bytes(std::move(text));
+  return Bytes(std::move(text)).as(Bytes::kind_in(header));
 }
 
 Array MessageReader::read_array() {

@@ -35,6 +35,7 @@ class MessageWriter {
 
  private:
   void write_raw(std::string_view raw);
+  void write_bytes(const Bytes& bytes);
   void write_array(const Array& array);
   void write_keys(const Keys& keys);
 

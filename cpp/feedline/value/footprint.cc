@@ -72,7 +72,7 @@ void compact_strings(Value& value) {
   for_each_string(value, [&](Bytes& bytes) {
     if (uses_half_of_its_buffer(bytes)) return;
     if (bytes.size() < kSmallestTracked && bytes.owner().unique()) {
-      bytes = Bytes::copy_of(bytes.view());
+      bytes = bytes.copy();
     } else {
       views.push_back(&bytes);
     }
@@ -150,8 +150,8 @@ void Detacher::detach(Value& value) {
 
 void Detacher::detach(Bytes& bytes) {
   const auto [copy, is_new] = copies_.try_emplace({bytes.data(), bytes.size()}, bytes);
-  if (is_new && bytes.size() != bytes.owner().size()) copy->second = Bytes::copy_of(bytes.view());
-  bytes = copy->second;
+  if (is_new && bytes.size() != bytes.owner().size()) copy->second = bytes.copy();
+  bytes = Bytes(copy->second).as(bytes.kind());
 }
 
 void Detacher::detach(Array& array) {

@@ -44,9 +44,9 @@ void write_leaf_rows(const Value& leaf, int64_t begin, int64_t end, const Write&
   }
   for (size_t i = begin * width; i < end * width; ++i) {
     const Bytes& string = array.data<Bytes>()[i];
-    const size_t size = string.size();
-    write(&size, sizeof size);
-    write(string.data(), size);
+    const uint64_t header = string.header();
+    write(&header, sizeof header);
+    write(string.data(), string.size());
   }
 }
 
@@ -94,8 +94,9 @@ Value read_leaf_rows(const Value& model, std::span<RowReader> readers) {
   Bytes* to = result.data<Bytes>();
   for (RowReader& reader : readers) {
     for (size_t i = 0; i < reader.rows * width; ++i) {
-      const std::string_view string(reader.at + sizeof(size_t), load<size_t>(reader.at));
-      *to++ = Bytes(*reader.owner, string);
+      const auto header = load<uint64_t>(reader.at);
+      const std::string_view string(reader.at + sizeof header, Bytes::size_in(header));
+      *to++ = Bytes(*reader.owner, string).as(Bytes::kind_in(header));
       reader.at = string.data() + string.size();
     }
   }
