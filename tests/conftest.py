@@ -30,7 +30,7 @@ def each_cpu_level(request):
 
 @pytest.fixture(scope="module")
 def workers():
-    """Lends a stream two processes that outlive its feeds, as a loader does."""
+    """Lends a stream an interpreter to fork workers from, which outlives its feeds."""
     pool = WorkerPool()
 
     def lend(stream):

@@ -271,12 +271,20 @@ def pid_after_a_while(number):
     return os.getpid()
 
 
+def children_of(pid):
+    with open(f"/proc/{pid}/task/{pid}/children") as children:
+        return list(map(int, children.read().split()))
+
+
 def start_with_workers():
-    """A feed whose workers are stuck in a callable, and their ids."""
+    """A feed whose workers are stuck in a callable, and the ids of all its processes."""
     feed = counting().map(pid_after_a_while).start(num_processes=2)
     next(feed)
-    with open(f"/proc/self/task/{os.getpid()}/children") as children:
-        return feed, list(map(int, children.read().split()))
+    (server,) = children_of(os.getpid())
+    (prototype,) = children_of(server)
+    while len(workers := children_of(prototype)) < 2:
+        time.sleep(0.002)
+    return feed, [server, prototype, *workers]
 
 
 def is_running(pid):
@@ -286,7 +294,7 @@ def is_running(pid):
 
 
 def assert_nothing_is_left(workers):
-    assert len(workers) == 2
+    assert len(workers) == 4
     deadline = time.monotonic() + 20
     while any(map(is_running, workers)):
         assert time.monotonic() < deadline
@@ -304,21 +312,37 @@ def workers_end_with_their_feed():
         feed.close()
     else:
         del feed
+    assert not any(os.path.exists(f"/proc/{pid}") for pid in workers)  # not even a zombie
     assert_nothing_is_left(workers)
 
 
-@scenario
-def a_worker_is_killed():
+def kill_some_processes(which):
     feed, workers = start_with_workers()
-    for pid in workers:
+    for pid in workers[which]:
         pause()
-        os.kill(pid, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError):  # the feed may have ended at the first
+            os.kill(pid, signal.SIGKILL)
     try:
         list(feed)
     except fl.errors.FailedPreconditionError as error:
         message = str(error)
     assert "SIGKILL" in message
     assert_nothing_is_left(workers)
+
+
+@scenario
+def a_worker_is_killed():
+    kill_some_processes(slice(2, 4))
+
+
+@scenario
+def the_workers_prototype_is_killed():
+    kill_some_processes(slice(1, 2))
+
+
+@scenario
+def the_fork_server_is_killed():
+    kill_some_processes(slice(0, 1))
 
 
 def end_a_parent_with(number):

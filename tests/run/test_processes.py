@@ -199,7 +199,7 @@ def test_what_cannot_be_pickled_or_loaded_is_named():
     assert "cannot load" in str(error)
 
 
-def test_a_loader_keeps_its_workers_and_sends_a_data_set_once():
+def test_a_loader_sends_a_data_set_once_for_each_pass_and_leaves_no_worker():
     loaders = pytest.importorskip("feedline.torch", exc_type=ImportError)
 
     class Counting:
@@ -219,8 +219,7 @@ def test_a_loader_keeps_its_workers_and_sends_a_data_set_once():
     loader = loaders.Loader(fl.from_rows(Counting()).batch(4), **TWO)
     next(iter(loader))  # and leaves work under way
     workers = {int(pid) for _ in range(3) for batch in loader for pid in batch}
-    assert (len(workers), Counting.pickled) == (2, 1)
-    del loader
+    assert Counting.pickled == 4
     assert not any(os.path.exists(f"/proc/{pid}") for pid in workers)
 
 

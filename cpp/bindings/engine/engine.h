@@ -11,6 +11,7 @@ void bind_feed(py::module_& module);
 void bind_steps(py::module_& module);
 void bind_rows(py::module_& module);
 void bind_collect(py::module_& module);
+void bind_process_pool(py::module_& module);
 void bind_process_steps(py::module_& module);
 void bind_process_server(py::module_& module);
 
@@ -21,6 +22,7 @@ inline void bind_engine(py::module_& module) {
   bind_steps(module);
   bind_feed(module);
   bind_collect(module);
+  bind_process_pool(module);
   bind_process_steps(module);
   bind_process_server(module);
 }

@@ -1,6 +1,6 @@
 // What a feed and its worker processes say to each other.
 //
-// A request has the feed's number, a task's number and a count. For each of so many elements follow
+// A request has a task's number and a count. For each of so many elements follow
 // a seed for the global generators, a seed for `random_map`, and a tuple of the values to call the
 // task on. The answer has outcomes for the first few elements, and then `kTimes`.
 #pragma once

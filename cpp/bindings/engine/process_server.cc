@@ -1,12 +1,9 @@
 // The loop of a worker process, which answers a feed's requests.
 #include <poll.h>
 #include <pybind11/stl.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <deque>
 #include <map>
-#include <thread>
 
 #include "bindings/calling.h"
 #include "bindings/convert.h"
@@ -22,18 +19,6 @@ namespace {
 constexpr uint64_t kMostAnswerBytes = 1 << 20;
 // An iterator is set aside after this long, so that the children of a slow one flow.
 constexpr std::chrono::milliseconds kLongestIteration(10);
-
-// A callable may never return, so a thread that needs no GIL ends the process with its parent.
-void end_with_parent(pid_t parent, int socket) {
-  std::thread([parent, socket] {
-    constexpr int kCheckMs = 100;
-    // A forked copy of the parent may hold the socket open.
-    for (pollfd hung_up = {socket, 0, 0};
-         ::poll(&hung_up, 1, kCheckMs) <= 0 && ::getppid() == parent;) {
-    }
-    ::kill(0, SIGKILL);  // the process leads a group of its own
-  }).detach();
-}
 
 void write_kind(MessageWriter& answer, Answer kind) {
   answer.write_number(static_cast<uint64_t>(kind));
@@ -58,8 +43,6 @@ class Server {
 
   void answer(const Line& line, Envelope envelope) {
     MessageReader request = line.open(envelope);
-    if (const uint64_t feed = request.read_number(); std::exchange(feed_, feed) != feed)
-      iterators_.clear();
     const uint64_t task = request.read_number();
     const uint64_t count = request.read_number();
     std::vector<Question> questions;  // all are read first, since the answer takes their place
@@ -155,8 +138,7 @@ class Server {
   }
 
   const py::object find_task_;
-  uint64_t feed_ = 0;
-  std::map<uint64_t, Iterator> iterators_;  // of that feed
+  std::map<uint64_t, Iterator> iterators_;
   uint64_t latest_iterator_ = 0;
   std::vector<uint64_t> times_;
 };
@@ -165,7 +147,7 @@ void serve(const std::vector<std::pair<int, int>>& descriptors, py::object find_
   std::deque<Line> lines;
   std::vector<pollfd> sockets;
   for (const auto& [socket, file] : descriptors) {
-    lines.emplace_back(socket, file);
+    lines.emplace_back(Handle(socket), Handle(file));
     sockets.push_back({socket, POLLIN, 0});
   }
   for (Server server(std::move(find_task));;) {
@@ -181,9 +163,6 @@ void serve(const std::vector<std::pair<int, int>>& descriptors, py::object find_
 
 }  // namespace
 
-void bind_process_server(py::module_& module) {
-  module.def("end_with_parent", end_with_parent);
-  module.def("serve_feeds", serve);
-}
+void bind_process_server(py::module_& module) { module.def("serve_feeds", serve); }
 
 }  // namespace feedline::bindings

@@ -10,8 +10,8 @@
 #include "bindings/convert.h"
 #include "bindings/engine/engine.h"
 #include "bindings/engine/process_protocol.h"
+#include "bindings/engine/remote_task.h"
 #include "feedline/engine/evaluate.h"
-#include "feedline/process/process_pool.h"
 #include "feedline/stages/stages.h"
 
 namespace feedline::bindings {
@@ -21,13 +21,6 @@ constexpr size_t kLongestRun = 256;
 constexpr uint64_t kSaltOfGlobalSeeds = 0x5eed;
 // The feed knows an iterator by its number, with that of its process in so many bits below.
 constexpr int kProcessBits = 16;
-
-// A task of the processes in `pool`, which serve the feed with this number.
-struct RemoteTask {
-  std::shared_ptr<ProcessPool> pool;
-  uint64_t feed;
-  uint64_t number;
-};
 
 struct Outcome {
   std::vector<Value> values;
@@ -129,7 +122,7 @@ class ProcessStep final : public Step {
   std::vector<Outcome> ask(std::span<const Question> questions) const {
     std::vector<Outcome> outcomes;
     const auto write = [&](MessageWriter& request) {
-      for (const uint64_t number : {task_.feed, task_.number, uint64_t{questions.size()}})
+      for (const uint64_t number : {task_.number, uint64_t{questions.size()}})
         request.write_number(number);
       for (const auto& [item, arguments] : questions) {
         request.write_number(item->random.child(kSaltOfGlobalSeeds).bits());
@@ -202,7 +195,7 @@ class RemoteChildren final : public ChildSource {
  private:
   void fetch() {
     const auto write = [this](MessageWriter& request) {
-      for (const uint64_t number : {task_.feed, kMoreChildren, *iterator_ >> kProcessBits})
+      for (const uint64_t number : {kMoreChildren, *iterator_ >> kProcessBits})
         request.write_number(number);
     };
     Outcome outcome;
@@ -225,12 +218,6 @@ class RemoteChildren final : public ChildSource {
 }  // namespace
 
 void bind_process_steps(py::module_& module) {
-  py::class_<ProcessPool, std::shared_ptr<ProcessPool>>(module, "ProcessPool")
-      .def(py::init<>())
-      .def("adopt", &ProcessPool::adopt)
-      .def("is_sound", &ProcessPool::is_sound);
-  py::class_<RemoteTask>(module, "RemoteTask")
-      .def(py::init<std::shared_ptr<ProcessPool>, uint64_t, uint64_t>());
   using Use = ProcessStep::Use;
   py::native_enum<Use>(module, "TaskUse", "enum.Enum")
       .value("map", Use::kMap)

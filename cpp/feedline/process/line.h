@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "feedline/process/handle.h"
 #include "feedline/process/message.h"
 
 namespace feedline {
@@ -10,20 +11,17 @@ namespace feedline {
 // It owns a socket, which says when a message is ready, and the file that the message lies in.
 class Line {
  public:
-  Line(int socket, int file) : socket_(socket), file_(file) {}
-  ~Line();
-  Line(const Line&) = delete;
-  Line& operator=(const Line&) = delete;
+  Line(Handle socket, Handle file) : socket_(std::move(socket)), file_(std::move(file)) {}
 
-  int socket() const { return socket_; }
+  int socket() const { return socket_.get(); }
 
   // The message overwrites the one that was received last.
-  MessageWriter compose() const { return MessageWriter(file_); }
+  MessageWriter compose() const { return MessageWriter(file_.get()); }
   // False if the other end has gone.
   bool send(MessageWriter& message) const;
   // Waits for a message. It gives nothing if the other end has gone.
   std::optional<Envelope> receive() const;
-  MessageReader open(Envelope envelope) const { return {file_, envelope}; }
+  MessageReader open(Envelope envelope) const { return {file_.get(), envelope}; }
   // Frees the memory of a message that was unusually large.
   void trim(Envelope latest) const;
 
@@ -32,8 +30,8 @@ class Line {
   uint64_t progress() const;
 
  private:
-  int socket_;
-  int file_;
+  Handle socket_;
+  Handle file_;
 };
 
 }  // namespace feedline

@@ -1,10 +1,8 @@
 #include "feedline/process/process_pool.h"
 
 #include <poll.h>
-#include <sys/wait.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <csignal>
 #include <map>
 #include <thread>
@@ -15,12 +13,10 @@
 namespace feedline {
 namespace {
 
-// How it ended, if it has. The child is left for the destructor to reap, so its id stays ours.
-std::optional<std::string> fate_of(pid_t child) {
-  siginfo_t info = {};
-  if (::waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0) return "ended";
-  if (info.si_pid == 0) return std::nullopt;
-  if (info.si_code == CLD_EXITED) return concat("exited with status ", info.si_status);
+std::string described(const Death& death) {
+  if (!death.status) return concat("worker process ", death.process, " ended");
+  if (*death.status >= 0)
+    return concat("worker process ", death.process, " exited with status ", *death.status);
   static const std::map<int, const char*> names = {
       {SIGKILL, " (SIGKILL, which is often for lack of memory)"},
       {SIGSEGV, " (SIGSEGV)"},
@@ -29,18 +25,9 @@ std::optional<std::string> fate_of(pid_t child) {
       {SIGTERM, " (SIGTERM)"},
       {SIGFPE, " (SIGFPE)"},
       {SIGILL, " (SIGILL)"}};
-  const auto name = names.find(info.si_status);
-  return concat("was killed by signal ", info.si_status, name != names.end() ? name->second : "");
-}
-
-// A process closes its sockets a moment before it has ended.
-std::string await_fate(pid_t child) {
-  const Clock::time_point due = Clock::now() + std::chrono::seconds(5);
-  while (Clock::now() < due) {
-    if (std::optional<std::string> fate = fate_of(child)) return *fate;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return "closed its connection";
+  const auto name = names.find(-*death.status);
+  return concat("worker process ", death.process, " was killed by signal ", -*death.status,
+                name != names.end() ? name->second : "");
 }
 
 std::string listed(const std::vector<Place>& places) {
@@ -63,47 +50,58 @@ std::string listed(const std::vector<Place>& places) {
 
 }  // namespace
 
-ProcessPool::~ProcessPool() {
-  if (!home_.is_current()) return;
-  // If something else has reaped a child, its id may be another process's by now.
-  std::erase_if(processes_, [](const Process& process) { return fate_of(process.id) == "ended"; });
-  for (const Process& process : processes_) ::kill(-process.id, SIGKILL);
-  for (const Process& process : processes_) {
-    while (::waitpid(process.id, nullptr, 0) < 0 && errno == EINTR) {
-    }
-  }
+void ProcessPool::start(std::shared_ptr<ForkServer> server, int program) {
+  const std::lock_guard lock(mutex_);
+  prototype_.emplace(std::move(server), Handle(program));
 }
 
-void ProcessPool::adopt(pid_t child, const std::vector<std::pair<int, int>>& lines) {
+std::optional<int> ProcessPool::program() const {
   const std::lock_guard lock(mutex_);
-  for (const auto& [socket, file] : lines) slots_.emplace_back(socket, file, processes_.size());
-  processes_.push_back({child});
-}
-
-bool ProcessPool::is_sound() const {
-  if (!home_.is_current()) return false;
-  const std::lock_guard lock(mutex_);
-  return std::ranges::none_of(processes_,
-                              [](const Process& one) { return one.death || fate_of(one.id); });
+  return prototype_ ? std::optional(prototype_->program()) : std::nullopt;
 }
 
 ProcessPool::Slot& ProcessPool::acquire(const Request& request) {
   while (true) {
     Interrupt::check();
     std::unique_lock lock(mutex_);
-    const auto load = [&](const Slot& slot) {
-      const bool suits =
-          slot.request == nullptr && request.process.value_or(slot.process) == slot.process;
-      return suits ? processes_[slot.process].busy_lines : SIZE_MAX;
-    };
-    Slot& best = *std::ranges::min_element(slots_, {}, load);
-    if (load(best) != SIZE_MAX) {
-      ++processes_[best.process].busy_lines;
-      best.request = &request;
-      return best;
+    const bool is_any_idle = std::ranges::count(processes_, size_t{0}, &Process::busy_lines) > 0;
+    if (!is_any_idle && !request.process && processes_.size() < most_processes_) add_process();
+    if (Slot* slot = free_slot_for(request)) {
+      ++processes_[slot->process].busy_lines;
+      slot->request = &request;
+      return *slot;
     }
     freed_.wait_for(lock, kWaitSlice);
   }
+}
+
+// One of the least busy process, or null.
+ProcessPool::Slot* ProcessPool::free_slot_for(const Request& request) {
+  const auto load = [&](const Slot& slot) {
+    const bool suits =
+        slot.request == nullptr && request.process.value_or(slot.process) == slot.process;
+    return suits ? processes_[slot.process].busy_lines : SIZE_MAX;
+  };
+  Slot& best = *std::ranges::min_element(slots_, {}, load);
+  return load(best) != SIZE_MAX ? &best : nullptr;
+}
+
+// Its lines take requests at once, which wait there until it runs.
+void ProcessPool::add_process() {
+  if (!prototype_) fail(Code::kFailedPrecondition, "the worker processes have been taught no task");
+  std::vector<Line> lines;
+  std::vector<Handle> far_sockets;
+  std::vector<int> handed;
+  for (size_t i = 0; i < kLinesForAProcess; ++i) {
+    auto [near, far] = make_socket_pair();
+    Handle file = make_memory_file();
+    handed.insert(handed.end(), {far.get(), file.get()});
+    far_sockets.push_back(std::move(far));
+    lines.emplace_back(std::move(near), std::move(file));
+  }
+  prototype_->fork_worker(handed);
+  for (Line& line : lines) slots_.emplace_back(std::move(line), processes_.size());
+  processes_.emplace_back();
 }
 
 void ProcessPool::release(Slot& slot) {
@@ -134,7 +132,7 @@ Envelope ProcessPool::await_answer(Slot& slot) {
   for (pollfd socket = {slot.line.socket(), POLLIN, 0};
        ::poll(&socket, 1, kWaitSlice.count()) <= 0;) {
     Interrupt::check();
-    if (fate_of(processes_[slot.process].id)) throw_worker_died(slot.process);
+    if (death_of(slot.process)) throw_worker_died(slot.process);
   }
   const std::optional<Envelope> envelope = slot.line.receive();
   if (!envelope) throw_worker_died(slot.process);
@@ -142,14 +140,23 @@ Envelope ProcessPool::await_answer(Slot& slot) {
   return *envelope;
 }
 
+std::optional<Death> ProcessPool::death_of(size_t process) {
+  const std::lock_guard lock(mutex_);
+  return prototype_->death_of(process);
+}
+
 // All requests get the same error, since any of them may be the one that the user sees.
 void ProcessPool::throw_worker_died(size_t index) {
-  Process& process = processes_[index];
-  const std::string fate = await_fate(process.id);
+  // A process closes its sockets a moment before its end is reported.
+  const Clock::time_point due = Clock::now() + std::chrono::seconds(5);
+  std::optional<Death> death;
+  while (!(death = death_of(index)) && Clock::now() < due)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   const std::lock_guard lock(mutex_);
+  Process& process = processes_[index];
   if (!process.death) {
-    process.death = Error(Code::kFailedPrecondition,
-                          concat("worker process ", process.id, " ", fate, records_held_by(index)));
+    const std::string fate = death ? described(*death) : "a worker process closed its connection";
+    process.death = Error(Code::kFailedPrecondition, fate + records_held_by(index));
     process.death->of_machine = true;
   }
   throw Error(*process.death);

@@ -1,23 +1,24 @@
 // Worker processes, as the threads that give them work see them.
 #pragma once
 
-#include <sys/types.h>
-
 #include <condition_variable>
 #include <deque>
 #include <functional>
 #include <mutex>
 #include <vector>
 
-#include "feedline/base/fork.h"
+#include "feedline/process/fork_server.h"
 #include "feedline/process/line.h"
 
 namespace feedline {
 
-// Each process has several lines, so that its next request is there when it ends one. Safe on any
-// number of threads, and it may serve one feed after another.
+// The workers of one feed. Another is forked whenever a request finds none idle, up to a limit.
+// They end with the pool. Safe on any number of threads.
 class ProcessPool {
  public:
+  // So that a process's next request is there when it ends one.
+  static constexpr size_t kLinesForAProcess = 2;
+
   struct Request {
     std::optional<size_t> process;  // the only one that may take it
     std::function<void(MessageWriter&)> write;
@@ -26,14 +27,13 @@ class ProcessPool {
     std::function<std::vector<Place>()> places;
   };
 
-  ProcessPool() = default;
-  // Kills the processes and whatever they started, unless this is a forked child.
-  ~ProcessPool();
+  explicit ProcessPool(size_t most_processes) : most_processes_(most_processes) {}
 
-  // Takes over a child that leads its own process group, and the sockets and files of its lines.
-  void adopt(pid_t child, const std::vector<std::pair<int, int>>& lines);
-  // Whether none is known to have ended.
-  bool is_sound() const;
+  // Takes over the file that the tasks are pickled in, and has them loaded. Call it once, before
+  // any request. It does not wait.
+  void start(std::shared_ptr<ForkServer> server, int program);
+  // That file, once the pool has started.
+  std::optional<int> program() const;
 
   // Waits for a line, and then for the answer. Both waits can be interrupted. If the process dies,
   // it throws an error of the machine, which names the signal and the records that it held.
@@ -41,12 +41,11 @@ class ProcessPool {
 
  private:
   struct Process {
-    pid_t id;
     size_t busy_lines = 0;
     std::optional<Error> death = {};
   };
   struct Slot {
-    Slot(int socket, int file, size_t process) : line(socket, file), process(process) {}
+    Slot(Line line, size_t process) : line(std::move(line)), process(process) {}
 
     Line line;
     const size_t process;
@@ -55,16 +54,20 @@ class ProcessPool {
   };
 
   Slot& acquire(const Request& request);
+  Slot* free_slot_for(const Request& request);
+  void add_process();
   void release(Slot& slot);
   Envelope await_answer(Slot& slot);
+  std::optional<Death> death_of(size_t process);
   [[noreturn]] void throw_worker_died(size_t process);
   std::string records_held_by(size_t process) const;
 
-  const HomeProcess home_;
+  const size_t most_processes_;
   mutable std::mutex mutex_;  // guards all below, but a slot's line belongs to its request
   std::condition_variable freed_;
   std::deque<Process> processes_;
   std::deque<Slot> slots_;
+  std::optional<Prototype> prototype_;
 };
 
 }  // namespace feedline

@@ -90,7 +90,7 @@ class EpochLoader(ABC):
         self.dataset = stream
         self._start_options = start_options
         self._goes_on = bool(continuing.carried_over(stream._node))
-        self._workers: WorkerPool | None = None  # processes that wait for the next pass
+        self._workers: WorkerPool | None = None  # keeps its imports for the next pass
         self._next = _Place(0)  # where the next pass starts
         self._current: _Place | None = None  # how far an unfinished pass has come
 
@@ -171,18 +171,13 @@ class EpochLoader(ABC):
 
     @contextlib.contextmanager
     def _lending_workers(self, stream: fl.Stream) -> Iterator[None]:
-        """Lets one pass after another use the same processes, unless one has failed."""
-        workers, self._workers = self._workers, None
-        if self._start_options.get("num_processes"):
-            stream._workers = workers if workers and workers.is_sound() else WorkerPool()
-        del workers
+        """Has the workers of one pass after another forked from the same interpreter."""
+        if self._start_options.get("num_processes") != 0:
+            stream._workers = self._workers = self._workers or WorkerPool()
         try:
             yield
-        except Exception:
-            stream._workers = None
-            raise
         finally:
-            self._workers, stream._workers = stream._workers, None
+            stream._workers = None
 
     def __getstate__(self) -> dict[str, Any]:
         """Lets a loader go to a worker process, which starts where this one's next pass would."""

@@ -12,7 +12,8 @@ from feedline._plan.node import Node
 from feedline._plan.passes import lower
 from feedline._plan.rules import Rules
 from feedline._run import resources
-from feedline._run.processes import LINES_FOR_A_PROCESS, WorkerPool
+from feedline._run.processes import LINES_FOR_A_PROCESS, FeedWorkers, WorkerPool
+from feedline._run.tasks import Tasks
 
 _DEFAULT_PREFETCH = 2
 _MAX_THREADS = 4096
@@ -60,7 +61,7 @@ class Launcher(NamedTuple):
     def of(node: Node, options: Options, lent: WorkerPool | None) -> "Launcher":
         if not (options.num_processes and any(stage.runs_python() for stage in node.stages())):
             return Launcher(options, None)
-        # The stages alone keep a new pool alive, so that it ends with them.
+        # A new pool serves the probes too, and then only the feed's stages keep its processes.
         return Launcher(options, lent or WorkerPool())
 
     def build(
@@ -80,11 +81,12 @@ class Launcher(NamedTuple):
         )
         root, seed_count = lower(run.node, run.rules, gauged)
         seeds = [*run.seeds, *[None] * seed_count][:seed_count]
-        python = InProcesses(workers.task) if workers else OnThreads()
+        tasks = Tasks(FeedWorkers(workers, options.num_processes)) if workers else None
+        python = InProcesses(tasks.add) if tasks else OnThreads()
         builder = Builder(runtime, run.rules, seeds, python)
         last = builder.build(root).stage
-        if workers is not None:
-            workers.get_ready(options.num_processes)
+        if tasks is not None:
+            tasks.send()
         return builder, last
 
     def probe(self, run: Run, gauged: Sequence[int] = ()) -> tuple[Any, list[Progress]]:
