@@ -10,9 +10,8 @@ namespace feedline::bindings {
 // An argument that is a `Pointer`, which is null for None.
 template <class Pointer>
 struct OrNone : std::optional<Pointer> {
-  operator Pointer() const {
-    return this->value_or(nullptr);
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator Pointer() const { return this->value_or(nullptr); }
 };
 
 }  // namespace feedline::bindings

@@ -33,7 +33,7 @@ class FilterStage final : public FlattenStage {
 
 }  // namespace
 
-Stage& filter_stage(const StageSetup& setup, Stage& input, std::optional<OpPtr> predicate) {
+Stage& filter_stage(const StageSetup& setup, Stage& input, const std::optional<OpPtr>& predicate) {
   return setup.runtime.make<FilterStage>(setup, input, predicate.value_or(nullptr));
 }
 

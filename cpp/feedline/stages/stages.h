@@ -55,7 +55,7 @@ Stage& read_stage(const StageSetup& setup, Stage& names, const ReadOptions& opti
 Stage& map_stage(const StageSetup& setup, Stage& input, StepPtr step);
 
 // `predicate` gives a bool array. Without it, each input is a tuple of an element and that bool.
-Stage& filter_stage(const StageSetup& setup, Stage& input, std::optional<OpPtr> predicate);
+Stage& filter_stage(const StageSetup& setup, Stage& input, const std::optional<OpPtr>& predicate);
 
 // Splits the value at the key path `only` along its first axis.
 Stage& unbatch_stage(const StageSetup& setup, Stage& input, std::string only);
