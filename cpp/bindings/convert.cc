@@ -293,6 +293,7 @@ Bytes Converter::bytes_from_python(py::handle text) {
     return known->second.second;
   }
   Bytes bytes = Bytes::copy_of(std::string_view(encoded(text)));
+  if (keeps_text && PyUnicode_Check(text.ptr())) bytes = std::move(bytes).as(Bytes::Kind::kText);
   if (bytes.size() >= kWorthSharing) {
     strings_in_[text.ptr()] = {py::reinterpret_borrow<py::object>(text), bytes};
   }

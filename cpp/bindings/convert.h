@@ -29,6 +29,8 @@ class Converter {
   // With `borrows`, `from_python` gives views of arrays, which last as long as the converter.
   explicit Converter(bool borrows = false) : borrows_(borrows) {}
 
+  bool keeps_text = true;
+
   // Hands an array's memory over if nothing else uses it, and copies it otherwise.
   py::object to_python(Value value);
 
@@ -59,7 +61,11 @@ class Converter {
 };
 
 inline py::object to_python(Value value) { return Converter().to_python(std::move(value)); }
-inline Value from_python(py::handle object) { return Converter().from_python(object); }
+inline Value from_python(py::handle object) {
+  Converter converter;
+  converter.keeps_text = false;
+  return converter.from_python(object);
+}
 
 // Converts the input, and then works on it without the GIL.
 template <class Work>

@@ -41,7 +41,7 @@ RowSetPtr rows_of_batches(const py::list& batches) {
   RowCollector rows;
   for (const py::handle pair : batches) {
     const auto [count, batch] = pair.cast<std::pair<int64_t, py::object>>();
-    const Value columns = from_python(batch);
+    const Value columns = Converter().from_python(batch);
     for (int64_t i = 0; i < count; ++i) rows.add(row_of(columns, i));
   }
   return rows.finish();

@@ -23,7 +23,7 @@ class PythonRows final : public RowSet {
   uint64_t approx_row_bytes() const override { return 0; }
 
   Value row(uint64_t number) const override {
-    return with_python([&] { return from_python(get_(number)); });
+    return with_python([&] { return Converter().from_python(get_(number)); });
   }
 
   bool reads_many() const override { return get_many_.has_value(); }
