@@ -109,7 +109,7 @@ WithGil::WithGil() {
 WithGil::~WithGil() { PyGILState_Release(state_); }
 
 WithoutGil::WithoutGil() : state_(PyEval_SaveThread()) {
-  if (PyThread_get_thread_ident() == main_thread) signals_.emplace(signal_check(), /*poll=*/true);
+  if (is_main_thread()) signals_.emplace(signal_check(), /*poll=*/true);
 }
 
 WithoutGil::~WithoutGil() {
@@ -143,6 +143,8 @@ py::object next_of(py::handle iterator) {
   if (item == nullptr && PyErr_Occurred() != nullptr) throw take_raised(Code::kForeign);
   return py::reinterpret_steal<py::object>(item);
 }
+
+bool is_main_thread() { return PyThread_get_thread_ident() == main_thread; }
 
 void check_signals() {
   if (PyErr_CheckSignals() != 0) throw take_raised(Code::kInterrupted);

@@ -58,6 +58,8 @@ py::object call(py::handle function, Args&&... arguments) {
 // The next item of an iterator, or null at its end. It throws as `call_with` does.
 py::object next_of(py::handle iterator);
 
+bool is_main_thread();
+
 // With the GIL held: runs the signal handlers, and throws what they raise as kInterrupted.
 void check_signals();
 

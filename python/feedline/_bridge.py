@@ -6,6 +6,14 @@ from typing import Any
 
 from feedline import errors
 from feedline._base.arrays import bfloat16, to_plain_array
+from feedline._base.conversion import (
+    by_nature,
+    find_path,
+    for_arrays,
+    for_image_ops,
+    may_be_array,
+    opened,
+)
 from feedline._base.exceptions import drop_locals, pickle_exception, unpickle_exception
 from feedline._base.log import log_warning
 from feedline._base.ragged import Ragged
@@ -14,8 +22,14 @@ from feedline._base.text import printable, without_credentials
 __all__ = [
     "Ragged",
     "bfloat16",
+    "by_nature",
     "drop_locals",
+    "find_path",
+    "for_arrays",
+    "for_image_ops",
     "log_warning",
+    "may_be_array",
+    "opened",
     "pickle_exception",
     "to_plain_array",
     "unpickle_exception",
@@ -103,6 +117,15 @@ def make_ragged(values: Any, row_splits: Any) -> Ragged:
     ragged = Ragged.__new__(Ragged)
     ragged.values, ragged.row_splits = values, row_splits
     return ragged
+
+
+def __getattr__(name: str) -> Any:
+    """Most streams pickle nothing, and so need not wait for that import."""
+    if name not in ("dump_in_chunks", "loads", "unshared"):
+        raise AttributeError(name)
+    from feedline._base import pickling
+
+    return globals().setdefault(name, getattr(pickling, name))
 
 
 def call_remote(function: str, argument: Any, storage: Any) -> Any:

@@ -1,5 +1,6 @@
 """The recipe that users build."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from feedline._sources.row_set import RowSet
 
 _Keys = str | Sequence[str]
+_Collate = Callable[[list[Any]], Any]
 MAX_CYCLE_LENGTH = 2**16
 
 
@@ -39,8 +41,8 @@ class Stream:
     """An immutable recipe for elements. Make one with a source, such as `read_tfrecords`.
 
     Each method returns a new stream. Nothing runs until it is iterated, and each `iter` starts from
-    the beginning. The seed at the source fixes all output, on any number of threads. Callables run
-    on several threads, possibly never, so they must be free of side effects.
+    the beginning. The seed at the source fixes all output, on any number of threads. A callable may
+    run on several threads, in another process, twice or never, so it must be free of side effects.
     """
 
     _rules = TODAY  # which a feed follows if no state says otherwise; a loader may set older ones
@@ -69,12 +71,15 @@ class Stream:
         specs = None if features is None else feature_items("features", features)
         return self._then(steps.Parse(specs, _optional_key("key", key)))
 
-    def parse_json(self, features: Features, *, key: str | None = None) -> "Stream":
+    def parse_json(self, features: Features | None = None, *, key: str | None = None) -> "Stream":
         """`parse_example` for JSON objects. Features are keyed by path, and null is missing.
 
         "a/b" is "b" inside "a", or inside each object of the list "a". Where one of those objects
-        has no value, the list has b"" or NaN; for int64 that is an error.
+        has no value, the list has b"" or NaN; for int64 that is an error. Without `features`, it
+        gives what `json.loads` does.
         """
+        if features is None:
+            return self._then(maps.LoadJson(json.loads, Fields((_optional_key("key", key),))))
         specs = feature_items("features", features)
         return self._then(steps.ParseJson(specs, _optional_key("key", key)))
 
@@ -93,6 +98,7 @@ class Stream:
         key: _Keys | None = None,
         masks: _Keys = (),
         follow: Mapping[str, Follower] | None = None,
+        into: _Keys | None = None,
     ) -> "Stream":
         """Applies ops or Python callables in turn to the element, or to the value at each `key`.
 
@@ -103,8 +109,7 @@ class Stream:
         too. `follow` gives an `ops.Mask`, `ops.Boxes` or `ops.Keypoints` for each key that is to go
         through the ops' geometry of the image at the first `key`. Callables never see those.
 
-        Text reaches a callable as `bytes`. Other objects, such as a Pillow image, pass as they are
-        only from one callable to the next within this map.
+        `into` has a new key for the result of each `key`, whose value then stays as it was.
         """
         if not fns:
             raise TypeError("map needs at least one op or callable")
@@ -116,8 +121,13 @@ class Stream:
         if mask_keys and key is None:
             raise ValueError("masks needs a key, for the image that they belong to")
         keys = _targets(key, mask_keys)
+        copied: tuple[str, ...] = ()
+        if into is not None:
+            copied, keys = keys, _targets(into, mask_keys)
+            if len(keys) != len(copied) or "" in keys:
+                raise ValueError(f"into must have one new key for each key, got {list(keys)}")
         followers = checked_followers(follow, keys + mask_keys)
-        return self._then(maps.Map(fns, Fields(keys, mask_keys, followers)))
+        return self._then(maps.Map(fns, Fields(keys, mask_keys, followers), copied))
 
     def random_map(
         self, fn: Callable[[Any, "Generator"], Any], key: _Keys | None = None
@@ -191,6 +201,7 @@ class Stream:
         ragged: _Keys = (),
         pad_value: PadValue = 0,
         pad_side: str = "right",
+        collate: _Collate | None = None,
     ) -> "Stream":
         """Stacks consecutive elements.
 
@@ -202,6 +213,8 @@ class Stream:
                 are without `dynamic_pad`.
             pad_value: A number, or a dict of them by key, where other keys get 0.
             pad_side: "right" or "left", for the first axis of a row. Others are padded at the end.
+            collate: Makes the batch in place of all that. It gets the list of rows as they are,
+                and what it returns is not converted.
         """
         stage = batches.Batch(
             check.integer("batch_size", batch_size, 1),
@@ -210,8 +223,9 @@ class Stream:
             check.key_paths("ragged", ragged),
             checked_pad_value(pad_value),
             checked_pad_side(pad_side),
+            collate is not None,
         )
-        return self._then(stage)
+        return self._then(stage)._collated(collate, stage.dynamic_pad or bool(stage.ragged))
 
     @idioms.explains_foreign_arguments
     def shuffle_batch(
@@ -224,6 +238,7 @@ class Stream:
         ragged: _Keys = (),
         pad_value: PadValue = 0,
         pad_side: str = "right",
+        collate: _Collate | None = None,
     ) -> "Stream":
         """`shuffle`, then `batch`."""
         return self.shuffle(min_after_dequeue).batch(
@@ -233,6 +248,7 @@ class Stream:
             ragged=ragged,
             pad_value=pad_value,
             pad_side=pad_side,
+            collate=collate,
         )
 
     @idioms.explains_foreign_arguments
@@ -248,6 +264,7 @@ class Stream:
         pad_side: str = "right",
         pad_to_boundary: bool = False,
         remainder: str = "keep",
+        collate: _Collate | None = None,
     ) -> "Stream":
         """Makes padded batches of elements whose values at `key` have like lengths.
 
@@ -264,6 +281,7 @@ class Stream:
             pad_to_boundary: Pads sequences to the longest length that their bucket takes.
             remainder: What becomes of a short batch, as for `batch`. Under `max_total`, rows are
                 dropped or added only as far as the next multiple.
+            collate: As for `batch`.
         """
         if batch_sizes is None and max_total is None:
             raise TypeError("bucket_by_length needs batch_sizes or max_total")
@@ -280,8 +298,9 @@ class Stream:
             checked_pad_side(pad_side),
             bucketing.checked_max_total(max_total, multiple, limits if pad_to_boundary else ()),
             multiple,
+            collate is not None,
         )
-        return self._then(stage)
+        return self._then(stage)._collated(collate, stage.pad_to_boundary)
 
     def pack(
         self,
@@ -401,6 +420,12 @@ class Stream:
         """
         index, count = check.share(index, count)
         traits = self._require_repeatable("split_batches")._unsplit("split_batches").traits
+        if traits.collated and not traits.sharded:
+            listed, later = maps.ahead_of_collate(self._node, "split_batches")
+            node = Stream(listed).split_batches(index, count)._node
+            for stage in later:
+                node = Node(stage, node)
+            return Stream(node)
         if traits.laned:
             _check_division_of_lanes(self._node, count)
         if traits.sharded:
@@ -433,7 +458,7 @@ class Stream:
         prefetch: int | None = None,
         memory_limit: int | None = None,
         state: dict[str, Any] | None = None,
-        num_processes: int = 0,
+        num_processes: int | None = None,
         strict: bool = True,
     ) -> Feed:
         """Starts the threads. None of the first three arguments changes the output.
@@ -446,6 +471,8 @@ class Stream:
             state: What `Feed.state_dict` gave, to go on from there.
             num_processes: Runs callables and data sets in so many worker processes. Each call there
                 finds the global generators of `random`, NumPy and PyTorch seeded from its element.
+                By default the output is the same, and only data sets and callables that draw go
+                there. With 0, all stays in this process, where such draws do not repeat.
             strict: If False, `state` may be from a plan with another `take`, `num_epochs`, batch
                 size, weights or last maps, or without a mixed stream or a `skip_errors`. The
                 contents of the data may have been edited too.
@@ -479,6 +506,17 @@ class Stream:
     def _then(self, stage: Stage) -> "Stream":
         is_one_for_one = isinstance(stage, steps.Steps | order.Slice)
         return Stream(Node(stage, self._node if is_one_for_one else self._unsplit(stage.kind)))
+
+    def _collated(self, collate: _Collate | None, asks_for_padding: bool) -> "Stream":
+        """This stream ends in a batch or in buckets."""
+        if collate is None:
+            return self
+        check.function("collate", collate)
+        stage = self._node.stage
+        assert isinstance(stage, batches.Batch | batches.Bucket)
+        if asks_for_padding or stage.pad_value not in (0, {}) or stage.pad_side != "right":
+            raise ValueError("collate joins the rows itself, so it must do any padding too")
+        return self._then(maps.Collate(collate, adds_valid=stage.remainder == "pad"))
 
     def _unsplit(self, method: str) -> Node:
         if self._node.traits.split:

@@ -109,7 +109,7 @@ class PreparedLoader:
     def _end_epoch(self, batch: Any) -> None:
         self.end_of_dataloader, self._delivered = True, 0
         self._loader._current = None  # so that a state is that of the next epoch's start
-        valid = batch.get("valid") if isinstance(batch, dict) else None
+        valid = batch.get("valid") if isinstance(batch, Mapping) else None
         if not isinstance(valid, torch.Tensor) or valid.dtype != torch.bool or valid.ndim != 1:
             return
         if not division.shard_shares(self._loader.dataset):  # whose ranks may end at other steps

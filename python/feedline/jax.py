@@ -9,7 +9,7 @@ import numpy as np
 
 import feedline as fl
 from feedline._loaders import division
-from feedline._loaders.batches import Position, map_values
+from feedline._loaders.batches import Position, is_numbers, map_values
 from feedline._loaders.epochs import EpochLoader
 from feedline.errors import InvalidArgumentError
 
@@ -116,7 +116,7 @@ class Loader(EpochLoader):
                 "JAX has no ragged arrays: pad the rows before batching, as with ops.PadOrTrim",
                 key=key or None,
             )
-        if isinstance(value, bytes) or value.dtype == object:
+        if not (is_numbers(value) or isinstance(value, jax.Array)):
             return value
         array = _narrowed(np.asarray(value), key)
         if self._sharding is None:

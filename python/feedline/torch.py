@@ -1,6 +1,7 @@
 """Streams as PyTorch tensors. Needs the `torch` extra."""
 
 import contextlib
+import copy
 import json
 import logging
 import sys
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 import feedline as fl
 from feedline._base.arrays import bfloat16, is_bfloat16
 from feedline._loaders import division
-from feedline._loaders.batches import Position, map_values, one_ahead
+from feedline._loaders.batches import Position, is_numbers, map_values, one_ahead
 from feedline._loaders.epochs import EpochLoader
 from feedline._loaders.state_parts import StateParts
 from feedline._run import cluster
@@ -114,13 +115,16 @@ class Loader(EpochLoader):
 
     def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
         self._warn_if_undivided()
+        convert = _moved if self.dataset._node.traits.collated else _tensors
+        if self._device.type == "cpu" and convert is _moved:
+            return ((batch, feed.state_dict) for batch in feed)
         if self._device.type != "cuda":
             to_device: Change = lambda tensor: tensor.to(self._device)  # noqa: E731
-            return ((_tensors(batch, to_device), feed.state_dict) for batch in feed)
+            return ((convert(batch, to_device), feed.state_dict) for batch in feed)
         # PyTorch reuses freed GPU memory only on the stream that it was allocated on.
         if self._copy_stream is None:
             self._copy_stream = torch.cuda.Stream(self._device)  # type: ignore[no-untyped-call]
-        return _cuda_batches(feed, self._copy_stream)
+        return _cuda_batches(feed, self._copy_stream, convert)
 
     def _warn_if_undivided(self) -> None:
         group = _process_group()
@@ -179,13 +183,15 @@ def _is_lightning_saving() -> bool:
     )
 
 
-def _cuda_batches(feed: fl.Feed, side: torch.cuda.Stream) -> Iterator[tuple[Any, Position]]:
-    def copy(batch: Any) -> Any:
+def _cuda_batches(
+    feed: fl.Feed, side: torch.cuda.Stream, convert: Callable[[Any, Change], Any]
+) -> Iterator[tuple[Any, Position]]:
+    def send(batch: Any) -> Any:
         # A new thread is on device 0. Leaving the `with` would go back there, and so every rank
         # would make a context on that GPU.
         torch.cuda.set_device(side.device)
         with torch.cuda.stream(side):
-            copied = _tensors(batch, lambda t: _pinned(t).to(side.device, non_blocking=True))
+            copied = convert(batch, lambda t: _pinned(t).to(side.device, non_blocking=True))
         # PyTorch pools pinned buffers, and reuses one only after its copy. Waiting here, off the
         # training thread, keeps that pool to one batch and hands over only finished tensors.
         side.synchronize()
@@ -196,13 +202,15 @@ def _cuda_batches(feed: fl.Feed, side: torch.cuda.Stream) -> Iterator[tuple[Any,
         tensor.record_stream(torch.cuda.current_stream(side.device))
         return tensor
 
-    with contextlib.closing(one_ahead(feed, copy)) as batches:
+    with contextlib.closing(one_ahead(feed, send)) as batches:
         for batch, position in batches:
-            yield _tensors(batch, hand_over), position
+            yield convert(batch, hand_over), position
 
 
 def _pinned(tensor: torch.Tensor) -> torch.Tensor:
     """Copies with NumPy, since `pin_memory` would start a thread for each core for each batch."""
+    if not tensor.is_cpu or tensor.layout != torch.strided:
+        return tensor
     pinned = torch.empty_like(tensor, pin_memory=True)
     np.copyto(_to_numpy(pinned), _to_numpy(tensor))
     return pinned
@@ -217,9 +225,25 @@ def _tensor(value: Any, change: Change) -> Any:
         return _TensorRagged(_tensor(value.values, change), _tensor(value.row_splits, change))
     if isinstance(value, torch.Tensor):
         return change(value)
-    if isinstance(value, bytes) or value.dtype == object:
-        return value
-    return change(_from_numpy(np.asarray(value)))
+    return change(_from_numpy(np.asarray(value))) if is_numbers(value) else value
+
+
+def _moved(collated: Any, change: Change) -> Any:
+    """Changes only what is a tensor already. A batch of a class of its own holds some too."""
+
+    def move(value: Any, key: str) -> Any:
+        if isinstance(value, torch.Tensor):
+            return change(value)
+        held = getattr(value, "__dict__", {})
+        if isinstance(value, torch.nn.Module | type) or not any(
+            map(torch.is_tensor, held.values())
+        ):
+            return value
+        moved = copy.copy(value)
+        vars(moved).update(map_values(move, dict(held), key))
+        return moved
+
+    return map_values(move, collated)
 
 
 def _from_numpy(array: NDArray[Any]) -> torch.Tensor:

@@ -1,7 +1,10 @@
 """Streams in the `Trainer` of Hugging Face's transformers. Needs `torch` and `transformers`."""
 
+import functools
+import inspect
 import json
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +19,16 @@ __all__ = ["Trainer"]
 
 _STATE_FILE = "feedline_loader.json"
 _IGNORED_LABEL = -100
+_PACKING = {"positions", "segment_ids"}
 
 
 class Trainer(transformers.Trainer):
-    """A `transformers.Trainer` whose data sets may also be streams of global batches.
+    """A `transformers.Trainer` whose data sets may also be streams.
 
-    Each rank gets its share of a batch, evaluation leaves out the padding of `remainder="pad"`, and
-    a checkpoint keeps the position. The streams' batch sizes replace those in `args`, and no
-    collator is called. The rows of `pack` get `position_ids`, which keep their documents apart.
+    A stream of rows is batched by `args` and the `data_collator`. A stream of global batches takes
+    no collator, and its batch size replaces that in `args`. Each rank gets its share of a batch,
+    evaluation leaves out padding, and a checkpoint keeps the position. The rows of `pack` get
+    `position_ids`, which keep their documents apart.
 
     Args:
         start_options: For `Stream.start`.
@@ -33,6 +38,8 @@ class Trainer(transformers.Trainer):
         self, *args: Any, start_options: dict[str, Any] | None = None, **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
+        given = inspect.signature(super().__init__).bind(*args, **kwargs).arguments
+        self._default_collator = None if given.get("data_collator") else self.data_collator
         self._start_options = dict(start_options or {})
         self._checkpoint: str | None = None  # that training goes on from
         self._train_loader: _TrainLoader | None = None
@@ -47,7 +54,8 @@ class Trainer(transformers.Trainer):
     def get_train_dataloader(self) -> Any:
         if not isinstance(stream := self.train_dataset, fl.Stream):
             return super().get_train_dataloader()
-        loader = _TrainLoader(self.accelerator, stream, self._start_options, self._model_inputs)
+        stream = self._batched(stream, self._train_batch_size, "drop")
+        loader = _TrainLoader(self.accelerator, stream, self._start_options, self._finish(stream))
         if rows := _rows_of_a_rank(loader):
             self.args.per_device_train_batch_size = self._train_batch_size = rows
         if self._checkpoint and not self.args.ignore_data_skip:
@@ -93,19 +101,50 @@ class Trainer(transformers.Trainer):
         return output
 
     def _evaluation_loader(self, stream: fl.Stream) -> PreparedLoader:
-        loader = PreparedLoader(self.accelerator, stream, self._start_options, self._model_inputs)
+        stream = self._batched(stream, self.args.eval_batch_size, "pad")
+        loader = PreparedLoader(self.accelerator, stream, self._start_options, self._finish(stream))
         if rows := _rows_of_a_rank(loader):
             self.args.per_device_eval_batch_size = rows  # by which each batch's loss is weighted
         return loader
 
-    def _model_inputs(self, batch: Any) -> dict[str, Any]:
-        """Chooses and names the keys as the default collator would."""
-        if not isinstance(batch, dict):
-            raise TypeError(f"Trainer needs batches that are dicts, not {type(batch).__name__}")
+    def _batched(self, stream: fl.Stream, rows_of_a_rank: int, uneven: str) -> fl.Stream:
+        """`uneven` is the `remainder` for a short batch that several ranks must share."""
+        traits = stream._node.traits
+        if traits.batched and self.data_collator is not self._default_collator:
+            raise ValueError(
+                "this stream gives batches, so the data_collator would never be called. Leave the "
+                "stream's batch out, or give the collator to it as collate= and not to the Trainer"
+            )
+        if traits.batched:
+            return stream
+        ranks = 1 if traits.sharded else self.accelerator.num_processes
+        remainder = "drop" if self.args.dataloader_drop_last else uneven if ranks > 1 else "keep"
+        collate = self.data_collator
+        if self.args.remove_unused_columns:
+            collate = functools.partial(_collate_only, collate, {*self._known_keys(), *_PACKING})
+        return stream.batch(rows_of_a_rank * ranks, remainder=remainder, collate=collate)
+
+    def _known_keys(self) -> list[str]:
         self._set_signature_columns_if_needed()
-        known = self._signature_columns or ()
-        if "position_ids" in known and {"positions", "segment_ids"} <= batch.keys():
-            batch = self._with_documents_apart(batch)
+        return self._signature_columns or []
+
+    def _finish(self, stream: fl.Stream) -> Callable[[Any], dict[str, Any]]:
+        return functools.partial(self._model_inputs, is_collated=stream._node.traits.collated)
+
+    def _model_inputs(self, batch: Any, is_collated: bool) -> dict[str, Any]:
+        """Unless a collator has done so, it chooses and names the keys as the default one would."""
+        if not isinstance(batch, Mapping):
+            raise TypeError(f"Trainer needs batches that are dicts, not {type(batch).__name__}")
+        known = self._known_keys()
+        if "position_ids" in known and batch.keys() >= _PACKING:
+            batch = self._with_documents_apart(dict(batch))
+        if is_collated:
+            ours = (
+                {"valid", *_PACKING}.difference(known)
+                if self.args.remove_unused_columns
+                else {"valid"}
+            )
+            return {key: value for key, value in batch.items() if key not in ours}
         keeps_all = not self.args.remove_unused_columns
         return {
             "labels" if key == "label" and "label" not in self.label_names else key: value
@@ -118,7 +157,7 @@ class Trainer(transformers.Trainer):
         positions, labels = packed["positions"], packed.get("labels")
         batch = {"position_ids": positions.long(), **packed}
         batch.pop("attention_mask", None)
-        if "use_cache" in (self._signature_columns or ()):
+        if "use_cache" in self._known_keys():
             batch["use_cache"] = False
         # A model that shifts its labels would predict a document's first token from the one before.
         if labels is not None and hasattr(self.model, "generate"):
@@ -147,6 +186,13 @@ class _TrainLoader(PreparedLoader):
         # Without a length, the `Trainer` counts its epochs from 0 again after a resume.
         if not self.has_resumed:
             super().set_epoch(epoch)
+
+
+def _collate_only(collate: Callable[[list[Any]], Any], keys: set[str], rows: list[Any]) -> Any:
+    def pruned(row: Any) -> Any:
+        return {key: row[key] for key in row if key in keys} if isinstance(row, dict) else row
+
+    return collate(list(map(pruned, rows)))
 
 
 def _rows_of_a_rank(loader: PreparedLoader) -> int | None:

@@ -1,10 +1,9 @@
 // The base class of the public `Feed`. No Python frame lies between taking an element and handing
 // it over, so Ctrl-C cannot lose one there.
-#include "feedline/engine/feed.h"
-
 #include "bindings/convert.h"
 #include "bindings/engine/engine.h"
 #include "bindings/errors.h"
+#include "bindings/python/program.h"
 
 namespace feedline::bindings {
 namespace {
@@ -64,6 +63,7 @@ void show_replay(const Statistics& statistics, std::chrono::duration<double> wai
 // As `Feed::wait_until_ready`, but it reports what happens during a long wait.
 bool await_element(Feed& feed, Deadline deadline) {
   constexpr std::chrono::seconds kBetweenReports(2);
+  const WaitingForElement waiting;
   for (const Clock::time_point start = Clock::now();;) {
     const Clock::time_point report = Clock::now() + kBetweenReports;
     const bool is_last = deadline && *deadline <= report;
@@ -79,20 +79,22 @@ bool await_element(Feed& feed, Deadline deadline) {
 }
 
 // Null at the end.
-py::object next_element(Feed& feed, Deadline deadline) {
+py::object next_element(PythonFeed& feed, Deadline deadline) {
   for (bool more = true;;) {
     log_warnings(feed);
     check_signals();
     if (!more) return {};
     if (std::optional<Value> element = feed.try_get()) {
       const Timed timed(feed.statistics().converting_ns);
-      return to_python(std::move(*element));
+      Converter converter({});
+      return feed.gives_objects ? converter.as_given(std::move(*element))
+                                : converter.as_natural(std::move(*element));
     }
     more = await_element(feed, deadline);
   }
 }
 
-py::dict counters(Feed& feed) {
+py::dict counters(PythonFeed& feed) {
   using namespace py::literals;
   const Statistics& statistics = feed.statistics();
   py::list meters;
@@ -101,8 +103,8 @@ py::dict counters(Feed& feed) {
         py::dict("handed_on"_a = meter.handed_on.get(), "as_tickets"_a = meter.as_tickets.get(),
                  "worked_on"_a = meter.worked_on.get(), "skipped"_a = meter.skipped.get(),
                  "row_by_row"_a = meter.row_by_row.get(), "callable_ns"_a = meter.callable_ns.get(),
-                 "gil_uses"_a = meter.gil_uses.get(), "busy_ns"_a = meter.busy_ns.get(),
-                 "waiting_ns"_a = meter.waiting_ns.get(),
+                 "contended_ns"_a = meter.contended_ns.get(), "gil_uses"_a = meter.gil_uses.get(),
+                 "busy_ns"_a = meter.busy_ns.get(), "waiting_ns"_a = meter.waiting_ns.get(),
                  "bytes"_a = meter.pooled_bytes.get() + meter.ahead_bytes.get()));
   }
   return py::dict("meters"_a = meters, "ordering_ns"_a = statistics.ordering_ns.get(),
@@ -114,22 +116,25 @@ py::dict counters(Feed& feed) {
 }  // namespace
 
 void bind_feed(py::module_& module) {
-  py::class_<Feed, std::shared_ptr<Feed>>(module, "Feed")
-      .def(py::init([](std::shared_ptr<Runtime> runtime, Stage& last, py::handle position) {
+  py::class_<PythonFeed, std::shared_ptr<PythonFeed>>(module, "Feed")
+      .def(py::init([](std::shared_ptr<Runtime> runtime, Stage& last, py::handle position,
+                       bool gives_objects) {
         std::optional<State> state;
         if (!position.is_none()) state = state_from_python(position);
         const WithoutGil released;
-        return make_process_bound<Feed>(std::move(runtime), last, state);
+        auto feed = make_process_bound<PythonFeed>(std::move(runtime), last, state);
+        feed->gives_objects = gives_objects;
+        return feed;
       }))
       .def("__next__",
-           [](Feed& feed) {
+           [](PythonFeed& feed) {
              py::object element = next_element(feed, {});
              if (!element) throw py::stop_iteration();
              return element;
            })
       .def(
           "get",
-          [](Feed& feed, py::handle timeout) {
+          [](PythonFeed& feed, py::handle timeout) {
             py::object element = next_element(feed, deadline_after(timeout));
             if (!element) fail(Code::kOutOfRange, "the feed has ended");
             return element;
@@ -138,14 +143,14 @@ void bind_feed(py::module_& module) {
           "The next element. Raises OutOfRangeError at the end, and DeadlineExceededError if "
           "`timeout` seconds pass first, which loses nothing.")
       .def("_close",
-           [](Feed& feed) {
+           [](PythonFeed& feed) {
              {
                const WithoutGil released;
                feed.close();
              }
              log_warnings(feed);
            })
-      .def("_position", [](const Feed& feed) { return state_to_python(feed.state()); })
+      .def("_position", [](const PythonFeed& feed) { return state_to_python(feed.state()); })
       .def("_counters", counters);
 }
 

@@ -15,7 +15,8 @@ namespace {
 class PythonRows final : public RowSet {
  public:
   // `get_many` may be None.
-  PythonRows(py::handle get, py::handle get_many, uint64_t size) : get_(get), size_(size) {
+  PythonRows(py::handle get, py::handle get_many, uint64_t size, Form form)
+      : get_(get), size_(size), conversion_{form, /*is_early=*/true} {
     if (!get_many.is_none()) get_many_.emplace(get_many);
   }
 
@@ -23,7 +24,7 @@ class PythonRows final : public RowSet {
   uint64_t approx_row_bytes() const override { return 0; }
 
   Value row(uint64_t number) const override {
-    return with_python([&] { return Converter().from_python(get_(number)); });
+    return with_python([&] { return Converter(conversion_).from_python(get_(number)); });
   }
 
   bool reads_many() const override { return get_many_.has_value(); }
@@ -31,7 +32,7 @@ class PythonRows final : public RowSet {
   std::vector<Value> rows(std::span<const uint64_t> numbers) const override {
     if (!get_many_) return RowSet::rows(numbers);
     return with_python([&] {
-      Converter converter;
+      Converter converter(conversion_);
       std::vector<Value> values;
       for (const py::handle one : (*get_many_)(std::vector(numbers.begin(), numbers.end()))) {
         values.push_back(converter.from_python(one));
@@ -45,9 +46,10 @@ class PythonRows final : public RowSet {
   WeakFunction get_;
   std::optional<WeakFunction> get_many_;
   uint64_t size_;
+  Conversion conversion_;
 };
 
-// Stands in for a data set that worker processes read: each row is its own number.
+// Stands in for a data set that a step reads: each row is its own number.
 class NumberedRows final : public RowSet {
  public:
   explicit NumberedRows(uint64_t size) : size_(size) {}
@@ -56,8 +58,9 @@ class NumberedRows final : public RowSet {
   uint64_t approx_row_bytes() const override { return 0; }
 
   Value row(uint64_t number) const override {
-    const Array scalar(DType::kUint64, {});
+    Array scalar(DType::kInt64, {});
     *scalar.data<uint64_t>() = number;
+    scalar.set_literal(true);
     return scalar;
   }
 
@@ -80,9 +83,10 @@ py::object permutation(uint64_t size, uint64_t seed, uint64_t begin, uint64_t en
 }  // namespace
 
 void bind_rows(py::module_& module) {
-  module.def("python_rows", [](py::handle get, py::handle get_many, uint64_t size) -> RowSetPtr {
-    return std::make_shared<PythonRows>(get, get_many, size);
-  });
+  module.def("python_rows",
+             [](py::handle get, py::handle get_many, uint64_t size, Form form) -> RowSetPtr {
+               return std::make_shared<PythonRows>(get, get_many, size, form);
+             });
   module.def("numbered_rows",
              [](uint64_t size) -> RowSetPtr { return std::make_shared<NumberedRows>(size); });
   module.def("permutation", permutation);

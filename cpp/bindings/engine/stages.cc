@@ -5,7 +5,6 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.h"
-#include "bindings/engine/callables.h"
 #include "bindings/engine/engine.h"
 #include "bindings/or_none.h"
 
@@ -60,12 +59,6 @@ void bind_sources(py::module_& module) {
                     OrNone<std::shared_ptr<const WeightedChoice>>, uint64_t, uint64_t>());
   py::class_<ReadOptions>(module, "ReadOptions")
       .def(py::init<FormatPtr, size_t, bool, bool, size_t, bool>());
-  module.def(
-      "generator_stage",
-      [](Setup setup, py::handle next) -> Stage& {
-        return generator_stage(setup, python_generator(next));
-      },
-      kBorrowed);
 }
 
 // Each number is a NumPy scalar.
@@ -96,10 +89,10 @@ void bind_batching(py::module_& module) {
       .finalize();
   py::class_<BatchOptions>(module, "BatchOptions")
       .def(py::init<uint64_t, Remainder, std::optional<PadValues>, Names, uint64_t, uint64_t,
-                    PadSide>());
+                    PadSide, bool>());
   py::class_<BucketOptions>(module, "BucketOptions")
       .def(py::init<std::string, std::vector<double>, std::vector<size_t>, Remainder, PadValues,
-                    bool, std::vector<StepPtr>, PadSide, std::optional<double>, size_t>());
+                    bool, std::vector<StepPtr>, PadSide, std::optional<double>, size_t, bool>());
   py::class_<PackOptions>(module, "PackOptions")
       .def(py::init<Names, int64_t, PadValues, int64_t, TooLong>());
 }
@@ -121,7 +114,6 @@ void bind_choosing(py::module_& module) {
       .value("leave_gap", Skipping::kLeaveGap)
       .value("forbid", Skipping::kForbid)
       .finalize();
-  py::class_<Expand>(module, "Expand").def(py::init(&python_expander));
   py::class_<SplitOptions>(module, "SplitOptions")
       .def(py::init([](uint64_t seed, double low, double high, const py::dict& longer_names) {
         SplitOptions options = {seed, low, high};

@@ -5,7 +5,6 @@
 
 #include "bindings/calling.h"
 #include "bindings/convert.h"
-#include "bindings/engine/callables.h"
 #include "bindings/engine/engine.h"
 #include "bindings/or_none.h"
 #include "feedline/engine/runtime.h"
@@ -21,7 +20,6 @@ std::string public_url(const std::string& url) {
 }  // namespace
 
 void bind_steps(py::module_& module) {
-  module.def("python_op", python_op);
   module.def("fuse", [](const std::vector<OpPtr>& ops) {
     std::vector<std::pair<OpPtr, size_t>> runs;
     for (FusedOp& fused : fuse(ops)) runs.emplace_back(std::move(fused.op), fused.count);
@@ -34,6 +32,7 @@ void bind_steps(py::module_& module) {
   module.def("share_step", share_step);
   module.def("select_keys_step", select_keys_step);
   module.def("salt_step", salt_step);
+  module.def("copy_keys_step", copy_keys_step);
   module.def("rename_step", rename_step);
   module.def("with_source_step",
              [](std::string key) { return with_source_step(std::move(key), public_url); });

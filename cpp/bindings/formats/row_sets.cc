@@ -19,7 +19,7 @@ RowSetPtr rows_of(const py::object& rows) {
                            static_cast<const char*>(array.data()), share(rows));
     }
   }
-  return value_rows(Converter().from_python(rows));
+  return value_rows(from_python(rows, Form::kArrays));
 }
 
 py::object read_row(const RowSet& rows, uint64_t number) {

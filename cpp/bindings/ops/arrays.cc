@@ -10,17 +10,20 @@
 #include "feedline/ops/arrays/transpose.h"
 #include "feedline/ops/bytes/bytes.h"
 #include "feedline/ops/chain.h"
+#include "feedline/ops/fields.h"
 
 namespace feedline::bindings {
 
 void bind_arrays(py::module_& module) {
   py::classh<Op>(module, "Op")
       .def_property_readonly("is_random", &Op::is_random)
-      .def("apply", [](const Op& op, py::handle input, uint64_t seed) {
-        return apply_natively(input, [&](const Value& value) {
-          OpCall call = {Random(derive_seed(seed, 0))};
-          return op.apply(value, call);
-        });
+      .def("apply", [](const Op& op, py::handle input, uint64_t seed, bool takes_images) {
+        const auto apply = [&](Value& value) {
+          Random random(derive_seed(seed, 0));
+          apply_to_fields(op, {.keys = {""}, .are_images = takes_images}, value, random);
+          return value;
+        };
+        return apply_natively(input, apply, takes_images ? Form::kImages : Form::kArrays);
       });
   module.def("chain", chain);
   list_array_ops(offer_to(module));

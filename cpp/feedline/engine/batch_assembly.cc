@@ -1,6 +1,7 @@
 #include "feedline/engine/batch_assembly.h"
 
 #include "feedline/engine/evaluate.h"
+#include "feedline/value/objects.h"
 #include "feedline/value/stack.h"
 
 namespace feedline {
@@ -44,15 +45,27 @@ void mark_varlen(Value& value) {
   });
 }
 
+Array valid_rows(const PendingBatch& batch) {
+  Array valid(DType::kBool, {std::ssize(batch.rows)});
+  std::ranges::fill(valid.items<bool>(), true);
+  for (const size_t row : batch.filling) valid.data<bool>()[row] = false;
+  return valid;
+}
+
+Tuple listed(std::vector<Value> rows, const PendingBatch& batch) {
+  if (batch.stacking->adds_valid) {
+    const Array valid = valid_rows(batch);
+    for (int64_t i = 0; Value & row : rows) row = Tuple{{std::move(row), valid.row(i++).copy()}};
+  }
+  return {std::move(rows), /*is_list=*/true};
+}
+
 void add_valid(Dict& columns, const PendingBatch& batch) {
   if (columns.find("valid") != nullptr) {
     throw Error(Code::kInvalidArgument, "remainder='pad' adds this key, but the element has it",
                 {.key = "valid"});
   }
-  Array valid(DType::kBool, {std::ssize(batch.rows)});
-  std::ranges::fill(valid.items<bool>(), true);
-  for (const size_t row : batch.filling) valid.data<bool>()[row] = false;
-  columns.set("valid", std::move(valid));
+  columns.set("valid", valid_rows(batch));
 }
 
 PendingBatch& redeemed(PendingBatch& batch) {
@@ -69,6 +82,7 @@ BatchAssembly::BatchAssembly(PendingBatch& batch)
   if (!is_worth_spreading(batch)) run_passes();
   select_keys_for_rows();
   if (!by_rows_.is_empty()) values_.resize(batch.rows.size());
+  for (const ColumnPass& pass : passes_) pass.ready_rows_for_runs(by_rows_);
 }
 
 void BatchAssembly::run_passes() {
@@ -85,7 +99,8 @@ void BatchAssembly::run_passes() {
 // An entry stays in columns if nothing more is to be done to it, and all passes agree on its
 // layout. Where they do not, stacking the rows pads them, or says what is wrong.
 void BatchAssembly::select_keys_for_rows() {
-  if (std::ranges::find(places_, kNoPass, &RowChoice::part) != places_.end()) {
+  if (batch_.stacking->lists_rows ||
+      std::ranges::find(places_, kNoPass, &RowChoice::part) != places_.end()) {
     return by_rows_.add_all();
   }
   Value& model = passes_.front().columns();
@@ -109,15 +124,18 @@ void BatchAssembly::select_keys_for_rows() {
 size_t BatchAssembly::evaluate_row(size_t row) noexcept {
   if (row > first_failure_) return 0;
   const Stacking& stacking = *batch_.stacking;
-  const bool fixed = stacking.padding.kind == Padding::Kind::kNone && stacking.ragged_keys.empty();
+  const bool fixed = stacking.padding.kind == Padding::Kind::kNone &&
+                     stacking.ragged_keys.empty() && !stacking.lists_rows;
   Item& item = batch_.rows[row];
   Value& value = values_[row];
   size_t bytes = 0;
   const bool done = attempt(item, [&] {
     const StepCall call = {item, fixed ? &destination_ : nullptr, row};
     const auto [pass, index] = places_[row];
-    value = pass != kNoPass ? passes_[pass].finish_row(index, by_rows_, call)
-                            : apply_steps(take_content(item), call);
+    const bool is_in_columns = pass != kNoPass && !item.get<Value>() && !item.failure();
+    value = is_in_columns ? passes_[pass].finish_row(index, by_rows_, call)
+                          : apply_steps(take_content(item), call);
+    if (!stacking.lists_rows) convert_objects(value);
     if (fixed) destination_.adopt(value, row);
     for (const std::string& key : stacking.ragged_keys) {
       // Only a key that is ragged as a column already can be missing from a selection.
@@ -154,6 +172,7 @@ Value BatchAssembly::stacked_rows() {
 
 Value BatchAssembly::finish() {
   if (first_failure_ != SIZE_MAX) throw Error(*batch_.rows[first_failure_].failure());
+  if (batch_.stacking->lists_rows) return listed(std::move(values_), batch_);
   Value result = by_rows_.is_all() ? Value() : joined_columns();
   if (!by_rows_.is_empty()) result = by_rows_.put_back(std::move(result), stacked_rows());
   passes_.clear();

@@ -161,7 +161,7 @@ Value KeySelection::put_back(Value whole, Value selected) const {
 std::optional<ColumnPass> ColumnPass::run(std::vector<Item*> rows) {
   const Item& first = *rows.front();
   const std::span<const Step* const> steps = StepList::of(first);
-  if ((first.payload && first.get<Zipped>() == nullptr) || awaits_run(first)) return std::nullopt;
+  if (first.payload && first.get<Zipped>() == nullptr) return std::nullopt;
   if (!std::ranges::all_of(steps, &Step::takes_columns)) {
     const bool gains = steps.front()->takes_columns() || !steps.front()->keys().empty();
     if (!gains || first.approx_bytes >= kLargeRow) return std::nullopt;
@@ -253,6 +253,16 @@ void ColumnPass::select_for_remaining_steps(KeySelection& selection) const {
   for (const Step* step : StepList::of(*rows_.front()).subspan(steps_done_)) {
     if (step->keys().empty()) selection.add_all();
     for (const std::string& key : step->keys()) selection.add_path(key);
+  }
+}
+
+void ColumnPass::ready_rows_for_runs(const KeySelection& selection) const {
+  for (size_t index = 0; index < rows_.size() && !selection.is_empty(); ++index) {
+    Item& row = *rows_[index];
+    if (!awaits_run(row)) continue;
+    row.bytes = {};
+    row.payload = std::make_unique<Payload>(Payload{selection.row_of(columns_, index)});
+    row.pending_steps = row.pending_steps->from(steps_done_);
   }
 }
 

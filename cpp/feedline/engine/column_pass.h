@@ -59,6 +59,9 @@ class ColumnPass {
   // Adds what the remaining steps touch.
   void select_for_remaining_steps(KeySelection& selection) const;
 
+  // Leaves the selected part in each row that awaits a run, with the steps that remain.
+  void ready_rows_for_runs(const KeySelection& selection) const;
+
   // Takes the selected part of row `index` through the remaining steps.
   Value finish_row(size_t index, const KeySelection& selection, const StepCall& call) const;
 

@@ -87,7 +87,8 @@ class ElementJob final : public Job {
     try {
       for (std::vector<Item*>& group : group_by_work(input.items)) {
         const Item& first = *group.front();
-        if (first.is_evaluated() || first.approx_bytes > kLargestPackedRow) continue;
+        if (first.is_evaluated() || awaits_run(first) || first.approx_bytes > kLargestPackedRow)
+          continue;
         if (std::optional<ColumnPass> pass = ColumnPass::run(std::move(group))) pack(*pass);
       }
     } catch (const std::exception&) {

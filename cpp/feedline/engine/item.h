@@ -83,6 +83,7 @@ struct Stacking {
   Padding padding = {};
   std::vector<std::string> ragged_keys = {};
   bool adds_valid = false;
+  bool lists_rows = false;  // as they are; with `adds_valid`, each in a pair with that bool
 };
 
 // The rows of a batch that has not been assembled yet. There is at least one.
@@ -123,6 +124,7 @@ struct Payload {
   std::variant<Value, PendingBatch, Zipped, Children, Failure> content;
   // The strings that are part of `approx_bytes`, but that other items may count as well.
   std::vector<SharedBuffer> shared = {};
+  double length = 0;  // of an element on its way into a bucket
 };
 
 template <class T>

@@ -1,7 +1,7 @@
 // Taking several elements through a step in one call.
 //
-// A step that calls another process pays for each round trip, so its elements travel in runs. Those
-// that went along wait in their items, with the steps that remain for them.
+// A step that calls Python pays for the GIL or for a round trip, so its elements travel in runs.
+// Those that went along wait in their items, with the steps that remain for them.
 #pragma once
 
 #include <span>

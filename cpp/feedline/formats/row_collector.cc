@@ -4,6 +4,7 @@
 
 #include "feedline/value/footprint.h"
 #include "feedline/value/gather.h"
+#include "feedline/value/objects.h"
 #include "feedline/value/rows.h"
 #include "feedline/value/stack.h"
 
@@ -123,6 +124,7 @@ RowCollector::RowCollector() = default;
 RowCollector::~RowCollector() = default;
 
 void RowCollector::add(Value row) {
+  forget_literals(row);
   pending_bytes_ += sizeof(Value) + footprint(row);
   pending_.push_back(std::move(row));
   if (pending_bytes_ >= kPendingBytes) close_chunk();

@@ -1,6 +1,7 @@
 // Tells row sets apart by a few of their rows.
 #include "feedline/formats/row_set.h"
 #include "feedline/io/crc32c.h"
+#include "feedline/value/objects.h"
 
 namespace feedline {
 namespace {
@@ -16,6 +17,7 @@ class Sample {
   void add(const Value& value) {
     for_each_leaf(value, [this](const Value& leaf) {
       if (const auto* ragged = leaf.get<Ragged>()) return add(ragged->values());
+      if (is_object(leaf)) return;  // equal objects need not have equal bytes
       const Array array = leaf.as_array();
       if (array.dtype() != DType::kString) {
         return add_bytes({array.data(), array.size() * item_size(array.dtype())});

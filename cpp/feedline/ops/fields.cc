@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "feedline/ops/image_context.h"
+#include "feedline/value/evening.h"
+#include "feedline/value/objects.h"
+#include "feedline/value/rows.h"
 
 namespace feedline {
 namespace {
@@ -13,6 +16,36 @@ void require_size_of_an_image(Size mask, const std::vector<Size>& images) {
   if (images.empty() || std::ranges::find(images, mask) != images.end()) return;
   reject("a mask of ", mask, " pixels cannot be cropped along with an image of ", images.front(),
          "; first resize both to one height and width");
+}
+
+// All get the same draws, as the frames of a clip do.
+Value apply_to_each(const Op& op, const Value& images, OpCall& call) {
+  if (trail_of(call) != nullptr) reject("nothing can follow images of several sizes");
+  const Random start = call.random;
+  call.destination = nullptr;
+  std::vector<Value> results(row_count(images));
+  for (int64_t i = 0; Value & result : results) {
+    call.random = start;
+    result = op.apply(row_of(images, i++), call);
+  }
+  return from_list(std::move(results));
+}
+
+Value apply_to_images(const Op& op, const Value& images, OpCall& call) {
+  const auto* array = images.get<Array>();
+  if (array != nullptr && array->shape() == Shape{0}) return Array(DType::kUint8, {0});
+  if (const auto* tuple = images.get<Tuple>(); tuple != nullptr && tuple->is_list)
+    return apply_to_each(op, images, call);
+  if (array == nullptr || array->dtype() != DType::kString) return op.apply(images, call);
+  // Whether files are the frames of a clip shows only when they are decoded.
+  const Random start = call.random;
+  try {
+    return op.apply(images, call);
+  } catch (const Error& error) {
+    if (error.code != Code::kInvalidArgument || trail_of(call) != nullptr) throw;
+  }
+  call.random = start;
+  return apply_to_each(op, images, call);
 }
 
 }  // namespace
@@ -31,8 +64,12 @@ void apply_to_fields(const Op& op, const Fields& fields, Value& element, Random&
   const auto apply_at = [&](const std::string& key, bool is_mask, Trail* trail) {
     ImageContext image = {is_mask, trail};
     OpCall call = {start, destination, key, &image};
-    Value& value = element.at(key);
-    value = under_key(key, [&] { return op.apply(value, call); });
+    const bool has_colours = fields.are_images && !is_mask;
+    Value& value = converted_at(element, key, has_colours ? Need::kImages : Need::kArrays);
+    value = under_key(key, [&] {
+      return fields.are_images ? apply_to_images(op, value, call) : op.apply(value, call);
+    });
+    forget_literals(value);
     random = call.random;
     return image.cropped_from;
   };

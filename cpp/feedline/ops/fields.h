@@ -20,6 +20,8 @@ struct Fields {
   std::vector<std::string> masks = {};
   // These never meet the op. They go through the geometry that it gave the first of `keys`.
   std::vector<Follower> followers = {};
+  // The op takes one image or clip. Given a list of images of unequal sizes, it takes each in turn.
+  bool are_images = false;
 };
 
 // Replaces the fields of `element` with the results, and moves `random` on as one application of

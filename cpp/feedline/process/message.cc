@@ -13,7 +13,7 @@ namespace {
 // From this size on, a system call costs less than a second copy.
 constexpr size_t kCopiedStraight = 16 << 10;
 
-enum class Tag : uint8_t { kBytes, kArray, kRagged, kDict, kTuple };
+enum class Tag : uint8_t { kBytes, kArray, kRagged, kDict, kTuple, kList };
 
 [[noreturn]] void fail_message(std::string_view why) {
   Error error(Code::kResourceExhausted, concat("cannot pass elements between processes: ", why));
@@ -57,7 +57,7 @@ void MessageWriter::write_bytes(const Bytes& bytes) {
 
 void MessageWriter::write_array(const Array& array) {
   write_number(static_cast<uint64_t>(array.dtype()) << 16 | array.rank() << 8 |
-               uint64_t{array.varlen()});
+               uint64_t{array.is_literal()} << 1 | uint64_t{array.varlen()});
   for (const int64_t size : array.shape()) write_number(size);
   if (array.dtype() != DType::kString) return write_raw({array.data(), array.nbytes()});
   for (const Bytes& text : array.items<Bytes>()) write_bytes(text);
@@ -89,7 +89,7 @@ void MessageWriter::write_value(const Value& value) {
     return write_array(ragged->row_splits);
   }
   const auto* dict = value.get<Dict>();
-  write_tag(dict != nullptr ? Tag::kDict : Tag::kTuple);
+  write_tag(dict != nullptr ? Tag::kDict : value.get<Tuple>()->is_list ? Tag::kList : Tag::kTuple);
   dict != nullptr ? write_keys(dict->keys) : write_number(value.children()->size());
   for (const Value& child : *value.children()) write_value(child);
 }
@@ -131,6 +131,7 @@ Array MessageReader::read_array() {
     shape.push_back(static_cast<int64_t>(read_number()));
   Array array(static_cast<DType>(kind >> 16), shape);
   array.set_varlen((kind & 1) != 0);
+  array.set_literal((kind & 2) != 0);
   if (array.dtype() == DType::kString) {
     for (Bytes& text : array.items<Bytes>()) text = read_text();
   } else {
@@ -159,7 +160,8 @@ Value MessageReader::read_value() {
   const Keys keys = tag == Tag::kDict ? read_keys() : nullptr;
   std::vector<Value> items(keys ? keys->size() : read_number());
   for (Value& item : items) item = read_value();
-  return keys ? Value(Dict{keys, std::move(items)}) : Value(Tuple{std::move(items)});
+  return keys ? Value(Dict{keys, std::move(items)})
+              : Value(Tuple{std::move(items), tag == Tag::kList});
 }
 
 }  // namespace feedline

@@ -14,10 +14,10 @@ class BatchStage final : public Stage {
         input_(input),
         options_(std::move(options)),
         share_(options_.size / options_.share_count),
-        stacking_{options_.padding
-                      ? Padding{Padding::Kind::kAll, *options_.padding, options_.pad_side}
-                      : Padding(),
-                  options_.ragged_keys, options_.remainder == Remainder::kPad} {}
+        stacking_{
+            options_.padding ? Padding{Padding::Kind::kAll, *options_.padding, options_.pad_side}
+                             : Padding(),
+            options_.ragged_keys, options_.remainder == Remainder::kPad, options_.lists_rows} {}
 
   State save() const override { return input_.save(); }
   void restore(const State& state, Driver& driver) override { input_.restore(state, driver); }

@@ -7,6 +7,7 @@
 #include "feedline/stages/pool_account.h"
 #include "feedline/stages/stages.h"
 #include "feedline/value/cast.h"
+#include "feedline/value/objects.h"
 
 namespace feedline {
 namespace {
@@ -43,7 +44,8 @@ class BucketStage final : public Stage, Finisher {
       Stacking& stacking = buckets_[i].stacking;
       stacking = {{Padding::Kind::kArrays, options_.padding, options_.pad_side},
                   {},
-                  options_.remainder == Remainder::kPad};
+                  options_.remainder == Remainder::kPad,
+                  options_.lists_rows};
       if (options_.pads_to_boundary && i < options_.boundaries.size()) {
         stacking.padding.boundary = {options_.key,
                                      static_cast<int64_t>(options_.boundaries[i]) - 1};
@@ -77,7 +79,7 @@ class BucketStage final : public Stage, Finisher {
     for (Item item; taken_ < taken; ++taken_) {
       if (!input_.pull(item, driver)) refuse_shorter_input();
       if (item.failure() != nullptr) continue;
-      const double length = length_in(item);
+      const double length = item.payload->length;
       const size_t index = bucket_of(length);
       if (taken_ >= firsts[index]) add(buckets_[index], std::move(item), length);
     }
@@ -100,9 +102,21 @@ class BucketStage final : public Stage, Finisher {
 
   // An element without a length fails here, where `skip_errors` can drop it.
   void finish(Item& item, Value value, const Job& /*job*/) const override {
-    const Value& measured = value.at(options_.key);
-    under_key(options_.key, [&] { check_fit(measure(measured)); });
+    const double length = length_at_key(value);
     item.hold(std::move(value));
+    item.payload->length = length;
+  }
+
+  // Objects are converted in a copy, since a callable may yet want them.
+  double length_at_key(const Value& element) const {
+    Value copy = holds_objects(element) ? element : Value();
+    const Value& measured =
+        holds_objects(copy) ? converted_at(copy, options_.key) : element.at(options_.key);
+    return under_key(options_.key, [&] {
+      const double length = measure(measured);
+      check_fit(length);
+      return length;
+    });
   }
 
   void check_fit(double length) const {
@@ -129,15 +143,13 @@ class BucketStage final : public Stage, Finisher {
         item = std::move(incoming);
         return true;
       }
-      const double length = length_in(incoming);
+      const double length = incoming.payload->length;
       Bucket& bucket = buckets_[bucket_of(length)];
       add(bucket, std::exchange(incoming, {}), length);
       ++taken_;
       if (release_full(bucket, item)) return true;
     }
   }
-
-  double length_in(const Item& item) const { return measure(item.get<Value>()->at(options_.key)); }
 
   size_t in_whole_groups(size_t rows) const {
     return (rows + options_.multiple_of - 1) / options_.multiple_of * options_.multiple_of;

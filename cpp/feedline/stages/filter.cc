@@ -8,17 +8,14 @@ namespace {
 
 class FilterStage final : public FlattenStage {
  public:
-  FilterStage(const StageSetup& setup, Stage& input, OpPtr predicate)
-      : FlattenStage(setup, input, /*renumbers=*/false), predicate_(std::move(predicate)) {}
+  FilterStage(const StageSetup& setup, Stage& input)
+      : FlattenStage(setup, input, /*renumbers=*/false) {}
 
  private:
-  Children expand(Value value, const Job& /*job*/) const override {
-    OpCall call;
-    const Value verdict = predicate_ ? predicate_->apply(value, call) : value.children()->back();
+  Children expand(Value judged, Random /*random*/, const Job& /*job*/) const override {
     Children kept;
-    if (*verdict.as_array().data<bool>()) {
-      kept.items.emplace_back().hold(std::move(predicate_ ? value : value.children()->front()));
-    }
+    if (*judged.children()->back().as_array().data<bool>())
+      kept.items.emplace_back().hold(std::move(judged.children()->front()));
     return kept;
   }
 
@@ -27,14 +24,12 @@ class FilterStage final : public FlattenStage {
                                " elements. If it compares text, note that text arrives as bytes: "
                                "write b'en', not 'en'"));
   }
-
-  OpPtr predicate_;
 };
 
 }  // namespace
 
-Stage& filter_stage(const StageSetup& setup, Stage& input, const std::optional<OpPtr>& predicate) {
-  return setup.runtime.make<FilterStage>(setup, input, predicate.value_or(nullptr));
+Stage& filter_stage(const StageSetup& setup, Stage& input) {
+  return setup.runtime.make<FilterStage>(setup, input);
 }
 
 }  // namespace feedline

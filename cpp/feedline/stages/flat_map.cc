@@ -27,8 +27,9 @@ class FlatMapStage final : public FlattenStage {
         lease_(setup.runtime.budget()) {}
 
  private:
-  Children expand(Value value, const Job& job) const override {
-    return make_run(expand_.children_of(std::move(value)), [&job] { return job.is_awaited(); });
+  Children expand(Value value, Random random, const Job& job) const override {
+    return make_run(expand_.children_of(std::move(value), random),
+                    [&job] { return job.is_awaited(); });
   }
 
   // A generator may hold things that belong to a thread, so it stays on the worker that began it.

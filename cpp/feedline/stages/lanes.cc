@@ -7,6 +7,7 @@
 
 #include "feedline/stages/stages.h"
 #include "feedline/value/gather.h"
+#include "feedline/value/objects.h"
 #include "feedline/value/rows.h"
 
 namespace feedline {
@@ -28,12 +29,18 @@ std::optional<Value> joined_columns(const std::vector<Value>& batches) {
 class JoinStep final : public Step {
  public:
   Value apply(Value batches, const StepCall& call) const override {
-    if (std::optional<Value> joined = joined_columns(*batches.children())) return *joined;
+    const auto* model = batches.children()->front().get<Tuple>();
+    const bool are_lists = model != nullptr && model->is_list;
+    if (!are_lists) {
+      convert_objects(batches);
+      if (std::optional<Value> joined = joined_columns(*batches.children())) return *joined;
+    }
     std::vector<Value> rows;
     for (const Value& batch : *batches.children()) {
       for (int64_t row = 0, count = row_count(batch); row < count; ++row)
         rows.push_back(row_of(batch, row));
     }
+    if (are_lists) return Tuple{std::move(rows), /*is_list=*/true};
     // Lanes that pad their rows have each padded to their own longest.
     const auto* first = call.item.get<Zipped>()->parts.front().get<PendingBatch>();
     std::optional<Padding> padding;

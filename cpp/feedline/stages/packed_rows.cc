@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "feedline/engine/batch_columns.h"
+#include "feedline/value/objects.h"
 
 namespace feedline {
 namespace {
@@ -28,7 +29,7 @@ Packer::Packer(const StageSetup& setup, Stage& input, const PackOptions& options
 void Packer::finish(Item& item, Value value, const Job& /*job*/) const {
   Tuple arrays;
   for (const std::string& key : options_.keys) {
-    const Value& sequence = value.at(key);
+    const Value& sequence = converted_at(value, key);
     under_key(key, [&] {
       const auto* array = sequence.get<Array>();
       if (array == nullptr || array->rank() == 0) reject("expected a sequence, got ", sequence);

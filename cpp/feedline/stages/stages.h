@@ -54,8 +54,8 @@ Stage& read_stage(const StageSetup& setup, Stage& names, const ReadOptions& opti
 // Adds `step` to those that are pending for each element.
 Stage& map_stage(const StageSetup& setup, Stage& input, StepPtr step);
 
-// `predicate` gives a bool array. Without it, each input is a tuple of an element and that bool.
-Stage& filter_stage(const StageSetup& setup, Stage& input, const std::optional<OpPtr>& predicate);
+// Each input is a tuple of an element, and a bool that says whether to keep it.
+Stage& filter_stage(const StageSetup& setup, Stage& input);
 
 // Splits the value at the key path `only` along its first axis.
 Stage& unbatch_stage(const StageSetup& setup, Stage& input, std::string only);
@@ -70,7 +70,7 @@ class ChildSource {
   virtual bool make(const std::function<bool(Value)>& take) = 0;
 };
 struct Expand {
-  std::function<std::unique_ptr<ChildSource>(Value)> children_of;
+  std::function<std::unique_ptr<ChildSource>(Value, Random)> children_of;
 };
 Stage& flat_map_stage(const StageSetup& setup, Stage& input, Expand expand);
 
@@ -99,6 +99,7 @@ struct BatchOptions {
   uint64_t share_index = 0;
   uint64_t share_count = 1;
   PadSide pad_side = PadSide::kRight;
+  bool lists_rows = false;  // and does not stack them
 };
 Stage& batch_stage(const StageSetup& setup, Stage& input, BatchOptions options);
 
@@ -117,6 +118,7 @@ struct BucketOptions {
   // multiple of `multiple_of`.
   std::optional<double> max_total = {};
   size_t multiple_of = 1;
+  bool lists_rows = false;  // and does not stack them
 };
 Stage& bucket_stage(const StageSetup& setup, Stage& input, BucketOptions options);
 
@@ -207,7 +209,6 @@ void list_stages(const Offer& offer) {
   offer("bucket_stage", bucket_stage);
   offer("concatenate_stage", concatenate_stage);
   offer("filter_stage", filter_stage);
-  offer("flat_map_stage", flat_map_stage);
   offer("gauge_stage", gauge_stage);
   offer("lanes_stage", lanes_stage);
   offer("map_stage", map_stage);

@@ -2,6 +2,7 @@
 
 #include "feedline/stages/flatten.h"
 #include "feedline/stages/stages.h"
+#include "feedline/value/objects.h"
 #include "feedline/value/rows.h"
 
 namespace feedline {
@@ -13,7 +14,8 @@ class UnbatchStage final : public FlattenStage {
       : FlattenStage(setup, input, /*renumbers=*/true), only_(std::move(only)) {}
 
  private:
-  Children expand(Value value, const Job& /*job*/) const override {
+  Children expand(Value value, Random /*random*/, const Job& /*job*/) const override {
+    converted_at(value, only_);
     std::vector<Value> rows = detached_rows(value);
     value = {};
     Children children;

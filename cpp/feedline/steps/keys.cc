@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "feedline/steps/steps.h"
+#include "feedline/value/objects.h"
 
 namespace feedline {
 namespace {
@@ -81,6 +82,7 @@ class RenameStep final : public KeyStep {
  private:
   // A new key takes the place of the entry that its value came from.
   Value change(Value element) const override {
+    open_object(element);
     if (element.children() == nullptr) reject("rename needs a dict or a tuple, got ", element);
     std::vector<const Value*> moved;
     for (const auto& [name, path] : moves_) moved.push_back(&element.at(path));
@@ -107,7 +109,30 @@ class RenameStep final : public KeyStep {
   std::vector<std::pair<std::string, std::string>> moves_;
 };
 
+class CopyKeysStep final : public KeyStep {
+ public:
+  explicit CopyKeysStep(std::vector<std::pair<std::string, std::string>> copies)
+      : copies_(std::move(copies)) {}
+
+ private:
+  Value change(Value element) const override {
+    std::vector<Value> values;
+    for (const auto& [name, path] : copies_) values.push_back(element.at(path));
+    open_object(element);
+    auto* dict = element.get<Dict>();
+    if (dict == nullptr) reject("into needs a dict, got ", element);
+    for (size_t i = 0; i < values.size(); ++i) dict->set(copies_[i].first, std::move(values[i]));
+    return element;
+  }
+
+  std::vector<std::pair<std::string, std::string>> copies_;
+};
+
 }  // namespace
+
+StepPtr copy_keys_step(std::vector<std::pair<std::string, std::string>> copies) {
+  return std::make_unique<CopyKeysStep>(std::move(copies));
+}
 
 StepPtr select_keys_step(std::vector<std::string> paths) {
   return std::make_unique<SelectKeysStep>(std::move(paths));

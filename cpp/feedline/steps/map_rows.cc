@@ -1,5 +1,6 @@
 // The step that applies an op to each row of a batch.
 #include "feedline/steps/steps.h"
+#include "feedline/value/objects.h"
 #include "feedline/value/rows.h"
 #include "feedline/value/stack.h"
 
@@ -16,7 +17,8 @@ class MapRowsStep final : public Step {
 
   Value apply(Value batch, const StepCall& call) const override {
     Tuple columns;
-    for (const std::string& key : keys_) columns.items.push_back(batch.at(key));
+    for (const std::string& key : keys_)
+      columns.items.push_back(converted_at(batch, key, need_for(key)));
     const int64_t count = rows_in(columns);
     const Random start = call.item.random;
     std::vector<std::vector<Value>> results(keys_.size());
@@ -34,6 +36,10 @@ class MapRowsStep final : public Step {
   }
 
  private:
+  Need need_for(const std::string& key) const {
+    return std::ranges::count(fields_.keys, key) > 0 ? Need::kImages : Need::kArrays;
+  }
+
   int64_t rows_in(const Tuple& columns) const {
     const int64_t count = under_key(keys_[0], [&] { return row_count(columns.items[0]); });
     for (size_t i = 1; i < keys_.size(); ++i) {

@@ -3,6 +3,7 @@
 
 #include "feedline/steps/steps.h"
 #include "feedline/value/cast.h"
+#include "feedline/value/objects.h"
 #include "feedline/value/rows.h"
 
 namespace feedline {
@@ -17,8 +18,8 @@ class MixUpStep final : public Step {
       : keys_{std::move(key), std::move(label)}, options_(options), workers_(workers) {}
 
   Value apply(Value batch, const StepCall& call) const override {
-    Value& image_column = batch.at(keys_[0]);
-    Value& label_column = batch.at(keys_[1]);
+    Value& image_column = converted_at(batch, keys_[0]);
+    Value& label_column = converted_at(batch, keys_[1]);
     Array images =
         under_key(keys_[0], [&] { return array_with_rows(std::exchange(image_column, {})); });
     make_exclusive(images);

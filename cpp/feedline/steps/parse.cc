@@ -1,6 +1,7 @@
 // Steps that turn a record into a dict.
 
 #include "feedline/steps/steps.h"
+#include "feedline/value/objects.h"
 
 namespace feedline {
 namespace {
@@ -43,7 +44,7 @@ class ParseStep final : public Step {
   ParseStep(ParserPtr parser, std::string key) : parser_(std::move(parser)), key_(std::move(key)) {}
 
   Value apply(Value input, const StepCall& call) const override {
-    Value& records = input.at(key_);
+    Value& records = converted_at(input, key_);
     Dict features = parse(records, call.item);
     if (!splice(input, &records, features)) records = std::move(features);
     return input;

@@ -1,6 +1,7 @@
 // The step that cuts one rank's rows out of a batch that every rank has to assemble.
 
 #include "feedline/steps/steps.h"
+#include "feedline/value/objects.h"
 #include "feedline/value/rows.h"
 
 namespace feedline {
@@ -12,6 +13,7 @@ class ShareStep final : public Step {
       : index_(index), count_(count), draws_apart_(draws_apart) {}
 
   Value apply(Value batch, const StepCall& call) const override {
+    if (batch.get<Tuple>() == nullptr || !batch.get<Tuple>()->is_list) convert_objects(batch);
     const auto rows = static_cast<uint64_t>(row_count(batch));
     if (rows % count_ != 0) reject("a batch of ", rows, " rows cannot be split ", count_, " ways");
     if (draws_apart_) call.item.random = call.item.random.child(index_);

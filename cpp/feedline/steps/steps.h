@@ -39,6 +39,9 @@ StepPtr select_keys_step(std::vector<std::string> paths);
 // Each pair has a new key, and the key path of the value that moves there.
 StepPtr rename_step(std::vector<std::pair<std::string, std::string>> moves);
 
+// The same, but the value stays where it was too.
+StepPtr copy_keys_step(std::vector<std::pair<std::string, std::string>> copies);
+
 // Gives a URL that may hold credentials without them.
 using PublicUrl = std::function<std::string(const std::string&)>;
 // Adds a dict of the element's "path" and "record" at `key`.

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "feedline/steps/steps.h"
+#include "feedline/value/objects.h"
 #include "feedline/value/rows.h"
 
 namespace feedline {
@@ -27,6 +28,7 @@ class WithSourceStep final : public Step {
 
  private:
   Value added_to(Value element, Value origin) const {
+    open_object(element);
     auto* dict = element.get<Dict>();
     if (dict == nullptr) reject("with_source needs a dict, got ", element);
     if (dict->find(key_) != nullptr) {

@@ -67,6 +67,7 @@ Array Array::copy() const {
   Array result(dtype_, shape_);
   copy_items(dtype_, data_, result.data_, size());
   result.varlen_ = varlen_;
+  result.is_literal_ = is_literal_;
   return result;
 }
 

@@ -49,12 +49,18 @@ class Array {
   bool varlen() const { return varlen_; }
   void set_varlen(bool varlen) { varlen_ = varlen; }
 
+  // Set on a number or a list of numbers as Python wrote it. It goes back to a callable as that,
+  // and its dtype yields to those of other rows. No view or result inherits it.
+  bool is_literal() const { return is_literal_; }
+  void set_literal(bool is_literal) { is_literal_ = is_literal; }
+
  private:
   Buffer owner_;
   char* data_ = nullptr;
   Shape shape_ = {0};
   DType dtype_ = DType::kFloat32;
   bool varlen_ = false;
+  bool is_literal_ = false;
 };
 
 // Copies `count` items between ranges that do not overlap.

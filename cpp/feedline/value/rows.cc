@@ -2,31 +2,43 @@
 
 #include <optional>
 
+#include "feedline/value/objects.h"
+
 namespace feedline {
 namespace {
 
+const std::vector<Value>* listed_in(const Value& value) {
+  const auto* tuple = value.get<Tuple>();
+  return tuple != nullptr && tuple->is_list ? &tuple->items : nullptr;
+}
+
+int64_t length_of_leaf(const Value& leaf) {
+  if (const std::vector<Value>* listed = listed_in(leaf)) return std::ssize(*listed);
+  if (const auto* ragged = leaf.get<Ragged>()) return ragged->length();
+  const auto* array = leaf.get<Array>();
+  if (array == nullptr || array->rank() == 0)
+    reject("expected rows along a first axis, got ", leaf);
+  return array->shape()[0];
+}
+
 void agree_on_length(const Value& value, std::optional<int64_t>& length) {
-  if (const std::vector<Value>* children = value.children()) {
+  if (is_none(value)) return;
+  if (const std::vector<Value>* children = value.children(); children && !listed_in(value)) {
     for (size_t i = 0; i < children->size(); ++i) {
       under_key(value.child_name(i), [&] { agree_on_length((*children)[i], length); });
     }
     return;
   }
-  const auto* ragged = value.get<Ragged>();
-  const auto* array = value.get<Array>();
-  if (ragged == nullptr && (array == nullptr || array->rank() == 0)) {
-    reject("expected rows along a first axis, got ", value);
-  }
-  const int64_t own = ragged != nullptr ? ragged->length() : array->shape()[0];
+  const int64_t own = length_of_leaf(value);
   if (length && *length != own) reject("it has ", own, " rows, but those before it have ", *length);
   length = own;
 }
 
-// A value of the same structure, with `change(leaf)` for each leaf.
+// A value of the same structure, with `change(leaf)` for each leaf but None. A list is a leaf.
 template <class Change>
 Value map_leaves(const Value& value, const Change& change) {
   const std::vector<Value>* children = value.children();
-  if (children == nullptr) return change(value);
+  if (children == nullptr || listed_in(value)) return is_none(value) ? value : change(value);
   std::vector<Value> items;
   items.reserve(children->size());
   for (const Value& child : *children) items.push_back(map_leaves(child, change));
@@ -45,6 +57,7 @@ int64_t row_count(const Value& value) {
 
 Value row_of(const Value& value, int64_t index) {
   return map_leaves(value, [index](const Value& leaf) -> Value {
+    if (const std::vector<Value>* listed = listed_in(leaf)) return (*listed)[index];
     const auto* ragged = leaf.get<Ragged>();
     if (ragged == nullptr) return leaf.get<Array>()->row(index);
     const auto* splits = ragged->row_splits.data<int64_t>();
@@ -56,6 +69,8 @@ Value row_of(const Value& value, int64_t index) {
 
 Value slice_rows(const Value& value, int64_t begin, int64_t end) {
   return map_leaves(value, [begin, end](const Value& leaf) -> Value {
+    if (const std::vector<Value>* listed = listed_in(leaf))
+      return Tuple{{listed->begin() + begin, listed->begin() + end}, /*is_list=*/true};
     const auto* ragged = leaf.get<Ragged>();
     if (ragged == nullptr) return leaf.get<Array>()->rows(begin, end);
     const auto* old_splits = ragged->row_splits.data<int64_t>();

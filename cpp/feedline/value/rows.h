@@ -7,7 +7,8 @@
 
 namespace feedline {
 
-// The length of the first axis, which all leaves must have and agree on.
+// The length of the first axis, which all leaves must have and agree on. None stands for any
+// number of rows that are None.
 int64_t row_count(const Value& value);
 
 // Views of rows that must exist. A row of a `Ragged` is marked as of variable length.

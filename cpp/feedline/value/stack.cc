@@ -3,13 +3,12 @@
 #include <cstring>
 #include <numeric>
 
+#include "feedline/value/evening.h"
 #include "feedline/value/gather.h"
+#include "feedline/value/objects.h"
 
 namespace feedline {
 namespace {
-
-// The same place in every row.
-using Column = std::vector<const Value*>;
 
 // Copies an array into the corner of a larger block, and pads the rest. No byte is written twice.
 class CornerCopy {
@@ -105,7 +104,15 @@ class Stacker {
   Stacker(std::span<const Value> rows, const StackOptions& options)
       : rows_(rows), options_(options), padding_(options.padding ? *options.padding : kNoPadding) {}
 
-  Value stack(const Column& column) const {
+  // It leaves `column` with any content.
+  Value stack(Column& column) const {
+    std::vector<Value> evened;
+    even_out(column, evened);
+    if (const auto missing = std::ranges::find_if(column, &is_missing); missing != column.end()) {
+      const auto model = std::ranges::find_if_not(column, &is_missing);
+      if (model == column.end()) return none();
+      mismatch(column, missing - column.begin(), **model, "; filter such rows, or give a value");
+    }
     const Value& first = *column.front();
     if (first.children() != nullptr) return stack_children(column);
     if (first.get<Bytes>() != nullptr) return stack_bytes(column);
@@ -119,11 +126,17 @@ class Stacker {
   }
 
  private:
+  static bool is_missing(const Value* value) { return is_none(*value); }
+
+  [[noreturn]] void refuse(size_t row, const std::string& reason) const {
+    if (!options_.place_of) reject(reason);
+    throw Error(Code::kInvalidArgument, reason + ". With collate=, you join the rows yourself",
+                options_.place_of(row));
+  }
+
   [[noreturn]] void mismatch(const Column& column, size_t row, const Value& model,
                              std::string_view advice = "") const {
-    throw Error(Code::kInvalidArgument,
-                concat("cannot batch ", *column[row], " with ", model, advice),
-                options_.place_of ? options_.place_of(row) : Place());
+    refuse(row, concat("cannot batch ", *column[row], " with ", model, advice));
   }
 
   template <class T>
@@ -148,6 +161,10 @@ class Stacker {
   }
 
   Value stack_children(const Column& column) const {
+    for (size_t row = 0; row < column.size(); ++row) {
+      if (const auto* tuple = column[row]->get<Tuple>(); tuple != nullptr && tuple->is_list)
+        refuse(row, concat("cannot batch ", *column[row], "; give them one shape first"));
+    }
     Value result = *column.front();
     std::vector<Value>& items = *result.children();
     Column inner(column.size());
@@ -316,12 +333,13 @@ class Stacker {
 };
 
 bool are_alike(const Value& a, const Value& b) {
-  if (a.get<Bytes>() != nullptr) return b.get<Bytes>() != nullptr;
+  if (a.get<Bytes>() != nullptr) return b.get<Bytes>() != nullptr && !is_object(b);
   if (a.get<Ragged>() != nullptr) return have_one_layout(a, b);
   if (const auto* array = a.get<Array>()) {
     const auto* other = b.get<Array>();
     if (other == nullptr || other->varlen() != array->varlen() || other->rank() != array->rank() ||
-        other->dtype() != array->dtype() || array->rank() == Shape::kMaxRank) {
+        other->dtype() != array->dtype() || array->rank() == Shape::kMaxRank ||
+        other->is_literal()) {
       return false;
     }
     return array->varlen() ? array->rank() > 0 && have_one_layout(a, b)
@@ -329,7 +347,7 @@ bool are_alike(const Value& a, const Value& b) {
   }
   const auto* dict = a.get<Dict>();
   const auto* other = b.get<Dict>();
-  const bool same_keys = dict == nullptr ? b.get<Tuple>() != nullptr
+  const bool same_keys = dict == nullptr ? b.get<Tuple>() != nullptr && !b.get<Tuple>()->is_list
                                          : other != nullptr && (dict->keys == other->keys ||
                                                                 *dict->keys == *other->keys);
   return same_keys && std::ranges::equal(*a.children(), *b.children(), are_alike);

@@ -42,8 +42,8 @@ struct StackOptions {
 };
 
 // Stacks one or more rows of the same structure, leaf by leaf; dicts may differ in the order of
-// their keys. `Ragged` and variable-length leaves give a `Ragged`. Rows that already lie one after
-// another in a buffer of their own are not copied.
+// their keys. `Ragged` and variable-length leaves give a `Ragged`. See also `even_out`. Rows that
+// already lie one after another in a buffer of their own are not copied.
 Value stack(std::span<const Value> rows, const StackOptions& options = {});
 
 // Under `Padding::Kind::kAll`, makes a padded array of each `Ragged` that is left in `batch`.

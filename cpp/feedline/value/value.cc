@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "feedline/value/objects.h"
+
 namespace feedline {
 namespace {
 
@@ -60,14 +62,14 @@ Value::Value(Array array) {
 }
 
 const Bytes& Value::as_bytes() const {
-  if (const auto* bytes = get<Bytes>()) return *bytes;
+  if (const auto* bytes = get<Bytes>(); bytes != nullptr && !is_object(*this)) return *bytes;
   reject("expected bytes, got ", *this);
 }
 
 Array Value::as_array() const {
   if (const auto* array = get<Array>()) return *array;
   const auto* bytes = get<Bytes>();
-  if (bytes == nullptr) {
+  if (bytes == nullptr || is_object(*this)) {
     reject("expected an array, got ", *this, children() != nullptr ? "; choose one with key=" : "");
   }
   Array scalar(DType::kString, {});
@@ -87,6 +89,7 @@ std::string Value::child_name(size_t index) const {
 }
 
 Value* Value::find(std::string_view path) {
+  if (!path.empty()) open_object(*this);
   if (Value* child = find_child(*this, path)) return child;
   if (path.empty()) return this;
   for (size_t cut = path.find('/'); cut != std::string_view::npos; cut = path.find('/', cut + 1)) {
@@ -114,14 +117,23 @@ std::string to_string(const Value& value) {
   if (const auto* dict = value.get<Dict>()) {
     return dict->items.empty() ? "an empty dict" : "a dict with the keys " + quote_all(*dict->keys);
   }
-  if (const auto* tuple = value.get<Tuple>()) return concat("a tuple of ", tuple->items.size());
-  return value.get<Ragged>() != nullptr ? "a Ragged" : "bytes";
+  if (const auto* tuple = value.get<Tuple>()) {
+    return tuple->is_list ? concat("a list of ", tuple->items.size(), " unequal items")
+                          : concat("a tuple of ", tuple->items.size());
+  }
+  if (value.get<Ragged>() != nullptr) return "a Ragged";
+  if (is_object(value)) return is_none(value) ? "None" : "a Python object";
+  return value.get<Bytes>()->kind() == Bytes::Kind::kText ? "text" : "bytes";
+}
+
+bool is_exclusive(const Array& array) {
+  const Buffer& owner = array.owner();
+  return owner && owner.unique() && owner.size() == array.nbytes();
 }
 
 void make_exclusive(Array& array) {
-  const Buffer& owner = array.owner();
   if (array.dtype() == DType::kString) return;  // the user gets copies of strings anyway
-  if (!owner || !owner.unique() || owner.size() != array.nbytes()) array = array.copy();
+  if (!is_exclusive(array)) array = array.copy();
 }
 
 void make_exclusive(Value& value) {

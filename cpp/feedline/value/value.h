@@ -43,6 +43,7 @@ struct Dict {
 
 struct Tuple {
   std::vector<Value> items;
+  bool is_list = false;  // the items are rows that are not stacked, and not the parts of one row
 };
 
 class Value {
@@ -81,6 +82,7 @@ class Value {
 
   // The value at a key path: "a/b" is the flat key "a/b", or "b" inside "a"; "0" is a tuple's first
   // item; "" is the value itself. `find` gives null where `at` rejects, listing the keys there are.
+  // An object on the way is opened.
   Value* find(std::string_view path);
   Value& at(std::string_view path);
   const Value& at(std::string_view path) const { return const_cast<Value*>(this)->at(path); }
@@ -105,5 +107,6 @@ void for_each_leaf(V& value, Visit&& visit) {
 // Copies the arrays that share a buffer or use only part of it, so a user may write to them all.
 void make_exclusive(Value& value);
 void make_exclusive(Array& array);
+bool is_exclusive(const Array& array);
 
 }  // namespace feedline

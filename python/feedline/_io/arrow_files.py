@@ -5,6 +5,7 @@ So they share the budget of descriptors, and behind a URL they are retried like 
 
 import contextlib
 import io
+import pickle
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ except ImportError as missing:
 
 _PARQUET_MAGIC, _IPC_FILE_MAGIC, _IPC_STREAM_MAGIC = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
 _END_OF_STREAM = _IPC_STREAM_MAGIC + bytes(4)
+PICKLES = pa.schema({"pickle": pa.large_binary()})
 
 # Each piece costs a call into Python, and each read too.
 _PIECE_BYTES = 2 << 20
@@ -263,6 +265,11 @@ def conformed(batch: Any, schema: Any) -> Any:
                 f"and {field.type} in the first file"
             ) from None
     return pa.RecordBatch.from_arrays(columns, names=schema.names)
+
+
+def pickled(batch: Any) -> Any:
+    """Rows of Python's objects travel as records, as any others do."""
+    return pa.record_batch([list(map(pickle.dumps, batch.to_pylist()))], schema=PICKLES)
 
 
 def selected_schema(schemas: Sequence[Any], keys: Sequence[str]) -> Any:

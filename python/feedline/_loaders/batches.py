@@ -1,12 +1,19 @@
 """What the loaders do with each batch: working one ahead, and converting its values."""
 
 import atexit
+import copy
+import dataclasses
+import itertools
 import queue
 import threading
-from collections.abc import Callable, Generator
+import types
+from collections.abc import Callable, Generator, MutableMapping
 from typing import Any
 
+import numpy as np
+
 import feedline as fl
+from feedline._base.arrays import is_number_type
 from feedline.errors import Error
 
 # Gives a feed's state as of one batch, or None for the start. Raises if the stream has no state.
@@ -62,9 +69,42 @@ def fixed(position: Position) -> Position:
 
 
 def map_values(fn: Callable[[Any, str], Any], element: Any, key: str = "") -> Any:
-    """Applies `fn(value, key)` to each value of an element."""
-    if isinstance(element, dict):
-        return {k: map_values(fn, v, f"{key}/{k}" if key else k) for k, v in element.items()}
-    if isinstance(element, tuple):
-        return tuple(map_values(fn, {str(i): v for i, v in enumerate(element)}, key).values())
-    return fn(element, key)
+    """Applies `fn(value, key)` to each value of an element. Containers keep their types."""
+
+    def inner(name: object, value: Any) -> Any:
+        return map_values(fn, value, f"{key}/{name}" if key else str(name))
+
+    if type(element) is dict:
+        return {name: inner(name, value) for name, value in element.items()}
+    if isinstance(element, MutableMapping):
+        changed = copy.copy(element)
+        for name, value in element.items():
+            changed[name] = inner(name, value)
+        return changed
+    if isinstance(element, tuple | list):
+        values = list(itertools.starmap(inner, enumerate(element)))
+        return getattr(element, "_make", type(element))(values)
+    result = fn(element, key)
+    if result is element and _has_attributes(element):
+        parts = {name: inner(name, value) for name, value in _attributes_of(element).items()}
+        result = copy.copy(element)
+        for name, value in parts.items():
+            object.__setattr__(result, name, value)
+    return result
+
+
+def _has_attributes(value: Any) -> bool:
+    is_record = dataclasses.is_dataclass(value) or isinstance(value, types.SimpleNamespace)
+    return is_record and not isinstance(value, type)
+
+
+def _attributes_of(record: Any) -> dict[str, Any]:
+    if isinstance(record, types.SimpleNamespace):
+        return vars(record)
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def is_numbers(value: Any) -> bool:
+    """Whether it is NumPy's, and of a kind that the frameworks have too."""
+    is_numpy = type(value) is np.ndarray or isinstance(value, np.generic)
+    return is_numpy and is_number_type(value.dtype)

@@ -104,7 +104,7 @@ class EpochLoader(ABC):
 
     def __len__(self) -> int:
         """The batches in a whole pass. A `TypeError` where the stream's length is unknown."""
-        return len(self.dataset)
+        return len(fl.Stream(self.dataset._node.with_stages(lambda stage: stage.as_it_is_now())))
 
     def __bool__(self) -> bool:
         return True

@@ -2,19 +2,15 @@
 
 import io
 import pickle
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._plan.callables import Call, Link, MeteredLink, Whereabouts, overlap
 from feedline._plan.rules import Rules
 from feedline._plan.site import Site
 from feedline._plan.stage import Built, Role
-
-if TYPE_CHECKING:
-    from feedline._plan.callables import Caller
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 Seeds = list[int | None]  # one for each stage that lacks a seed; None until it has been drawn
 
@@ -23,29 +19,35 @@ class MeterLabel(NamedTuple):
     name: str
     role: Role
     takes_batches: bool
-    joined: bool = False  # it runs in one step with the row above, whose meter gets the time
-    in_processes: bool = False
+    fused: bool = False  # it runs in one step with the row above, whose meter gets the time
+    whereabouts: Whereabouts | None = None  # of a callable
     twin_of: int | None = None  # the row of another lane that it is added to
+
+
+class Python(Protocol):
+    """Decides where the user's code runs."""
+
+    may_use_processes: bool
+
+    def place(self, call: Call) -> _native.Caller: ...
 
 
 class Builder:
     """For one feed.
 
     Attributes:
-        python: Where the user's code runs.
         labels: One for each of the runtime's meters.
-        functions: What the core refers to weakly.
     """
 
     def __init__(
-        self, runtime: _native.Runtime, rules: Rules, seeds: Seeds, python: "Caller"
+        self, runtime: _native.Runtime, rules: Rules, seeds: Seeds, python: Python
     ) -> None:
         self.runtime = runtime
         self.rules = rules
         self.seeds = seeds
         self.python = python
         self.labels: list[MeterLabel] = []
-        self.functions: list[Callable[..., Any]] = []
+        self._open_links: list[MeteredLink] = []  # of a call that the next callable is to join
         self._work_ids: dict[bytes | int, int] = {}
 
     def build(self, site: Site) -> Built:
@@ -82,6 +84,40 @@ class Builder:
             self.runtime, meter, seed, site.is_tolerant, endless, site.shares_thread
         )
 
+    def metered(self, link: Link, label: MeterLabel) -> MeteredLink:
+        whereabouts = Whereabouts()
+        return MeteredLink(
+            link, self.add_meter(label._replace(whereabouts=whereabouts)), whereabouts
+        )
+
+    def metered_as_stage(self, link: Link, setup: _native.StageSetup) -> MeteredLink:
+        """For the stage that was set up last."""
+        whereabouts = Whereabouts()
+        self.labels[-1] = self.labels[-1]._replace(whereabouts=whereabouts)
+        return MeteredLink(link, setup.meter, whereabouts)
+
+    def call_steps(
+        self, links: Sequence[MeteredLink], form: _native.Form, stays_open: bool = False
+    ) -> list[_native.Step]:
+        """Joins `links` to a call that was left open, if they work on what that gives."""
+        steps = []
+        if self._open_links and not overlap(self._joined([], form).keys, Call(links, form).keys):
+            steps.append(self.step_of(self.whole_call([], _native.Form.as_given)))
+        self._open_links += links
+        return steps if stays_open else [*steps, self.step_of(self.whole_call([], form))]
+
+    def whole_call(self, last: Sequence[MeteredLink], form: _native.Form) -> Call:
+        """Ends the open call, if there is one, with the links `last`."""
+        call, self._open_links = self._joined(last, form), []
+        return call
+
+    def step_of(self, call: Call, judges: bool = False) -> _native.Step:
+        step = _native.call_step(self.python.place(call), call.keys, judges)
+        return self.described(step, [one.meter for one in call.links], None)
+
+    def _joined(self, last: Sequence[MeteredLink], form: _native.Form) -> Call:
+        return Call([*self._open_links, *last], form)
+
     def meter(self, site: Site) -> _native.Meter:
         label = MeterLabel(site.stage.display_name(), site.stage.role, site.upstream.batched)
         return self.add_meter(label)
@@ -114,11 +150,6 @@ class Builder:
             return given or 0
         seed = self.seeds[site.seed_slot] = check.seed_or_random(self.seeds[site.seed_slot])
         return seed
-
-    def keep(self, function: _Function) -> _Function:
-        """Keeps a function alive for the core."""
-        self.functions.append(function)
-        return function
 
     def _set_up_hidden(self, seed: int = 0) -> _native.StageSetup:
         """For a stage that has no row in the statistics."""

@@ -1,15 +1,17 @@
-"""Users' functions, and the steps that call them on the threads or in worker processes."""
+"""Users' functions, as the plan has them."""
 
-import abc
+import enum
 import functools
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple
+import operator
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from feedline import _native
-from feedline._plan.builder import Builder
-from feedline.ops._followers import Fields
+from feedline._base.conversion import is_tensor
 
 Function = Callable[..., Any]
 
@@ -21,109 +23,118 @@ def name_of(function: Function) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def call_with_generator(function: Function, value: Any, seed: int) -> Any:
-    return function(value, np.random.Generator(np.random.PCG64(seed)))
+class Use(enum.Enum):
+    DATA_SET = enum.auto()  # the function is the data set itself
+    MAP = enum.auto()
+    RANDOM_MAP = enum.auto()
+    FILTER = enum.auto()
+    FLAT_MAP = enum.auto()
+    GENERATOR = enum.auto()
+    PADDED_COLLATE = enum.auto()
 
 
-def is_kept(predicate: Function, element: Any) -> bool:
-    return bool(predicate(element))
+class Link(NamedTuple):
+    """One function of a call, whose functions run in turn with no conversion between them.
+
+    Attributes:
+        salt: Sets its global seed apart from those of the element's other functions.
+        keys: It is called on the value at each of these key paths.
+        needs_own_copy: It is the first of its stage, and may change what it gets.
+    """
+
+    use: Use
+    function: Any
+    salt: int
+    keys: tuple[str, ...] = ("",)
+    needs_own_copy: bool = True
+
+    def name(self) -> str:
+        return type(self.function).__name__ if self.use is Use.DATA_SET else name_of(self.function)
+
+    def as_called(self) -> Function:
+        """What the core calls. It is a new object, to which a weak reference can be made."""
+        if self.use is Use.MAP:
+            return functools.partial(self.function)
+        return functools.partial(_THROUGH[self.use], self.function)
+
+    def to_native(self, called: Function) -> _native.Link:
+        draws = self.use is Use.RANDOM_MAP
+        return _native.Link(called, self.keys, self.salt, draws, self.needs_own_copy)
 
 
-def children_of(function: Callable[[Any], Any], element: Any) -> Iterable[Any]:
-    """A list or a tuple if the children exist already, and otherwise an iterator."""
+@dataclass
+class Whereabouts:
+    """Where a link runs, which may change while its feed does."""
+
+    in_processes: bool = False
+    reason: str = ""
+
+
+class MeteredLink(NamedTuple):
+    link: Link
+    meter: _native.Meter
+    whereabouts: Whereabouts
+
+
+class Call(NamedTuple):
+    links: Sequence[MeteredLink]
+    form: _native.Form  # of its results
+
+    @property
+    def keys(self) -> list[str]:
+        """The outermost of those of the links."""
+        keys = dict.fromkeys(key for one in self.links for key in one.link.keys)
+        return [key for key in keys if not any(key != one and holds(one, key) for one in keys)]
+
+
+def holds(outer: str, key: str) -> bool:
+    """Whether the key path `key` is `outer`, or leads into it."""
+    return not outer or f"{key}/".startswith(f"{outer}/")
+
+
+def overlap(keys: Iterable[str], others: Sequence[str]) -> bool:
+    return any(holds(key, one) or holds(one, key) for key in keys for one in others)
+
+
+def children_of(function: Callable[[Any], Iterable[Any]], element: Any) -> Iterator[Any]:
     children = function(element)
-    if isinstance(children, dict | bytes | str):
+    if isinstance(children, Mapping | bytes | str):
         raise TypeError(
             "flat_map's function must give an iterable of elements, "
             f"not a {type(children).__name__}"
         )
-    return children if type(children) in (list, tuple) else iter(children)  # type: ignore[no-any-return]
+    return iter(children)
 
 
-class Call(NamedTuple):
-    """Functions that are called in turn, each on what the one before gave."""
-
-    functions: Sequence[Function]
-    meters: Sequence[_native.Meter]  # one for each, which are the latest that were added
-    salt: int  # sets their global seeds apart
+def _call_with_generator(function: Function, value: Any, seed: int) -> Any:
+    return function(value, np.random.Generator(np.random.PCG64(seed)))
 
 
-class Caller(abc.ABC):
-    """Where the user's code runs. It makes the steps and stages that call it."""
-
-    reads_data_sets: ClassVar[bool]  # by steps, where otherwise the source does
-
-    @abc.abstractmethod
-    def map(self, builder: Builder, call: Call, fields: Fields, draws: bool) -> _native.Step:
-        """With `draws`, the function also gets the element's generator."""
-
-    @abc.abstractmethod
-    def filter(
-        self, builder: Builder, call: Call, setup: _native.StageSetup, elements: _native.Stage
-    ) -> _native.Stage: ...
-
-    @abc.abstractmethod
-    def flat_map(
-        self, builder: Builder, call: Call, setup: _native.StageSetup, elements: _native.Stage
-    ) -> _native.Stage: ...
+def _is_kept(predicate: Function, element: Any) -> bool:
+    return bool(predicate(element))
 
 
-class OnThreads(Caller):
-    reads_data_sets = False
-
-    def map(self, builder: Builder, call: Call, fields: Fields, draws: bool) -> _native.Step:
-        op = self._op(builder, call, call_with_generator if draws else None, draws)
-        return builder.described(_native.map_step(op, fields.to_native()), call.meters, None)
-
-    def filter(
-        self, builder: Builder, call: Call, setup: _native.StageSetup, elements: _native.Stage
-    ) -> _native.Stage:
-        return _native.filter_stage(setup, elements, self._op(builder, call, is_kept, False))
-
-    def flat_map(
-        self, builder: Builder, call: Call, setup: _native.StageSetup, elements: _native.Stage
-    ) -> _native.Stage:
-        expand = builder.keep(functools.partial(children_of, *call.functions))
-        return _native.flat_map_stage(setup, elements, _native.Expand(expand))
-
-    @staticmethod
-    def _op(builder: Builder, call: Call, through: Function | None, draws: bool) -> _native.Op:
-        # The core refers to a function weakly, which a partial allows and not every callable does.
-        kept = [
-            builder.keep(functools.partial(through, one) if through else functools.partial(one))
-            for one in call.functions
-        ]
-        return _native.python_op(list(zip(kept, call.meters, strict=True)), draws)
+def _elements_of(function: Callable[[], Iterable[Any]], _: Any) -> Iterator[Any]:
+    return iter(function())
 
 
-class InProcesses(Caller):
-    reads_data_sets = True
+def _collate_padded(collate: Function, pairs: list[tuple[Any, bool]]) -> Any:
+    batch, valid = collate([row for row, _ in pairs]), np.array([one for _, one in pairs])
+    if not isinstance(batch, MutableMapping) or "valid" in batch:
+        raise TypeError(
+            "remainder='pad' marks the rows that it adds under the key 'valid', so collate must "
+            f"give a dict without that key; it gave {type(batch).__name__}"
+        )
+    has_tensors = any(map(is_tensor, batch.values()))
+    batch["valid"] = sys.modules["torch"].from_numpy(valid) if has_tensors else valid
+    return batch
 
-    def __init__(self, teach: Callable[[_native.TaskUse, Call], _native.RemoteTask]) -> None:
-        self._teach = teach
 
-    def map(self, builder: Builder, call: Call, fields: Fields, draws: bool) -> _native.Step:
-        use = _native.TaskUse.random_map if draws else _native.TaskUse.map
-        return self._step(builder, call, use, fields.keys + fields.masks)
-
-    def filter(
-        self, builder: Builder, call: Call, setup: _native.StageSetup, elements: _native.Stage
-    ) -> _native.Stage:
-        judged = builder.with_steps(elements, [self._step(builder, call, _native.TaskUse.filter)])
-        return _native.filter_stage(setup, judged, None)
-
-    def flat_map(
-        self, builder: Builder, call: Call, setup: _native.StageSetup, elements: _native.Stage
-    ) -> _native.Stage:
-        use = _native.TaskUse.flat_map
-        begun = builder.with_steps(elements, [self._step(builder, call, use)])
-        expand = _native.process_expand(self._teach(use, call), setup.meter)
-        return _native.flat_map_stage(setup, begun, expand)
-
-    def _step(
-        self, builder: Builder, call: Call, use: _native.TaskUse, keys: Sequence[str] = ("",)
-    ) -> _native.Step:
-        own = slice(-len(call.meters), None)
-        builder.labels[own] = [label._replace(in_processes=True) for label in builder.labels[own]]
-        step = _native.process_step(self._teach(use, call), use, keys)
-        return builder.described(step, call.meters, None)
+_THROUGH: dict[Use, Function] = {
+    Use.DATA_SET: operator.getitem,
+    Use.RANDOM_MAP: _call_with_generator,
+    Use.FILTER: _is_kept,
+    Use.FLAT_MAP: children_of,
+    Use.GENERATOR: _elements_of,
+    Use.PADDED_COLLATE: _collate_padded,
+}

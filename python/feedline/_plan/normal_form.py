@@ -55,6 +55,7 @@ def _with_row_steps_ahead(node: Node) -> Node:
         not isinstance(stage, Batch)
         or stage.dynamic_pad
         or stage.ragged
+        or stage.lists_rows
         or stage.remainder == "pad"
     ):
         return node

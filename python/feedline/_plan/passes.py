@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from feedline._plan import pairing, salting, tree
+from feedline._plan import calling, pairing, salting, tree
+from feedline._plan.callables import overlap
 from feedline._plan.node import Node
 from feedline._plan.normal_form import normal_form
 from feedline._plan.rules import Rules
@@ -39,6 +40,7 @@ def lower(node: Node, rules: Rules, gauged: Sequence[int] = ()) -> tuple[Site, i
         site.seed_slot = slot
     for rewrite in rules.passes:
         rewrite(root)
+    calling.plan_calls(root)
     return root, len(unseeded)
 
 
@@ -89,15 +91,19 @@ def put_off_past_buckets(root: Site) -> None:
     for site in tree.descend(root):
         while isinstance(site.stage, Bucket) and not site.is_tolerant:
             (last,) = site.inputs
-            if not isinstance(last.stage, Steps) or _touches(last.stage, site.stage.key):
+            if not _can_wait(last, site.stage.key):
                 break
             site.late.insert(0, last)
             site.inputs = last.inputs
 
 
-def _touches(steps: Steps, key: str) -> bool:
-    pairs = (sorted((key, one), key=len) for one in steps.keys_touched())
-    return any(not short or f"{long}/".startswith(f"{short}/") for short, long in pairs)
+def _can_wait(site: Site, key: str) -> bool:
+    """Two callables stay together, since what passes between them need not be fit for a pool."""
+    if not isinstance(site.stage, Steps) or overlap(site.stage.keys_touched(), [key]):
+        return False
+    (before,) = site.inputs
+    is_joined = site.stage.starts_with_call() and before.stage.ends_with_call()
+    return not is_joined or _can_wait(before, key)
 
 
 def drop_other_lanes(root: Site) -> None:

@@ -17,6 +17,7 @@ class Rules(NamedTuple):
         salts_shares: Whether the ranks' shares of a batch draw apart.
         maps_rows: Whether an image op takes the rows of a batch one by one.
         checks_twins: Whether a zip of the same stream twice refuses to pair other records.
+        seeds_generators: Whether a generator that draws finds the global generators seeded.
     """
 
     version: int
@@ -26,3 +27,4 @@ class Rules(NamedTuple):
     salts_shares: bool = True
     maps_rows: bool = True
     checks_twins: bool = True
+    seeds_generators: bool = True

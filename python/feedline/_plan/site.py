@@ -38,6 +38,8 @@ class Site:
         later_salt: For the draws of later steps alone.
         skipping: What a `skip_errors` does with a bad element.
         pairing: Where it drops the elements whose partners in a zip were skipped.
+        form: What its callable's results are converted to, for the stages that follow.
+        leaves_call_open: Its last callable runs in one call with the next stage's first.
         meters: The rows of the statistics that it and its inputs have added.
     """
 
@@ -61,6 +63,8 @@ class Site:
     later_salt: int | None = None
     skipping: _native.Skipping = _native.Skipping.drop
     pairing: _native.Pairing | None = None
+    form: _native.Form = _native.Form.natural
+    leaves_call_open: bool = False
     meters: range = range(0)
 
     @staticmethod

@@ -88,8 +88,23 @@ class Stage(abc.ABC):
         return describe(self.kind, self.arguments())
 
     def runs_python(self) -> bool:
-        """Whether it has code of the user's for worker processes."""
+        """Whether it has code of the user's."""
         return False
+
+    def reads_data_set(self) -> bool:
+        """Whether some of that is a data set's."""
+        return False
+
+    def starts_with_call(self) -> bool:
+        """Whether a callable comes first in it, which can join one that comes last ahead of it."""
+        return False
+
+    def ends_with_call(self) -> bool:
+        return False
+
+    def form_of_input(self, own: _native.Form) -> _native.Form:
+        """What the objects in its input may be converted to, given the same for its output."""
+        return _native.Form.as_given if self.runs_python() else own
 
     def draws_seed(self, own: Traits) -> bool:
         """Whether it lacks a seed, so that the feed draws one and a state holds it."""
@@ -105,6 +120,10 @@ class Stage(abc.ABC):
 
     def starting_at(self, epoch: int, is_loader_pass: bool) -> "Stage":
         """As it is in `Stream.from_epoch`."""
+        return self
+
+    def as_it_is_now(self) -> "Stage":
+        """With the length that a data set has by now, for a loader's next pass."""
         return self
 
     # How it runs

@@ -43,6 +43,7 @@ class Traits:
         split: Whether `split_batches` lies upstream.
         paired: Whether the rows of each batch belong together in pairs.
         laned: Whether `lanes` lie upstream.
+        collated: Whether the elements are what a `collate` gave, and so are not converted.
     """
 
     length: int | None = None
@@ -67,6 +68,7 @@ class Traits:
     split: bool = False
     paired: bool = _mixed_by(any, False)
     laned: bool = _mixed_by(any, False)
+    collated: bool = _mixed_by(any, False)
 
     @staticmethod
     def mixed(branches: Sequence["Traits"]) -> "Traits":
@@ -87,7 +89,12 @@ class Traits:
     def regrouped(self) -> "Traits":
         """After such a stage that also makes new elements out of the old."""
         return self.by_values().but(
-            file_names=None, batched=False, full_batches=None, rows_divisor=None, paired=False
+            file_names=None,
+            batched=False,
+            full_batches=None,
+            rows_divisor=None,
+            paired=False,
+            collated=False,
         )
 
     def differs_by_epoch(self) -> "Traits":

@@ -47,9 +47,9 @@ class Feed(_native.Feed):
         self._run = run._replace(seeds=builder.seeds)
         self._options = options
         self._labels = builder.labels
-        self._functions = builder.functions
+        self._python: object = builder.python  # which has all that the core refers to weakly
         self._started = time.perf_counter()
-        super().__init__(builder.runtime, last, run.position)
+        super().__init__(builder.runtime, last, run.position, run.node.traits.collated)
         _live_feeds[id(self)] = self
         self._data = Fingerprint(run.node)  # while the threads get going
 
@@ -74,7 +74,7 @@ class Feed(_native.Feed):
     def close(self) -> None:
         """Stops the threads and frees the pools. `next` then raises `CancelledError`."""
         self._close()
-        self._functions = []
+        self._python = None
 
     def __iter__(self) -> "Feed":
         return self

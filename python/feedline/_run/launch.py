@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._plan.builder import Builder
-from feedline._plan.callables import InProcesses, OnThreads
 from feedline._plan.changes import Progress
 from feedline._plan.node import Node
 from feedline._plan.passes import lower
 from feedline._plan.rules import Rules
 from feedline._run import resources
+from feedline._run.placement import Placer
 from feedline._run.processes import LINES_FOR_A_PROCESS, FeedWorkers, WorkerPool
-from feedline._run.tasks import Tasks
 
 _DEFAULT_PREFETCH = 2
 _MAX_THREADS = 4096
 _MAX_PROCESSES = 1024
+_MOST_DEFAULT_PROCESSES = 32
 
 
 class Run(NamedTuple):
@@ -33,21 +33,21 @@ class Options(NamedTuple):
     num_threads: int
     prefetch: int
     memory_limit: int | None
-    num_processes: int
+    num_processes: int | None
 
     @staticmethod
     def checked(
         num_threads: int | None = None,
         prefetch: int | None = None,
         memory_limit: int | None = None,
-        num_processes: int = 0,
+        num_processes: int | None = None,
     ) -> "Options":
         return Options(
             check.optional_integer("num_threads", num_threads, 1, _MAX_THREADS)
             or resources.usable_cpus(),
             check.optional_integer("prefetch", prefetch, 1) or _DEFAULT_PREFETCH,
             check.optional_integer("memory_limit", memory_limit, 1),
-            check.integer("num_processes", num_processes, 0, _MAX_PROCESSES),
+            check.optional_integer("num_processes", num_processes, 0, _MAX_PROCESSES),
         )
 
 
@@ -59,7 +59,7 @@ class Launcher(NamedTuple):
 
     @staticmethod
     def of(node: Node, options: Options, lent: WorkerPool | None) -> "Launcher":
-        if not (options.num_processes and any(stage.runs_python() for stage in node.stages())):
+        if options.num_processes == 0 or not any(stage.runs_python() for stage in node.stages()):
             return Launcher(options, None)
         # A new pool serves the probes too, and then only the feed's stages keep its processes.
         return Launcher(options, lent or WorkerPool())
@@ -69,24 +69,27 @@ class Launcher(NamedTuple):
     ) -> tuple[Builder, _native.Stage]:
         """Gives the last stage. Any workers are then ready for it."""
         options, workers = self
+        processes = options.num_processes or min(options.num_threads, _MOST_DEFAULT_PROCESSES)
+        uses_processes = workers is not None and (
+            bool(options.num_processes) or any(one.reads_data_set() for one in run.node.stages())
+        )
         # A thread that waits for a process does nothing else.
-        waiting_threads = LINES_FOR_A_PROCESS * options.num_processes if workers else 0
+        waiting_threads = LINES_FOR_A_PROCESS * processes if uses_processes else 0
         runtime = _native.Runtime(
             options.num_threads + waiting_threads,
             options.prefetch,
             options.memory_limit or resources.default_memory_limit(),
             None if options.memory_limit else resources.usable_memory(),
-            workers is not None,
+            uses_processes,
             probe,
         )
         root, seed_count = lower(run.node, run.rules, gauged)
         seeds = [*run.seeds, *[None] * seed_count][:seed_count]
-        tasks = Tasks(FeedWorkers(workers, options.num_processes)) if workers else None
-        python = InProcesses(tasks.add) if tasks else OnThreads()
-        builder = Builder(runtime, run.rules, seeds, python)
+        own_workers = FeedWorkers(workers, processes) if workers else None
+        placer = Placer(own_workers, bool(options.num_processes), run.rules.seeds_generators)
+        builder = Builder(runtime, run.rules, seeds, placer)
         last = builder.build(root).stage
-        if tasks is not None:
-            tasks.send()
+        placer.start()
         return builder, last
 
     def probe(self, run: Run, gauged: Sequence[int] = ()) -> tuple[Any, list[Progress]]:
@@ -98,7 +101,7 @@ class Launcher(NamedTuple):
         """
         probe = _native.Probe()
         builder, last = self.build(run, probe, gauged)
-        feed = _native.Feed(builder.runtime, last, run.position)
+        feed = _native.Feed(builder.runtime, last, run.position, False)
         try:
             next(feed, None)
         finally:

@@ -11,9 +11,10 @@ import sys
 import threading
 import weakref
 from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 from feedline import _native
+from feedline._plan.callables import Link
 
 LINES_FOR_A_PROCESS = _native.LINES_FOR_A_PROCESS
 
@@ -21,6 +22,14 @@ _MAIN = (
     "import json, sys; setup = json.loads(sys.argv[1]); sys.path[:] = setup.pop('path'); "
     "from feedline._run.fork_server import main; main(**setup)"
 )
+
+
+class Task(NamedTuple):
+    """What a worker makes its `Calls` of."""
+
+    links: list[Link]
+    keys: list[str]
+    form: str
 
 
 class WorkerPool:
@@ -62,15 +71,15 @@ class FeedWorkers:
             self._reserved += 1
             return _native.RemoteTask(processes, self._reserved - 1)
 
-    def teach(self, tasks: Mapping[_native.RemoteTask, Any] | Mapping[int, Any]) -> None:
+    def teach(self, tasks: Mapping[_native.RemoteTask, Task]) -> None:
         """Sends the tasks as they are now, in one pickle, and does not wait until they are loaded.
 
-        A task's `number` may stand for it. The workers share what the first call sends, and each
-        loads later ones for itself. If pickling fails, that error is raised and nothing changes.
+        The workers share what the first call sends, and each loads later ones for itself.
+        If pickling fails, that error is raised and nothing changes.
         """
         from feedline._run.program import append_lesson
 
-        numbered = {key if isinstance(key, int) else key.number: one for key, one in tasks.items()}
+        numbered = {remote.number: task for remote, task in tasks.items()}
         with self._lock:
             if not numbered or (processes := self._living()) is None:
                 return

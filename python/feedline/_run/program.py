@@ -79,7 +79,8 @@ class _TaskPickler(Pickler):
     """Keeps every array of numbers out of band. NumPy would copy many kinds into the pickle."""
 
     def __init__(self, file: BinaryIO) -> None:
-        super().__init__(file)
+        self.buffers: list[memoryview] = []  # for `pickle.loads`, in this order
+        super().__init__(file, lambda buffer: self.buffers.append(buffer.raw()))
         self.modules: dict[str, None] = {}  # in the order of their first use
         self._file = file
         self._mapped_files = MappedFiles()

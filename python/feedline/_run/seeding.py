@@ -3,13 +3,19 @@
 import importlib.util
 import random
 import sys
+from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from feedline import _native
 from feedline._base import arguments
+from feedline._plan.callables import Function, children_of
+from feedline._run.generators import Generators, States, torch_generator
+
+_MADE_ALREADY: tuple[type, ...] = type(iter([])), type(iter(()))
 
 
 class GlobalSeeder:
@@ -17,16 +23,55 @@ class GlobalSeeder:
 
     def __init__(self) -> None:
         self._latest = 0
+        self._generators = Generators()
+        self._paused: list[States] | None = None  # gets the states of the generator that has them
         arguments.random_bytes = random.randbytes
         sys.meta_path.insert(0, self)
 
     def seed(self, seed: int) -> None:
+        self._put_aside()
         self._latest = seed
         random.seed(seed)
         # Both of the others have Python's algorithm, and must not repeat its numbers.
         np.random.seed([seed >> 32, seed & 0xFFFFFFFF, 1])
-        if (torch := sys.modules.get("torch")) is not None:
-            torch.default_generator.manual_seed(seed)  # `torch.manual_seed` also looks for GPUs
+        if (torch := torch_generator()) is not None:
+            torch.manual_seed(seed)  # `torch.manual_seed` also looks for GPUs
+
+    def seeding_each(self, function: Function, element: Any) -> Iterator[Any]:
+        """The children of a `flat_map`. Other calls may come between two, so each has a seed."""
+        seed, children = self._latest, children_of(function, element)
+
+        def seeded() -> Iterator[Any]:
+            self.seed(_native.derive_seed(seed, 0))
+            for number, child in enumerate(children, 1):
+                yield child
+                self.seed(_native.derive_seed(seed, number))
+
+        return children if type(children) in _MADE_ALREADY else seeded()
+
+    def drawing_on(self, function: Function, argument: Any) -> Iterator[Any]:
+        """The elements of a generator. It may have seeded for itself, and goes on from there."""
+        elements = function(argument)
+        own: list[States] = []
+        self._paused = own
+
+        def resumed() -> Iterator[Any]:
+            while True:
+                if own:
+                    self._put_aside()
+                    own.pop().restore()
+                    self._paused = own
+                try:
+                    yield next(elements)
+                except StopIteration:
+                    return
+
+        return resumed()
+
+    def _put_aside(self) -> None:
+        if self._paused is not None:
+            self._paused.append(self._generators.now())
+            self._paused = None
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if name != "torch":

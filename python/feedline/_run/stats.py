@@ -23,18 +23,20 @@ class StepStats:
     bytes_held: int
     skipped: int
     row_by_row: int = 0  # of its elements, which is slower than a column of them at once
-    held_gil: bool = False
+    held_gil: bool = False  # for a callable, so much that the other threads waited for it
     fused: bool = False  # with the op above, whose time includes this one's
     in_processes: bool = False  # its time is then that of the worker processes
+    why: str = ""  # a callable runs on the threads, or in processes
     as_tickets: int = 0  # of its elements, which the ordering thread handed on untouched
 
     def _remarks(self) -> str:
         share = "" if self.row_by_row >= self.elements else f"{self.row_by_row:,} "
+        place = "in processes" if self.in_processes else "on threads"
         remarks = {
             f"{share}row by row": self.row_by_row,
             "held the GIL": self.held_gil,
             "fused": self.fused,
-            "in processes": self.in_processes,
+            f"{place}: {printable(self.why)}": self.why,
         }
         return ", ".join(text for text, applies in remarks.items() if applies)
 
@@ -80,7 +82,7 @@ def gather_stats(
     labels: Sequence[MeterLabel], counters: dict[str, Any], elapsed: float, num_threads: int
 ) -> FeedStats:
     labels, meters = _rows(labels, counters["meters"])
-    steps = _step_stats(labels, meters)
+    steps = tuple(map(_step_stats, labels, meters))
     in_steps = sum(
         meter["busy_ns"] * _NANOSECOND
         for meter, label in zip(meters, labels, strict=True)
@@ -120,37 +122,28 @@ def _rows(
     return [labels[i] for i in shown], [meters[i] for i in shown]
 
 
-def _step_stats(
-    labels: Sequence[MeterLabel], meters: Sequence[dict[str, int]]
-) -> tuple[StepStats, ...]:
-    steps = []
-    in_later_callables = 0  # the meter of a step's first callable has their time too
-    for label, meter in zip(reversed(labels), reversed(meters), strict=True):
-        is_callable = meter["callable_ns"] > 0
-        if label.in_processes:
-            busy = meter["callable_ns"]
-        elif label.joined:
-            busy = meter["callable_ns"]
-            in_later_callables += busy
-        else:
-            busy, in_later_callables = max(meter["busy_ns"] - in_later_callables, 0), 0
-        steps.append(
-            StepStats(
-                name=label.name,
-                # The work of a step is put off, so what it hands on says little.
-                elements=meter["worked_on" if label.role is Role.STEP else "handed_on"],
-                busy_seconds=busy * _NANOSECOND,
-                waiting_seconds=meter["waiting_ns"] * _NANOSECOND,
-                bytes_held=meter["bytes"],
-                skipped=meter["skipped"],
-                row_by_row=0 if label.takes_batches or label.in_processes else meter["row_by_row"],
-                held_gil=not label.in_processes and (is_callable or meter["gil_uses"] > 0),
-                in_processes=label.in_processes,
-                as_tickets=meter["as_tickets"],
-                fused=label.joined and not is_callable and meter["worked_on"] > 0,
-            )
-        )
-    return tuple(reversed(steps))
+def _step_stats(label: MeterLabel, meter: dict[str, int]) -> StepStats:
+    place = label.whereabouts
+    is_callable = place is not None and label.role is not Role.SUPPLIER
+    if place is None:
+        held_gil = meter["gil_uses"] > 0
+    else:
+        held_gil = not place.in_processes and meter["contended_ns"] > meter["callable_ns"] / 4
+    return StepStats(
+        name=label.name,
+        # The work of a step is put off, so what it hands on says little.
+        elements=meter["worked_on" if label.role is Role.STEP else "handed_on"],
+        busy_seconds=meter["callable_ns" if is_callable else "busy_ns"] * _NANOSECOND,
+        waiting_seconds=meter["waiting_ns"] * _NANOSECOND,
+        bytes_held=meter["bytes"],
+        skipped=meter["skipped"],
+        row_by_row=0 if label.takes_batches or place else meter["row_by_row"],
+        held_gil=held_gil,
+        in_processes=place is not None and place.in_processes,
+        why=place.reason if place else "",
+        as_tickets=meter["as_tickets"],
+        fused=label.fused and meter["worked_on"] > 0,
+    )
 
 
 def _diagnose(

@@ -1,18 +1,13 @@
 """The life of a worker process. `fork_server.py` starts it."""
 
 import functools
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from feedline import _native
-from feedline._plan.callables import Function, call_with_generator, children_of, is_kept
+from feedline._plan.callables import Function, Link, Use
+from feedline._run.processes import Task
 from feedline._run.program import Lesson
 from feedline._run.seeding import GlobalSeeder
-from feedline._run.tasks import Task
-
-# As the core calls it: with a value, a seed for the global generators, and one for `random_map`.
-_Call = Callable[[Any, int, int], Any]
 
 
 def load(descriptor: int) -> "_Program":
@@ -31,11 +26,13 @@ class _Program:
         self._descriptor = descriptor
         self._next_lesson = 0
         self._seeder = GlobalSeeder()
-        self._tasks: dict[int, tuple[bool, tuple[_Call, ...]]] = {}
+        self._tasks: dict[int, _native.Calls] = {}
+        self._seed = self._seeder.seed
+        self._called: list[Function] = []  # which the core refers to weakly, as to `_seed`
         self._failures: dict[int, BaseException] = {}
         self._load_more()
 
-    def find_task(self, number: int) -> tuple[bool, tuple[_Call, ...]]:
+    def find_task(self, number: int) -> _native.Calls:
         while number not in self._tasks:
             if (failure := self._failures.get(number)) is not None:
                 # An ImportError is no fault of the data, so `skip_errors` does not hide it.
@@ -55,31 +52,15 @@ class _Program:
         else:
             self._tasks.update({number: self._prepared(task) for number, task in tasks.items()})
 
-    def _prepared(self, task: Task) -> tuple[bool, tuple[_Call, ...]]:
-        use, functions, salt = task
-        calls = tuple(
-            functools.partial(self._call, use, function, _native.derive_seed(salt, i))
-            for i, function in enumerate(functions)
-        )
-        return use == "flat_map", calls
+    def _prepared(self, task: Task) -> _native.Calls:
+        called = list(map(self._as_called, task.links))
+        self._called += called
+        links = list(map(Link.to_native, task.links, called))
+        return _native.Calls(links, task.keys, _native.Form[task.form], self._seed)
 
-    def _call(
-        self, use: str, function: Function, salt: int, value: Any, seed: int, draw: int
-    ) -> Any:
-        seed = _native.derive_seed(seed, salt)
-        self._seeder.seed(seed)
-        if use == "map":
-            return function(value)
-        if use == "random_map":
-            return call_with_generator(function, value, draw)
-        if use == "filter":
-            return is_kept(function, value)
-        children = children_of(function, value)
-        return self._seeded(children, seed) if isinstance(children, Iterator) else iter(children)
-
-    def _seeded(self, children: Iterator[Any], seed: int) -> Iterator[Any]:
-        """Other calls may come between two children, so each is seeded by itself."""
-        self._seeder.seed(_native.derive_seed(seed, 0))
-        for number, child in enumerate(children, 1):
-            yield child
-            self._seeder.seed(_native.derive_seed(seed, number))
+    def _as_called(self, link: Link) -> Function:
+        if link.use is Use.GENERATOR:
+            return functools.partial(self._seeder.drawing_on, link.as_called())
+        if link.use is Use.FLAT_MAP:
+            return functools.partial(self._seeder.seeding_each, link.function)
+        return link.as_called()

@@ -1,15 +1,20 @@
 """Row sets over what users have in memory: tables, their own data sets, and collected streams."""
 
 import functools
+import operator
 import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from feedline import _native
-from feedline._base.arrays import to_plain_array
 from feedline._base.ragged import Ragged
-from feedline._sources.row_set import LeftOut, RowSet
-from feedline._sources.table import Table
+from feedline._sources.row_set import Reading, RowSet
+from feedline._sources.table import Table, array_of_column
+from feedline.errors import FailedPreconditionError
+
+_MOST_AXES = 8
 
 
 def table_of(data: Any) -> Table:
@@ -22,7 +27,7 @@ def _with_row_sets(data: Any, name: str) -> Any:
         return {key: _with_row_sets(one, f"{name}[{key!r}]") for key, one in data.items()}
     if isinstance(data, tuple):
         return tuple(_with_row_sets(one, f"{name}[{i}]") for i, one in enumerate(data))
-    if isinstance(data, RowSet | Ragged):
+    if isinstance(data, RowSet | Ragged) or (isinstance(data, np.ndarray) and data.dtype != object):
         return data
     if isinstance(data, list) and data and isinstance(data[0], RowSet):
         return data  # for `Table` to explain
@@ -45,20 +50,29 @@ def _with_row_sets(data: Any, name: str) -> Any:
 
 
 def _as_array(data: Any) -> Any:
-    """An array of numbers or of text, if `data` is one."""
-    if isinstance(data, list) and data and _is_object_with_pixels(data[0]):
-        return None  # images are decoded when they are used, and need not agree in size
-    if isinstance(data, list) and data and isinstance(data[0], tuple):
-        return None  # a tuple is several values, which one array could change
-    array = to_plain_array(data)
+    """An array of numbers or of text, if `data` is one and loses nothing by that."""
+    if isinstance(data, list) and not _has_one_kind(data):
+        return None
+    array = array_of_column(data)
     if array is None or isinstance(array, str):
         return None
     is_plain = array.dtype != object or all(isinstance(item, bytes | str) for item in array.flat)
     return array if is_plain else None
 
 
-def _is_object_with_pixels(item: Any) -> bool:
-    return hasattr(type(item), "__array_interface__") and not hasattr(type(item), "__array__")
+def _has_one_kind(items: list[Any]) -> bool:
+    """Whether they are all numbers, text, or arrays of one dtype, or lists of the same."""
+    for _ in range(_MOST_AXES):
+        kinds = set(map(type, items))
+        if kinds != {list}:
+            break
+        items = [item for inner in items for item in inner]
+    if kinds <= {bool, int} or kinds <= {float} or all(issubclass(k, bytes | str) for k in kinds):
+        return True
+    if kinds <= {bool, int, float}:
+        return all(isinstance(item, float) or abs(item) <= 2**53 for item in items)
+    are_arrays = all(kind is np.ndarray or issubclass(kind, np.number | np.bool_) for kind in kinds)
+    return are_arrays and len({item.dtype for item in items}) == 1
 
 
 class ArrowRows(RowSet[Any]):
@@ -76,43 +90,34 @@ class PythonRows(RowSet[Any]):
     """The rows of anything with `__len__` and `__getitem__`."""
 
     def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
         # The core refers to these weakly, so that the collector can see a cycle through `dataset`.
-        self._get = functools.partial(_get_row, dataset)
-        self._get.__name__ = type(dataset).__name__  # type: ignore[attr-defined]
-        has_many = callable(getattr(dataset, "__getitems__", None))
-        self._get_many = functools.partial(_get_rows, dataset) if has_many else None
+        self._get = functools.partial(operator.getitem, dataset)
+        get_many = getattr(dataset, "__getitems__", None)
+        self._get_many = functools.partial(get_many) if callable(get_many) else None
         self._size = len(dataset)
-        self._has_code = type(dataset) is not list
         super().__init__()
 
-    def _open(self) -> _native.RowSet:
-        return _native.python_rows(self._get, self._get_many, self._size)
+    def _open(self, form: _native.Form = _native.Form.as_given) -> _native.RowSet:
+        return _native.python_rows(self._get, self._get_many, self._size, form)
 
-    def _without_python(self, key: str, left_out: LeftOut) -> _native.RowSet:
-        if not self._has_code:
-            return self._whole
-        left_out[key] = self._get
+    def _whole_for(self, key: str, reading: Reading) -> _native.RowSet:
+        if len(self._dataset) != self._size:
+            raise FailedPreconditionError(
+                f"the {type(self._dataset).__name__} had {self._size} rows when its stream was "
+                f"made, and now has {len(self._dataset)}; make the stream again"
+            )
+        if not (self._runs_python() and reading.is_by_steps):
+            return self._open(reading.form)
+        reading.left_out[key] = self._dataset
         return _native.numbered_rows(self._size)
 
+    def _runs_python(self) -> bool:
+        return type(self._dataset) is not list
 
-def _get_row(dataset: Any, number: int) -> Any:
-    return _as_element(dataset[int(number)])
-
-
-def _get_rows(dataset: Any, numbers: list[int]) -> list[Any]:
-    return [_as_element(row) for row in dataset.__getitems__(numbers)]
-
-
-def _as_element(row: Any) -> Any:
-    if isinstance(row, Mapping):
-        return {key: _as_element(value) for key, value in row.items()}
-    if isinstance(row, tuple):
-        return tuple(map(_as_element, row))
-    if isinstance(row, list) and row and not isinstance(row[0], int | float):
-        return list(map(_as_element, row))
-    if isinstance(row, os.PathLike):
-        return os.fspath(row)
-    return b"" if row is None else row
+    def _as_it_is_now(self) -> "PythonRows":
+        is_whole = isinstance(self._numbers, range) and self._numbers == range(self._size)
+        return PythonRows(self._dataset) if is_whole and len(self._dataset) != self._size else self
 
 
 class TableRows(RowSet[Any]):
@@ -125,8 +130,11 @@ class TableRows(RowSet[Any]):
     def _open(self) -> _native.RowSet:
         return self._table.to_native()
 
-    def _without_python(self, key: str, left_out: LeftOut) -> _native.RowSet:
-        return self._table.to_native(key, left_out)
+    def _whole_for(self, key: str, reading: Reading) -> _native.RowSet:
+        return self._table.to_native(key, reading)
+
+    def _runs_python(self) -> bool:
+        return any(column._runs_python() for column in self._table.row_sets())
 
     def _identity(self) -> str:
         columns = (one._identity() for one in self._table.row_sets())

@@ -1,12 +1,13 @@
 """Streams whose elements come from outside: a generator or a queue."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._plan.builder import Builder
+from feedline._plan.callables import Call, Link, Use
 from feedline._plan.node import Node
 from feedline._plan.site import Site
 from feedline._plan.stage import Built, Role
@@ -48,15 +49,15 @@ class Generated(Supplied):
 
     function: Callable[[], Iterable[Any]]
 
-    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
-        def wrapped() -> Iterator[tuple[Any]]:
-            for element in self.function():
-                yield (element,)
+    def runs_python(self) -> bool:
+        return True
 
-        elements = wrapped()
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         seed = self._own_seed(site, builder)
-        advance = builder.keep(lambda: next(elements, ()))
-        return Built(_native.generator_stage(builder.set_up(site, seed), advance), seed)
+        setup = builder.set_up(site, seed)
+        link = builder.metered_as_stage(Link(Use.GENERATOR, self.function, 0), setup)
+        caller = builder.python.place(Call([link], site.form))
+        return Built(_native.generator_stage(setup, caller), seed)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

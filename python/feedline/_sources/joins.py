@@ -8,9 +8,12 @@ from feedline._base import arguments as check
 from feedline._base.sharing import sharing
 from feedline._plan.node import Node
 from feedline._plan.pairing import may_drop_pairs
+from feedline._plan.stage import Stage
 from feedline._plan.stages.joins import Concatenate, Lanes, Zip
+from feedline._plan.stages.maps import ahead_of_collate
 from feedline._plan.stages.mix import Mix, Weights
 from feedline._plan.stages.order import divides
+from feedline._plan.stages.steps import Steps
 from feedline._stream import Stream
 
 _MOST_LANES = 2**15
@@ -101,7 +104,20 @@ def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:
             raise ValueError(f"each lane must give batches, but lane {index} has no batch")
     inputs = _nodes_of(made, "lanes")
     _require_equal_seeds(inputs)
-    return Stream(Node(Lanes(total), *inputs))
+    if not any(lane.traits.collated for lane in inputs):
+        return Stream(Node(Lanes(total), *inputs))
+    listed, collates = zip(*map(_with_collate_left_out, inputs), strict=True)
+    return Stream(Node(collates[0], Node(Lanes(total), *listed)))
+
+
+def _with_collate_left_out(lane: Node) -> tuple[Node, Stage]:
+    """It is called once, on the rows of all of a rank's lanes."""
+    listed, (collate, *later) = ahead_of_collate(lane, "lanes")
+    for stage in later:
+        if isinstance(stage, Steps):
+            raise ValueError(f"a {stage.kind} that follows collate must follow lanes too")
+        listed = Node(stage, listed)
+    return listed, collate
 
 
 def _require_equal_seeds(inputs: Sequence[Node]) -> None:

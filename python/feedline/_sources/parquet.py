@@ -2,6 +2,7 @@
 
 import functools
 import os
+import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from feedline._io.storage import StorageOptions
 from feedline._plan.builder import Builder
 from feedline._plan.node import Node
 from feedline._plan.site import Site
+from feedline._plan.stages.maps import OneCall
 from feedline._plan.stages.reading import Reading
 from feedline._plan.stages.steps import OneStep
 from feedline._sources.files import FileNames, read_sharded
@@ -35,6 +37,7 @@ def read_parquet(
     *,
     select: str | Sequence[str] | None = None,
     defaults: Mapping[str, Any] | None = None,
+    objects: bool = False,
     num_epochs: int | None = 1,
     shuffle: bool = False,
     seed: int | None = None,
@@ -51,6 +54,7 @@ def read_parquet(
         select: The key paths of the columns to read, such as "image/bytes".
         defaults: What stands for a null, by key path. Otherwise that is NaN, b"" or an empty list,
             and for an integer or a bool an error.
+        objects: Gives each row as pyarrow's `to_pylist` does, with lists, dicts and None.
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)
@@ -58,8 +62,11 @@ def read_parquet(
     keys = check.selected_keys(select)
     if not isinstance(defaults, Mapping | None):
         raise TypeError(f"defaults must be a dict of values by key path, got {defaults!r}")
+    if objects and defaults:
+        raise ValueError("defaults cannot go with objects=True, which gives None for a null")
     matches, nulls = match_files(files, storage_options), dict(defaults or {})
-    tables = shared(lambda: TableFiles(matches, keys, nulls), id(matches), keys, repr(nulls))
+    how = keys, nulls, bool(objects)
+    tables = shared(lambda: TableFiles(matches, *how), id(matches), repr(how))
     return read_tables(tables, epochs, cycle, shard)
 
 
@@ -71,7 +78,12 @@ def read_tables(
     length = epochs["num_epochs"] * tables.rows if is_known else None
     read = ReadRows(tables=tables, cycle_length=cycle_length, length=length)
     rows = read_sharded(groups, shard, lambda some: Stream(Node(read, some._node)))
-    return Stream(Node(UnpackRows(tables.columns), rows._node))
+    unpacked = Node(UnpackRows(tables.records), rows._node)
+    return Stream(Node(LoadRows(_load_row), unpacked) if tables.gives_objects else unpacked)
+
+
+def _load_row(record: dict[str, bytes]) -> Any:
+    return pickle.loads(record["pickle"])
 
 
 @dataclass(frozen=True)
@@ -90,15 +102,21 @@ class TableFiles:
     """What the footers of the files say, and the generator that decodes a part of one.
 
     Attributes:
+        records: The columns that the core gets. For objects, that is one of the rows' pickles.
         rows: How many there are, unless one of the files is in the IPC format, which does not say.
     """
 
     def __init__(
-        self, matches: Sequence[Match], keys: tuple[str, ...], defaults: dict[str, Any]
+        self,
+        matches: Sequence[Match],
+        keys: tuple[str, ...],
+        defaults: dict[str, Any],
+        gives_objects: bool = False,
     ) -> None:
         from feedline._io import arrow_files
 
         self.matches = tuple(matches)
+        self.gives_objects = gives_objects
         self._group_rows: list[tuple[str, list[int] | None]] = []
         self._footers: dict[str, Any] = {}
         self._sizes = {match.name: match.size for match in matches}
@@ -111,10 +129,14 @@ class TableFiles:
             if footer and (kept := kept + footer.serialized_size) <= _FOOTER_BYTES_KEPT:
                 self._footers[match.name] = footer
         with arrow_files.decoding(path=without_credentials(matches[0].name)):
-            Columns(schemas[0], keys, {}).to_native()  # so that a wrong key lists the right ones
+            if keys or not gives_objects:
+                Columns(
+                    schemas[0], keys, {}
+                ).to_native()  # so that a wrong key lists the right ones
             used = arrow_files.without_left_out(defaults, schemas[0], keys)
             self.columns = Columns(arrow_files.selected_schema(schemas, keys), keys, used)
-            self.columns.to_native()
+            self.records = Columns(arrow_files.PICKLES, (), {}) if gives_objects else self.columns
+            self.records.to_native()
         totals = [sum(counts) for _, counts in self._group_rows if counts is not None]
         self.rows = sum(totals) if len(totals) == len(matches) else None
 
@@ -148,7 +170,8 @@ class TableFiles:
                 file, bool(is_parquet), footer, group, keys, first_row, start
             )
             for piece in pieces:
-                yield piece._replace(rows=arrow_files.conformed(piece.rows, self.columns.schema))
+                rows = arrow_files.conformed(piece.rows, self.columns.schema)
+                yield piece._replace(rows=arrow_files.pickled(rows) if self.gives_objects else rows)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_footers": {}}
@@ -192,7 +215,7 @@ class ReadRows(Reading):
         return "row groups"
 
     def record_format(self, site: Site) -> _native.RecordFormat:
-        return _native.format_of_batches(self.tables.columns.to_native(), self.tables.pieces)
+        return _native.format_of_batches(self.tables.records.to_native(), self.tables.pieces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,3 +226,10 @@ class UnpackRows(OneStep):
 
     def step(self, builder: Builder) -> _native.Step:
         return _native.parse_step(self.columns.to_native(), "")
+
+
+class LoadRows(OneCall):
+    kind = "load_rows"
+
+    def display_name(self) -> str:
+        return self.kind

@@ -2,7 +2,8 @@
 
 import abc
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar, overload
 
 import numpy as np
@@ -20,8 +21,20 @@ _Indices = slice | Sequence[int] | NDArray[np.integer[Any] | np.bool_]
 
 _POSITIONS_AT_ONCE = 1 << 16
 
-# For each of some key paths, the function that gives a row from its number.
-LeftOut = dict[str, Callable[[int], Any]]
+
+@dataclass
+class Reading:
+    """How a feed reads the row sets that hold Python's objects.
+
+    Attributes:
+        form: What those are converted to.
+        is_by_steps: Whether steps read the user's data sets, which then give only row numbers.
+        left_out: Those data sets, by key path.
+    """
+
+    form: _native.Form
+    is_by_steps: bool
+    left_out: dict[str, Any] = field(default_factory=dict)
 
 
 class RowSet(abc.ABC, Generic[Row]):
@@ -81,24 +94,24 @@ class RowSet(abc.ABC, Generic[Row]):
                 f"{type(self).__name__} was pickled, and now hold {len(self._whole)}"
             )
 
-    def _row_set(self, key: str = "", left_out: LeftOut | None = None) -> _native.RowSet:
-        """The rows of this view, for the core, which will lie at `key` of the elements.
-
-        With `left_out`, a user's data set gives only the numbers of its rows, and is added there.
-        """
-        whole = self._whole if left_out is None else self._without_python(key, left_out)
+    def _row_set(self, key: str = "", reading: Reading | None = None) -> _native.RowSet:
+        """The rows of this view, for the core, which will lie at `key` of the elements."""
+        whole = self._whole if reading is None else self._whole_for(key, reading)
         if not isinstance(self._numbers, range):
             return _native.chosen_rows(whole, self._numbers)
         step = self._numbers.step if len(self) > 1 else 1
         return _native.strided_rows(whole, self._numbers.start, step, len(self))
 
-    def _without_python(self, key: str, left_out: LeftOut) -> _native.RowSet:
+    def _whole_for(self, key: str, reading: Reading) -> _native.RowSet:
         return self._whole
 
     def _runs_python(self) -> bool:
-        left_out: LeftOut = {}
-        self._without_python("", left_out)
-        return bool(left_out)
+        """Whether reading a row calls the user's code."""
+        return False
+
+    def _as_it_is_now(self: _Self) -> _Self:
+        """With the length that a data set has by now."""
+        return self
 
     def _identity(self) -> str:
         """Which rows of the files these are. Saved states hold it, so it must never change."""

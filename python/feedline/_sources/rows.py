@@ -15,18 +15,17 @@ from feedline._base.digest import hex_digest
 from feedline._base.sharing import shared
 from feedline._io.files import Match
 from feedline._plan.builder import Builder, MeterLabel
-from feedline._plan.callables import Call, name_of
+from feedline._plan.callables import Link, Use
 from feedline._plan.changes import Change, ForbiddenChangeError, Freedom
 from feedline._plan.node import Node
 from feedline._plan.site import Site
 from feedline._plan.stage import Built, Role, Stage
 from feedline._plan.stages.reading import Source
 from feedline._plan.traits import Traits
-from feedline._sources.datasets import table_of
-from feedline._sources.row_set import LeftOut
+from feedline._sources.datasets import PythonRows, table_of
+from feedline._sources.row_set import Reading
 from feedline._sources.table import Table
 from feedline._stream import Stream
-from feedline.ops._followers import Fields
 
 EPOCHS = ("num_epochs", "shuffle", "seed", "from_epoch", "loader_pass")  # what states hold of them
 _MOST_REPEATS = 2**16
@@ -58,7 +57,7 @@ def from_rows(
 
     Args:
         rows: A dict or tuple of columns, a row set, an Arrow table, an array, or any object with
-            `__len__` and `__getitem__`. Such an object is called on the workers, like a callable.
+            `__len__` and `__getitem__`. Such a data set is read in worker processes.
         shuffle: Takes all the rows in a new order each epoch.
         weights: One for each row. An epoch is then `len(rows)` draws with replacement.
         repeats: Each pair of rows comes that many times running, with other draws each time.
@@ -69,7 +68,12 @@ def from_rows(
     if weights is not None:
         choice = shared(lambda: RowWeights(weights, table.size), id(weights), table.size)
     times = check.integer("repeats", repeats, 1, _MOST_REPEATS)
-    return Stream(Node(FromRows(table=table, choice=choice, repeats=times, **epochs)))
+    listed = None
+    if type(rows) is list and not table.row_sets() and table.columns[0].dtype != object:
+        listed = Table.of(PythonRows(rows[:]))
+    return Stream(
+        Node(FromRows(table=table, listed=listed, choice=choice, repeats=times, **epochs))
+    )
 
 
 class RowWeights:
@@ -109,6 +113,7 @@ class Rows(Source):
     """The rows of a table, epoch after epoch.
 
     Attributes:
+        listed: The list that `table` was made of, whose rows a callable gets as they are.
         loader_pass: Set where a pass may go through the same epochs as another, to draw apart.
     """
 
@@ -122,6 +127,7 @@ class Rows(Source):
     table: Table
     num_epochs: int | None
     shuffle: bool
+    listed: Table | None = None
     loader_pass: int = 0
 
     @property
@@ -150,6 +156,12 @@ class Rows(Source):
     def runs_python(self) -> bool:
         return any(column._runs_python() for column in self.table.row_sets())
 
+    def reads_data_set(self) -> bool:
+        return self.runs_python()
+
+    def ends_with_call(self) -> bool:
+        return self.runs_python()
+
     def files(self) -> Sequence[Match]:
         return self.table.files()
 
@@ -158,20 +170,31 @@ class Rows(Source):
 
     def starting_at(self, epoch: int, is_loader_pass: bool) -> Stage:
         overlaps = is_loader_pass and self.num_epochs != 1
-        return dataclasses.replace(self, from_epoch=epoch, loader_pass=epoch if overlaps else 0)
+        own = dataclasses.replace(self, from_epoch=epoch, loader_pass=epoch if overlaps else 0)
+        return own.as_it_is_now() if is_loader_pass else own
+
+    def as_it_is_now(self) -> Stage:
+        table = self.table.as_it_is_now()
+        return self if table is self.table else dataclasses.replace(self, table=table)
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         seed = builder.seed(site, self.seed)
-        left_out: LeftOut = {}
-        rows = self.table.to_native("", left_out if builder.python.reads_data_sets else None)
+        by_steps = builder.python.may_use_processes or site.leaves_call_open
+        reading = Reading(site.form, by_steps)
+        table = self.listed if self.listed and site.form is _native.Form.as_given else self.table
+        rows = table.to_native("", reading)
         stage = _native.rows_stage(builder.set_up(site, seed), rows, self._native_epochs(site))
         if self.loader_pass:
             stage = builder.salted(stage, self.loader_pass)
-        for number, (key, get_row) in enumerate(left_out.items()):
-            label = MeterLabel(f"{name_of(get_row)}.__getitem__", Role.STEP, False)
-            call = Call([get_row], [builder.add_meter(label)], _native.derive_seed(0, number))
-            step = builder.python.map(builder, call, Fields((key,)), draws=False)
-            stage = builder.with_steps(stage, [step])
+        links = []
+        for number, (key, data_set) in enumerate(reading.left_out.items()):
+            salt = _native.derive_seed(_native.derive_seed(0, number), 0)
+            link = Link(Use.DATA_SET, data_set, salt, (key,), needs_own_copy=False)
+            label = MeterLabel(f"{link.name()}.__getitem__", Role.STEP, False)
+            links.append(builder.metered(link, label))
+        if links:
+            steps = builder.call_steps(links, site.form, site.leaves_call_open)
+            stage = builder.with_steps(stage, steps)
         return Built(stage, _native.derive_seed(seed, self.from_epoch))
 
     def _native_epochs(self, site: Site) -> _native.Epochs:
@@ -223,6 +246,9 @@ class FromRows(Rows):
         if self.choice is None:
             return traits
         return traits.differs_by_epoch().but(repeatable=self.seed is not None, reshuffled=True)
+
+    def as_it_is_now(self) -> Stage:
+        return self if self.choice else super().as_it_is_now()
 
     def _native_epochs(self, site: Site) -> _native.Epochs:
         choice = self.choice.native if self.choice else None

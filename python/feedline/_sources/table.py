@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from feedline import _native
 from feedline._base.arrays import to_plain_array
+from feedline._base.conversion import as_array, for_arrays
 from feedline._base.ragged import Ragged
 from feedline._io.files import Match
-from feedline._sources.row_set import LeftOut, RowSet
+from feedline._sources.row_set import Reading, RowSet
 from feedline.errors import InvalidArgumentError
 
 
@@ -39,6 +41,16 @@ class Table:
     def row_sets(self) -> list[RowSet[Any]]:
         return [column for column in self.columns if isinstance(column, RowSet)]
 
+    def as_it_is_now(self) -> "Table":
+        """With the lengths that its data sets have by now, if those agree."""
+        now = [one._as_it_is_now() if isinstance(one, RowSet) else one for one in self.columns]
+        sizes = set(map(len, now))
+        return (
+            self
+            if len(sizes) > 1 or sizes == {self.size}
+            else Table(self.skeleton, (*now,), *sizes)
+        )
+
     def files(self) -> Sequence[Match]:
         """The same object for a single row set, which lanes then have in common."""
         lists = [column._files for column in self.row_sets() if column._files]
@@ -52,10 +64,10 @@ class Table:
             if not isinstance(column, RowSet) or not (column._files or column._runs_python())
         ]
 
-    def to_native(self, key: str = "", left_out: LeftOut | None = None) -> _native.RowSet:
+    def to_native(self, key: str = "", reading: Reading | None = None) -> _native.RowSet:
         """The arguments are those of `RowSet._row_set`."""
         columns = [
-            column._row_set(path, left_out)
+            column._row_set(path, reading)
             if isinstance(column, RowSet)
             else _native.rows_of(column)
             for path, column in zip(_key_paths(self.skeleton, key), self.columns, strict=True)
@@ -73,6 +85,8 @@ def _key_paths(skeleton: Any, key: str) -> Iterator[str]:
 
 def _collect(data: Any, key: str, columns: list[tuple[str, Any]]) -> Any:
     prefix = f"{key}/" if key else ""
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        data = {name: data[name] for name in data.dtype.names}
     if isinstance(data, Mapping):
         return {name: _collect(one, f"{prefix}{name}", columns) for name, one in data.items()}
     if isinstance(data, tuple):
@@ -90,7 +104,7 @@ def _column(data: Any, name: str) -> Any:
             f"{name} is a list of {kind}s. Give all the files to one {kind}, "
             "or put several columns in a tuple or a dict"
         )
-    array = to_plain_array(data)
+    array = array_of_column(data)
     if _is_table(data) and not _holds_table(array, data):
         raise TypeError(
             f"{name} is a table whose columns differ in type, and one matrix would change their "
@@ -106,6 +120,17 @@ def _column(data: Any, name: str) -> Any:
     if np.ndim(array) == 0:
         raise ValueError(f"{name} is a scalar, which has no rows")
     return array
+
+
+def array_of_column(data: Any) -> NDArray[Any] | str | None:
+    """As `to_plain_array`, but tensors, times and masked values go as they do in a row."""
+    if isinstance(data, np.ma.MaskedArray):
+        data, refusal = for_arrays(data, False)
+        if refusal:
+            return refusal
+    elif hasattr(type(data), "__array__") and not _is_table(data):
+        data = as_array(data)
+    return to_plain_array(data)
 
 
 def _is_table(data: Any) -> bool:

@@ -43,9 +43,17 @@ class Op(abc.ABC):
     def _is_random(self) -> bool:
         return self._to_native().is_random
 
+    @property
+    def _takes_images(self) -> bool:
+        return self._scope is not Scope.WHOLE
+
     def __call__(self, value: Any, seed: int | None = None) -> Any:
         """Applies the op to one value. `seed` fixes the draws of a random op."""
-        return self._to_native().apply(value, check.seed_or_random(seed))
+        return self._to_native().apply(value, self._seed(seed), self._takes_images)
+
+    def _seed(self, given: int | None) -> int:
+        """Only an op that needs one draws one, since that counts as a draw inside a callable."""
+        return check.seed_or_random(0 if given is None and not self._is_random else given)
 
 
 class ImageOp(Op):

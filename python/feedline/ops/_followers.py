@@ -99,9 +99,9 @@ class Fields(NamedTuple):
         followed = ((key, *getattr(kind, "per_box", ())) for key, kind in self.follow)
         return (*self.keys, *self.masks, *(key for keys in followed for key in keys))
 
-    def to_native(self) -> _native.Fields:
+    def to_native(self, are_images: bool) -> _native.Fields:
         followers = [kind._to_native(key) for key, kind in self.follow]
-        return _native.Fields(self.keys, self.masks, followers)
+        return _native.Fields(self.keys, self.masks, followers, are_images)
 
 
 def checked_followers(follow: Any, images: Sequence[str]) -> tuple[tuple[str, Follower], ...]:

@@ -9,8 +9,7 @@ namespace {
 class LengthOp final : public Op {
  public:
   Value apply(const Value& input, OpCall& call) const override {
-    const auto* ragged = input.get<Ragged>();
-    const int64_t length = ragged != nullptr ? ragged->length() : array_with_rows(input).shape()[0];
+    const int64_t length = row_count(input);
     Array result = call.allocate_result(DType::kInt64, {});
     *result.data<int64_t>() = length;
     return result;

@@ -6,6 +6,7 @@
 #include "feedline/ops/followers/kinds.h"
 #include "feedline/value/cast.h"
 #include "feedline/value/gather.h"
+#include "feedline/value/objects.h"
 #include "feedline/value/rows.h"
 #include "feedline/value/stack.h"
 
@@ -122,13 +123,17 @@ std::vector<FollowedKey> followed_keys(std::span<const Follower> followers) {
 }
 
 void follow(const Trail& trail, std::span<const Follower> followers, Value& element) {
+  const std::vector<FollowedKey> keys = followed_keys(followers);
+  for (const FollowedKey& followed : keys) converted_at(element, followed.key);
   follow_events(trail, followers, element);
+  for (const FollowedKey& followed : keys) forget_literals(element.at(followed.key));
   if (!trail.branches.empty()) follow_branches(trail, followers, element);
 }
 
 Coordinates::Coordinates(const Array& numbers)
     : wide_(DType::kFloat64, numbers.shape()),
-      dtype_(numbers.dtype() == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32) {
+      dtype_(numbers.dtype() == DType::kFloat64 || numbers.is_literal() ? DType::kFloat64
+                                                                        : DType::kFloat32) {
   cast_into(numbers, wide_);
   round();
 }

@@ -33,13 +33,17 @@ class Batch(Stage):
     ragged: tuple[str, ...]
     pad_value: PadValue
     pad_side: str = "right"
+    lists_rows: bool = False  # for a `Collate`
+
+    def form_of_input(self, own: _native.Form) -> _native.Form:
+        return _native.Form.as_given if self.lists_rows else _native.Form.arrays
 
     def traits(self, *inputs: Traits) -> Traits:
         length = inputs[0].length
         if length is not None:
             length = (length + (0 if self.remainder == "drop" else self.size - 1)) // self.size
         full = None if self.remainder == "keep" else self.size
-        batches = inputs[0].joined().but(file_names=None, paired=False)
+        batches = inputs[0].joined().but(file_names=None, paired=False, collated=False)
         return batches.but(length=length, batched=True, full_batches=full, rows_divisor=full)
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
@@ -51,6 +55,7 @@ class Batch(Stage):
             self.ragged,
             *site.share,
             _native.PadSide[self.pad_side],
+            self.lists_rows,
         )
         # Ranks must draw apart even where their shares are all padding.
         is_salted = site.share.among > 1 and builder.rules.salts_shares
@@ -91,6 +96,10 @@ class Bucket(ValueStage):
     pad_side: str = "right"
     max_total: float | None = None
     multiple_of: int = 1
+    lists_rows: bool = False  # for a `Collate`
+
+    def form_of_input(self, own: _native.Form) -> _native.Form:
+        return _native.Form.as_given if self.lists_rows else _native.Form.arrays
 
     def traits(self, *inputs: Traits) -> Traits:
         batches = inputs[0].regrouped().joined().but(batched=True)
@@ -118,6 +127,7 @@ class Bucket(ValueStage):
             _native.PadSide[self.pad_side],
             self.max_total,
             self.multiple_of,
+            self.lists_rows,
         )
         return Built(_native.bucket_stage(builder.set_up(site, seed), stage, options), seed)
 
@@ -134,6 +144,9 @@ class Pack(ValueStage):
     whole: bool = False
     overlap: int = 0
     too_long: str = "split"
+
+    def form_of_input(self, own: _native.Form) -> _native.Form:
+        return _native.Form.arrays
 
     def traits(self, *inputs: Traits) -> Traits:
         return inputs[0].regrouped().joined()

@@ -6,7 +6,7 @@ from typing import Any
 
 from feedline import _native
 from feedline._plan.builder import Builder
-from feedline._plan.callables import Call, name_of
+from feedline._plan.callables import Call, Link, Use, name_of
 from feedline._plan.changes import Freedom
 from feedline._plan.site import Site
 from feedline._plan.stage import Built, ValueStage
@@ -30,8 +30,10 @@ class Filter(ValueStage):
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         (stage, seed), setup = inputs[0], builder.set_up(site)
-        call = Call([self.predicate], [setup.meter], site.depth)
-        return Built(builder.python.filter(builder, call, setup, stage), seed)
+        link = Link(Use.FILTER, self.predicate, _native.derive_seed(site.depth, 0))
+        call = Call([builder.metered_as_stage(link, setup)], _native.Form.as_given)
+        judged = builder.with_steps(stage, [builder.step_of(call, judges=True)])
+        return Built(_native.filter_stage(setup, judged), seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +51,14 @@ class FlatMap(ValueStage):
     def runs_python(self) -> bool:
         return True
 
+    def starts_with_call(self) -> bool:
+        return True
+
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         (stage, seed), setup = inputs[0], builder.set_up(site)
-        call = Call([self.function], [setup.meter], site.depth)
-        return Built(builder.python.flat_map(builder, call, setup, stage), seed)
+        link = Link(Use.FLAT_MAP, self.function, _native.derive_seed(site.depth, 0))
+        call = builder.whole_call([builder.metered_as_stage(link, setup)], site.form)
+        return Built(_native.flat_map_stage(setup, stage, builder.python.place(call)), seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +70,9 @@ class Unbatch(ValueStage):
 
     def traits(self, *inputs: Traits) -> Traits:
         return inputs[0].regrouped()
+
+    def form_of_input(self, own: _native.Form) -> _native.Form:
+        return _native.Form.arrays
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         stage, seed = inputs[0]

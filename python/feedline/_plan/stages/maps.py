@@ -1,15 +1,15 @@
 """The stages that apply ops and callables."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from feedline import _native
 from feedline._plan.builder import Builder, MeterLabel
-from feedline._plan.callables import Call, Function, name_of
+from feedline._plan.callables import Function, Link, MeteredLink, Use, name_of
 from feedline._plan.node import Node
 from feedline._plan.site import Site
+from feedline._plan.stage import Stage
 from feedline._plan.stages.joins import Zip
 from feedline._plan.stages.order import Shuffle, Slice
 from feedline._plan.stages.reading import Source
@@ -29,6 +29,7 @@ class Map(Steps):
 
     functions: tuple[Function, ...]
     fields: Fields
+    copied: tuple[str, ...] = ()  # the paths whose values are copied to the keys of `fields` first
 
     @property
     def names(self) -> list[str]:
@@ -36,13 +37,24 @@ class Map(Steps):
 
     def traits(self, *inputs: Traits) -> Traits:
         draws = any(isinstance(one, Op) and one._is_random for one in self.functions)
-        return inputs[0].randomised() if draws else inputs[0]
+        traits = inputs[0].randomised() if draws else inputs[0]
+        return traits.but(collated=traits.collated and self.ends_with_call())
 
     def runs_python(self) -> bool:
         return not all(isinstance(one, Op) for one in self.functions)
 
+    def starts_with_call(self) -> bool:
+        return not (self.copied or isinstance(self.functions[0], Op))
+
+    def ends_with_call(self) -> bool:
+        return not isinstance(self.functions[-1], Op)
+
+    def form_of_input(self, own: _native.Form) -> _native.Form:
+        is_all_for_an_op = self.fields.keys == ("",) and isinstance(self.functions[0], Op)
+        return _native.Form.arrays if is_all_for_an_op else super().form_of_input(own)
+
     def keys_touched(self) -> tuple[str, ...]:
-        return self.fields.all_keys()
+        return (*self.fields.all_keys(), *self.copied)
 
     def works_by_rows(self) -> bool:
         return all(isinstance(one, Op) and one._scope is Scope.ROW for one in self.functions)
@@ -56,71 +68,136 @@ class Map(Steps):
             return function._scope if has_rows else Scope.WHOLE
 
         steps: list[_native.Step] = []
-        for scope, group in itertools.groupby(self.functions, scope_of):
-            if scope is None:
-                steps.append(self._step_of_callables(site, builder, list(group), len(steps)))
+        own_steps = 0
+        groups = [
+            (scope, list(some)) for scope, some in itertools.groupby(self.functions, scope_of)
+        ]
+        for scope, group in groups:
+            if scope is not None:
+                steps += (made := self._steps_of_ops(site, builder, group, scope))
+                own_steps += len(made)
+                continue
+            links = self._links(site, builder, group, _native.derive_seed(site.depth, own_steps))
+            own_steps += 1
+            if group is groups[-1][1]:
+                steps += builder.call_steps(links, site.form, site.leaves_call_open)
             else:
-                steps += self._steps_of_ops(site, builder, list(group), scope)
-        return steps
+                steps += builder.call_steps(links, _native.Form.arrays)
+        copies = list(zip(self.fields.keys, self.copied, strict=False))
+        return [_native.copy_keys_step(copies), *steps] if copies else steps
 
-    def _step_of_callables(
-        self, site: Site, builder: Builder, functions: list[Function], number: int
-    ) -> _native.Step:
-        salt = _native.derive_seed(site.depth, number)
-        call = Call(functions, self._add_meters(site, builder, functions), salt)
-        return builder.python.map(builder, call, self.fields, draws=False)
+    def _links(
+        self, site: Site, builder: Builder, functions: list[Function], salt: int
+    ) -> list[MeteredLink]:
+        keys = self.fields.keys + self.fields.masks
+        return [
+            builder.metered(
+                Link(Use.MAP, one, _native.derive_seed(salt, i), keys, needs_own_copy=i == 0),
+                self._label(site, one),
+            )
+            for i, one in enumerate(functions)
+        ]
 
     def _steps_of_ops(
         self, site: Site, builder: Builder, ops: list[Any], scope: Scope
     ) -> list[_native.Step]:
-        steps, fields = [], self.fields.to_native()
+        steps = []
         for fused, count in _native.fuse([op._to_native_in(_folder_of(site.node)) for op in ops]):
             run, ops = ops[:count], ops[count:]
+            fields = self.fields.to_native(are_images=any(op._takes_images for op in run))
             if scope is Scope.WHOLE:
                 step = _native.map_step(fused, fields)
             else:
                 step = _native.map_rows_step(fused, fields, scope is Scope.ROWS_ALIKE)
-            meters = self._add_meters(site, builder, run)
+            labels = [self._label(site, op)._replace(fused=i > 0) for i, op in enumerate(run)]
+            meters = list(map(builder.add_meter, labels))
             steps.append(builder.described(step, meters, (run, self.fields)))
         return steps
 
-    def _add_meters(
-        self, site: Site, builder: Builder, functions: Sequence[Function]
-    ) -> list[_native.Meter]:
-        batched = site.upstream.batched
-        return [
-            builder.add_meter(MeterLabel(f"map({name_of(one)})", self.role, batched, joined=i > 0))
-            for i, one in enumerate(functions)
-        ]
+    def _label(self, site: Site, function: Function) -> MeterLabel:
+        return MeterLabel(f"map({name_of(function)})", self.role, site.upstream.batched)
 
 
 @dataclass(frozen=True, eq=False)
-class RandomMap(Steps):
-    kind = "random_map"
+class OneCall(Steps):
+    """Has one callable."""
 
     function: Function
-    fields: Fields
+    fields: Fields = Fields(("",))  # noqa: RUF009
 
-    def traits(self, *inputs: Traits) -> Traits:
-        return inputs[0].randomised()
+    def use(self) -> Use:
+        return Use.MAP
 
     def display_name(self) -> str:
-        return f"random_map({name_of(self.function)})"
+        return f"{self.kind}({name_of(self.function)})"
 
     def runs_python(self) -> bool:
+        return True
+
+    def starts_with_call(self) -> bool:
+        return True
+
+    def ends_with_call(self) -> bool:
         return True
 
     def keys_touched(self) -> tuple[str, ...]:
         return self.fields.keys
 
     def steps(self, site: Site, builder: Builder) -> list[_native.Step]:
-        call = Call([self.function], [builder.meter(site)], site.depth)
-        return [builder.python.map(builder, call, self.fields, draws=True)]
+        link = Link(self.use(), self.function, _native.derive_seed(site.depth, 0), self.fields.keys)
+        label = MeterLabel(self.display_name(), self.role, site.upstream.batched)
+        return builder.call_steps([builder.metered(link, label)], site.form, site.leaves_call_open)
+
+
+class RandomMap(OneCall):
+    kind = "random_map"
+
+    def use(self) -> Use:
+        return Use.RANDOM_MAP
+
+    def traits(self, *inputs: Traits) -> Traits:
+        return inputs[0].randomised()
+
+
+class LoadJson(OneCall):
+    kind = "load_json"
+
+    def display_name(self) -> str:
+        return "parse_json"
+
+
+@dataclass(frozen=True, eq=False)
+class Collate(OneCall):
+    """Follows a batch that lists its rows."""
+
+    kind = "collate"
+
+    adds_valid: bool = False
+
+    def use(self) -> Use:
+        return Use.PADDED_COLLATE if self.adds_valid else Use.MAP
+
+    def traits(self, *inputs: Traits) -> Traits:
+        return inputs[0].but(collated=True)
+
+
+def ahead_of_collate(node: Node, method: str) -> tuple[Node, list[Stage]]:
+    """The lists of rows that a collated stream is made of, and the stages that follow them."""
+    chain = []
+    while not isinstance(node.stage, Collate):
+        if not isinstance(node.stage, Steps | Slice | Shuffle):
+            raise ValueError(
+                f"{method} works on the rows that collate gets, so only maps, take, skip and "
+                f"shuffle may stand between them; move {node.stage.kind} ahead of the batch"
+            )
+        chain.append(node.stage)
+        node = node.inputs[0]
+    return node.inputs[0], [node.stage, *reversed(chain)]
 
 
 def _has_rows(node: Node, key: str) -> bool:
     """Whether the value at `key` is a batch, which one stream of a zip may be by itself."""
-    while not node.traits.batched and isinstance(node.stage, Map | RandomMap | Slice | Shuffle):
+    while not node.traits.batched and isinstance(node.stage, Map | OneCall | Slice | Shuffle):
         node = node.inputs[0]
     if node.traits.batched or not isinstance(node.stage, Zip):
         return node.traits.batched

@@ -64,6 +64,9 @@ class Reading(Stage):
         records = inputs[0].regrouped()
         return records.but(length=self.length, repeating_sources=repeating, has_origins=True)
 
+    def form_of_input(self, own: _native.Form) -> _native.Form:
+        return _native.Form.arrays
+
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         names, seed = inputs[0]
         options = _native.ReadOptions(

@@ -132,7 +132,7 @@ class MixUp(OneStep):
     channels_first: bool
 
     def traits(self, *inputs: Traits) -> Traits:
-        return inputs[0].randomised().but(paired=True)
+        return inputs[0].randomised().but(paired=True, collated=False)
 
     def step(self, builder: Builder) -> _native.Step:
         options = _native.MixUpOptions(

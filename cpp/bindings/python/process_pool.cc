@@ -11,8 +11,8 @@
 #include <csignal>
 #include <thread>
 
-#include "bindings/engine/engine.h"
-#include "bindings/engine/remote_task.h"
+#include "bindings/python/protocol.h"
+#include "bindings/python/python.h"
 
 namespace feedline::bindings {
 namespace {

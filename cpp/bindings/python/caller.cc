@@ -1,0 +1,141 @@
+#include "bindings/python/caller.h"
+
+#include <numeric>
+
+#include "feedline/value/footprint.h"
+
+namespace feedline::bindings {
+namespace {
+
+// A run in this process stops after so long, so that the program seldom draws meanwhile.
+constexpr std::chrono::milliseconds kLongestRunHere(1);
+// Python's threads take turns after so long.
+constexpr uint64_t kSwitchIntervalNs = 5'000'000;
+
+// A refusal is no fault of the data, so `skip_errors` does not hide it.
+bool is_let_stand(const Part& part, const py::object& argument) {
+  try {
+    return (*part.guard)(argument).cast<bool>();
+  } catch (Error& error) {
+    error.of_machine = true;
+    throw;
+  }
+}
+
+std::optional<std::vector<Outcome>> ask_here(const Part& part,
+                                             std::span<const Question> questions) {
+  std::vector<Outcome> outcomes;
+  const auto work = [&](Times times) {
+    const bool is_repeat = !outcomes.empty();  // which must take the same questions
+    if (is_repeat) questions = questions.first(std::exchange(outcomes, {}).size());
+    const Clock::time_point due = Clock::now() + kLongestRunHere;
+    uint64_t bytes = 0;
+    for (const Question& question : questions) {
+      Converter converter(part.calls->conversion());
+      bytes +=
+          footprint(outcomes.emplace_back(part.calls->answer(question, converter, times)).values);
+      if (!is_repeat && (bytes >= kMostOutcomeBytes || Clock::now() >= due)) break;
+    }
+  };
+  if (!work_here(part, work)) return std::nullopt;
+  return outcomes;
+}
+
+std::optional<std::vector<Outcome>> ask_part(const Part& part, std::span<const Question> questions,
+                                             const Places& places) {
+  if (!part.task) return ask_here(part, questions);
+  std::optional<RemoteAnswer> answer =
+      exchange(part, {Request::kCall, part.task->number, questions}, places);
+  if (!answer) return std::nullopt;
+  return std::move(answer->outcomes);
+}
+
+}  // namespace
+
+Parts Caller::parts() const {
+  const std::lock_guard lock(mutex_);
+  return parts_;
+}
+
+void Caller::set_parts(std::vector<Part> parts) {
+  Parts others = std::make_shared<const std::vector<Part>>(std::move(parts));
+  const std::lock_guard lock(mutex_);
+  parts_.swap(others);
+}
+
+std::vector<Outcome> Caller::ask(std::span<const Question> questions, const Places& places) const {
+  for (;;) {
+    if (auto outcomes = ask_in_turn(*parts(), questions, places)) return std::move(*outcomes);
+  }
+}
+
+std::optional<std::vector<Outcome>> ask_in_turn(std::span<const Part> parts,
+                                                std::span<const Question> questions,
+                                                const Places& places) {
+  std::optional<std::vector<Outcome>> outcomes = ask_part(parts.front(), questions, places);
+  if (!outcomes || parts.size() == 1) return outcomes;
+  std::vector<Question> rest;
+  std::vector<Outcome*> sound;
+  for (size_t i = 0; Outcome & outcome : *outcomes) {
+    Random random = questions[i++].random;
+    if (outcome.error) continue;
+    parts.front().calls->advance(random);
+    rest.push_back({random, std::move(outcome.values)});
+    sound.push_back(&outcome);
+  }
+  for (size_t done = 0; done < rest.size();) {
+    auto later = ask_in_turn(parts.subspan(1), std::span(rest).subspan(done), places);
+    if (!later) return std::nullopt;
+    for (Outcome& outcome : *later) *sound[done++] = std::move(outcome);
+  }
+  return outcomes;
+}
+
+std::optional<RemoteAnswer> exchange(const Part& part, const RemoteRequest& request,
+                                     const Places& places) {
+  const auto write = [&](MessageWriter& message) {
+    for (const uint64_t number :
+         {static_cast<uint64_t>(request.kind), request.number, request.skipped})
+      message.write_number(number);
+    for (const Question& question : request.questions) write_question(message, question);
+  };
+  RemoteAnswer answer;
+  bool is_unloadable = false;
+  const auto read = [&](MessageReader& message, size_t process) {
+    for (Next next = {}; (next = static_cast<Next>(message.read_number())) != Next::kEnd;) {
+      is_unloadable = next == Next::kUnloadable;
+      answer.outcomes.push_back(read_outcome(message));
+    }
+    answer.iteration = message.read_number();
+    answer.process = process;
+    for (size_t i = 0; !message.at_end(); ++i)
+      part.meters[i]->callable_ns.add(message.read_number());
+  };
+  part.task->pool->exchange({request.process, write, read, places});
+  const auto error_stands = [&] {
+    return is_let_stand(part, carried_by(*answer.outcomes[0].error));
+  };
+  if (is_unloadable && part.guard && !with_python(error_stands)) return std::nullopt;
+  return answer;
+}
+
+bool work_here(const Part& part, const std::function<void(Times)>& work) {
+  std::vector<uint64_t> times(part.meters.size());
+  const Clock::time_point asked = Clock::now();
+  uint64_t waited = 0;
+  const bool stands = with_python([&] {
+    waited = nanoseconds_since(asked);
+    if (!part.guard) work(times);
+    return !part.guard || is_let_stand(part, py::cpp_function([&] { work(times); }));
+  });
+  // If the other threads' calls let go of the GIL, this one has it at once.
+  const uint64_t total = std::accumulate(times.begin(), times.end(), uint64_t{0});
+  const bool was_contended = waited > std::min(total, kSwitchIntervalNs) / 4;
+  for (size_t i = 0; i < times.size(); ++i) {
+    part.meters[i]->callable_ns.add(times[i]);
+    if (was_contended) part.meters[i]->contended_ns.add(times[i]);
+  }
+  return stands;
+}
+
+}  // namespace feedline::bindings

@@ -1,0 +1,61 @@
+// Calls in the place where they run, which Python may change while the feed runs.
+#pragma once
+
+#include <mutex>
+
+#include "bindings/python/protocol.h"
+#include "feedline/engine/meter.h"
+
+namespace feedline::bindings {
+
+// Some of the links of a call, which run in one place. It is nearly always all of them.
+struct Part {
+  std::shared_ptr<const Calls> calls;
+  std::vector<Meter*> meters;      // one for each link
+  std::optional<RemoteTask> task;  // none for this process
+  // Here, it gets the work, may do it more than once, and returns whether the result stands. For a
+  // task, it gets the error of loading that, and returns the same. If not, the parts have changed.
+  std::optional<WeakFunction> guard;
+};
+using Parts = std::shared_ptr<const std::vector<Part>>;
+
+struct RemoteRequest {
+  Request kind;
+  uint64_t number;
+  std::span<const Question> questions = {};
+  uint64_t skipped = 0;
+  std::optional<size_t> process = {};
+};
+
+struct RemoteAnswer {
+  std::vector<Outcome> outcomes;
+  uint64_t iteration = 0;
+  size_t process = 0;
+};
+
+// Where some elements came from, in case a process dies with them.
+using Places = std::function<std::vector<Place>()>;
+
+// Safe on any number of threads, none of which may hold the GIL.
+class Caller {
+ public:
+  Parts parts() const;
+  void set_parts(std::vector<Part> parts);
+
+  // The outcomes of the first few questions, and of at least one.
+  std::vector<Outcome> ask(std::span<const Question> questions, const Places& places) const;
+
+ private:
+  mutable std::mutex mutex_;
+  Parts parts_;
+};
+
+// These give nothing, or false, if the parts have changed.
+std::optional<std::vector<Outcome>> ask_in_turn(std::span<const Part> parts,
+                                                std::span<const Question> questions,
+                                                const Places& places);
+std::optional<RemoteAnswer> exchange(const Part& part, const RemoteRequest& request,
+                                     const Places& places);
+bool work_here(const Part& part, const std::function<void(Times)>& work);
+
+}  // namespace feedline::bindings

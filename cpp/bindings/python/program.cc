@@ -1,0 +1,86 @@
+#include "bindings/python/program.h"
+
+#include <atomic>
+#include <thread>
+
+#include "bindings/python/python.h"
+
+namespace feedline::bindings {
+namespace {
+
+// The main thread may hold a lock that the feed needs, so it is never held for longer.
+constexpr std::chrono::milliseconds kLongestHold(250);
+
+// The GIL guards all of these.
+struct Consumers {
+  int waiting = 0;
+  uint64_t turns = 0;  // how often one has gone on
+};
+Consumers main_consumer;
+Consumers all_consumers;
+bool is_tick_pending = false;
+bool is_held = false;
+std::atomic<bool> should_hold = false;
+
+// Python calls it on the main thread, as soon as that runs any code.
+int tick(void* /*unused*/) {
+  if (should_hold) {
+    is_held = true;
+    {
+      const WithoutGil released;
+      for (const auto due = Clock::now() + kLongestHold; should_hold && Clock::now() < due;)
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+    is_held = false;
+  }
+  is_tick_pending = false;
+  ++main_consumer.turns;
+  return 0;
+}
+
+// The thread that has started a feed. The main one can be held, and any other only waited for.
+class Program {
+ public:
+  // The same number twice means that it has run no Python between, if it was waiting at first. For
+  // the main thread, it means so in any case. It throws if the calling thread's feed is closed.
+  uint64_t moment() const {
+    Interrupt::check();
+    if (!is_tick_pending) is_tick_pending = Py_AddPendingCall(tick, nullptr) == 0;
+    if (!is_tick_pending) ++main_consumer.turns;
+    return main_consumer.turns + (is_main_ ? 0 : all_consumers.turns);
+  }
+  bool is_waiting() const { return is_main_ ? is_held || main_consumer.waiting > 0 : is_wanted(); }
+  static bool is_wanted() { return all_consumers.waiting > 0; }
+  bool is_main() const { return is_main_; }
+
+ private:
+  bool is_main_ = is_main_thread();
+};
+
+}  // namespace
+
+WaitingForElement::WaitingForElement() {
+  ++all_consumers.waiting;
+  if (is_main_thread()) ++main_consumer.waiting;
+}
+
+WaitingForElement::~WaitingForElement() {
+  all_consumers = {all_consumers.waiting - 1, all_consumers.turns + 1};
+  if (is_main_thread()) main_consumer = {main_consumer.waiting - 1, main_consumer.turns + 1};
+}
+
+void bind_program(py::module_& module) {
+  py::class_<Program>(module, "Program")
+      .def(py::init<>())
+      .def("moment", &Program::moment)
+      .def("is_main", &Program::is_main)
+      .def("is_waiting", &Program::is_waiting)
+      .def_static("is_wanted", &Program::is_wanted)
+      .def_static("hold", [](bool holds) { should_hold = holds; });
+  pthread_atfork(nullptr, nullptr, [] {
+    main_consumer.waiting = all_consumers.waiting = 0;
+    should_hold = false;
+  });
+}
+
+}  // namespace feedline::bindings
