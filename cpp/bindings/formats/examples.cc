@@ -6,6 +6,7 @@
 #include "bindings/formats/formats.h"
 #include "feedline/codecs/example/sequence_parser.h"
 #include "feedline/value/cast.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline::bindings {
 namespace {
@@ -15,7 +16,8 @@ FeatureSpec make_spec(py::handle key, FeatureSpec::Layout layout, std::string_vi
                       bool inferred) {
   FeatureSpec spec = {.key = text_of(key),
                       .layout = layout,
-                      .dtype = dtype_named(dtype),
+                      .dtype = dtype == "text" ? DType::kString : dtype_named(dtype),
+                      .is_text = dtype == "text",
                       .shape = shape_of(shape),
                       .allow_missing = allow_missing,
                       .inferred = inferred};
@@ -24,6 +26,7 @@ FeatureSpec make_spec(py::handle key, FeatureSpec::Layout layout, std::string_vi
   under_key("default_value", [&] {
     const Array values = exact_cast(from_python(fallback).as_array(), spec.dtype);
     if (values.size() != needed) reject("it has ", values.size(), " values, not ", needed);
+    if (spec.is_text) make_text(values.items<Bytes>());
     spec.fallback = values;
   });
   return spec;

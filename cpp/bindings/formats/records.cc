@@ -85,10 +85,11 @@ void bind_readers(py::module_& module) {
   module.def("whole_file_format", whole_file_format);
   module.def(
       "text_line_format",
-      [](uint64_t header_lines, bool inflate, bool skip_blank) {
-        return text_line_format({header_lines, inflate, skip_blank});
+      [](uint64_t header_lines, bool inflate, bool skip_blank, bool gives_text) {
+        return text_line_format({header_lines, inflate, skip_blank, gives_text});
       },
-      py::arg("header_lines"), py::kw_only(), py::arg("inflate"), py::arg("skip_blank"));
+      py::arg("header_lines"), py::kw_only(), py::arg("inflate"), py::arg("skip_blank"),
+      py::arg("gives_text") = false);
   module.def("fixed_length_format", [](uint64_t size, uint64_t header, uint64_t footer,
                                        uint64_t hop, std::string_view compression) {
     return fixed_length_format(

@@ -39,7 +39,9 @@ struct MadeFrom {
   }
 };
 
-inline Array array_from_python(const py::object& object) { return from_python(object).as_array(); }
+inline Array array_from_python(const py::object& object) {
+  return Converter().from_python(object).as_array();
+}
 
 }  // namespace feedline::bindings
 

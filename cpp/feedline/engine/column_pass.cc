@@ -21,7 +21,9 @@ Array stack_records(std::span<Item* const> rows) {
   const std::span<Bytes> strings = records.items<Bytes>();
   for (size_t row = 0; row < rows.size(); ++row) {
     if (row + kAhead < rows.size()) rows[row + kAhead]->bytes.prefetch();
-    std::construct_at(&strings[row], rows[row]->bytes.share());  // over an empty one
+    Bytes* record =
+        std::construct_at(&strings[row], rows[row]->bytes.share());  // over an empty one
+    record->set_kind(rows[row]->record_kind());
   }
   return records;
 }

@@ -48,7 +48,9 @@ bool Item::is_evaluated() const {
   return pending_steps == nullptr && (bytes || (payload && !get<PendingBatch>() && !get<Zipped>()));
 }
 
-Value Item::take_value() { return bytes ? Bytes(std::move(bytes)) : std::move(*get<Value>()); }
+Value Item::take_value() {
+  return bytes ? Bytes(std::move(bytes)).as(record_kind()) : std::move(*get<Value>());
+}
 
 void PendingBatch::redeem_tickets() {
   if (tickets.empty()) return;

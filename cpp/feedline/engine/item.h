@@ -33,6 +33,9 @@ struct Item {
   // The number of the source that it came from, or 0 for a batch.
   uint32_t stream() const { return source ? source->stream() : 0; }
 
+  // What `bytes` stand for.
+  Bytes::Kind record_kind() const { return source ? source->record_kind() : Bytes::Kind::kBinary; }
+
   // These replace the content, and leave no steps pending. `hold` first compacts the value, so that
   // it keeps alive no more than is counted.
   void hold(Value value);

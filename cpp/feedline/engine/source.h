@@ -18,10 +18,14 @@ struct Item;
 class Source {
  public:
   // `stream` numbers the stage that this belongs to among the feed's sources, from 1.
-  explicit Source(uint32_t stream) : stream_(stream) {}
+  explicit Source(uint32_t stream, Bytes::Kind record_kind = Bytes::Kind::kBinary)
+      : stream_(stream), record_kind_(record_kind) {}
   virtual ~Source() = default;
 
   uint32_t stream() const { return stream_; }
+
+  // Of the `bytes` of its items, which have no room to say so themselves.
+  Bytes::Kind record_kind() const { return record_kind_; }
 
   // The file and record of one of this source's items.
   virtual Place place(const Item& item) const = 0;
@@ -56,6 +60,7 @@ class Source {
   friend class SourceRef;
 
   uint32_t stream_;
+  Bytes::Kind record_kind_;
   mutable std::atomic<uint64_t> owners_ = 0;
 };
 

@@ -19,6 +19,7 @@ class FormatInStore final : public RecordFormat {
     return format_->key(path, position);
   }
   bool has_offsets() const override { return format_->has_offsets(); }
+  Bytes::Kind record_kind() const override { return format_->record_kind(); }
 
  private:
   FormatPtr format_;

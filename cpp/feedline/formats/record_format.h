@@ -6,7 +6,7 @@
 
 #include "feedline/base/error.h"
 #include "feedline/io/file.h"
-#include "feedline/memory/buffer.h"
+#include "feedline/memory/bytes.h"
 
 namespace feedline {
 
@@ -70,6 +70,9 @@ class RecordFormat {
 
   // False if records are known by their numbers alone, so that errors name no offset.
   virtual bool has_offsets() const { return true; }
+
+  // If it is text, the cursors give a record that is not UTF-8 as damage.
+  virtual Bytes::Kind record_kind() const { return Bytes::Kind::kBinary; }
 };
 
 using FormatPtr = std::shared_ptr<const RecordFormat>;

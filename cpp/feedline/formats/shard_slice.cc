@@ -60,6 +60,7 @@ class SlicedFormat final : public RecordFormat {
   }
 
   bool has_offsets() const override { return whole_->has_offsets(); }
+  Bytes::Kind record_kind() const override { return whole_->record_kind(); }
 
  private:
   FormatPtr whole_;

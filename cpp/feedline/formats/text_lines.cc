@@ -3,6 +3,7 @@
 #include "feedline/io/compression.h"
 #include "feedline/io/file_kind.h"
 #include "feedline/io/input.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline {
 namespace {
@@ -49,7 +50,8 @@ class TextLineCursor final : public RecordCursor {
       if (line.ends_with('\n')) line.remove_suffix(1);
       if (line.ends_with('\r')) line.remove_suffix(1);
       if (position_.record >= format_.header_lines && !(format_.skip_blank && is_blank(line))) {
-        record.bytes = Buffer::copy_of(line);
+        record.damage = format_.gives_text && !is_utf8(line) ? bad_text(line) : nullptr;
+        record.bytes = record.damage ? Buffer() : Buffer::copy_of(line);
         input_.advance(record.end - position_.offset);
         input_.trim();
         return true;
@@ -57,6 +59,14 @@ class TextLineCursor final : public RecordCursor {
       position_ = {position_.record + 1, record.end};
     }
     return false;
+  }
+
+  std::unique_ptr<Error> bad_text(std::string_view line) const {
+    return std::make_unique<Error>(
+        Code::kInvalidArgument,
+        concat(describe_bad_utf8(line),
+               "; save the file as UTF-8, or read bytes with a TextLineReader"),
+        Place{path_, position_.record, position_.offset});
   }
 
   // Also moves past a byte-order mark. It waits for no more of a pipe than that would take.
@@ -136,6 +146,9 @@ struct TextLineFormat final : RecordFormat {
   }
   std::string key(const std::string& path, RecordPosition position) const override {
     return concat(path, ":", position.record + 1);
+  }
+  Bytes::Kind record_kind() const override {
+    return format.gives_text ? Bytes::Kind::kText : Bytes::Kind::kBinary;
   }
   TextLineOptions format;
 };

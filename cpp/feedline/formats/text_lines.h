@@ -10,6 +10,7 @@ struct TextLineOptions {
   uint64_t header_lines = 0;  // are skipped in each file
   bool inflate = false;       // reads gzip and zstd, and refuses files of other known kinds
   bool skip_blank = false;    // drops the lines of nothing but white space
+  bool gives_text = false;    // rather than bytes
   bool lone_cr_ends_line = false;
 };
 

@@ -33,9 +33,10 @@ class Bytes {
   const Buffer& owner() const { return owner_; }
   Kind kind() const { return static_cast<Kind>(size_ >> kKindShift); }
 
-  // The same bytes as another kind. It checks nothing.
+  // These make the same bytes another kind. They check nothing.
+  void set_kind(Kind kind) { size_ = size() | uint64_t{static_cast<uint8_t>(kind)} << kKindShift; }
   Bytes as(Kind kind) && {
-    size_ = size() | uint64_t{static_cast<uint8_t>(kind)} << kKindShift;
+    set_kind(kind);
     return std::move(*this);
   }
   // The same in a buffer of its own.

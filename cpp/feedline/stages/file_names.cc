@@ -81,8 +81,7 @@ void FileNames::attach_reader(NamedFile& file, RecordPosition start) {
 SourceRef FileNames::source_for(std::string_view path) {
   const auto known = lasting_sources_.find(path);
   if (known != lasting_sources_.end()) return SourceRef::lasting(*known->second);
-  auto source =
-      std::make_unique<FileSource>(stream_, std::string(path), options_.format->has_offsets());
+  auto source = std::make_unique<FileSource>(stream_, std::string(path), *options_.format);
   if (lasting_sources_.size() == kMostLastingSources) return SourceRef::counted(std::move(source));
   const std::string_view key = source->path;
   return SourceRef::lasting(*lasting_sources_.emplace(key, std::move(source)).first->second);

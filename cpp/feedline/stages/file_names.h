@@ -11,11 +11,11 @@ namespace feedline {
 
 class FileSource final : public Source {
  public:
-  FileSource(uint32_t stream, std::string path, bool has_offsets)
-      : Source(stream),
+  FileSource(uint32_t stream, std::string path, const RecordFormat& format)
+      : Source(stream, format.record_kind()),
         path(std::move(path)),
         name_hash_(base_name_hash(this->path)),
-        has_offsets_(has_offsets) {}
+        has_offsets_(format.has_offsets()) {}
 
   Place place(const Item& item) const override {
     return {path, item.record, has_offsets_ ? std::optional(item.offset) : std::nullopt};

@@ -23,9 +23,7 @@ class FilterStage final : public FlattenStage {
   }
 
   void note_barren_start(uint64_t inputs) override {
-    setup_.runtime.warn(concat("a filter has kept none of its first ", inputs,
-                               " elements. If it compares text, note that text arrives as bytes: "
-                               "write b'en', not 'en'"));
+    setup_.runtime.warn(concat("a filter has kept none of its first ", inputs, " elements"));
   }
 
   OpPtr predicate_;

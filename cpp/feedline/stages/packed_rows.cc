@@ -129,6 +129,7 @@ Value Packer::apply(Value pieces, const StepCall& call) const {
     }
     const std::string& name = options_.keys[key];
     under_key(name, [&] { options_.padding.fill(name, values.rows(filled, length)); });
+    match_empty_strings(values);
   }
 
   auto* segment_ids = add_entry(DType::kInt32, {length}).data<int32_t>();

@@ -4,6 +4,7 @@
 
 #include "feedline/steps/steps.h"
 #include "feedline/value/rows.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline {
 namespace {
@@ -43,7 +44,7 @@ class WithSourceStep final : public Step {
     for (size_t row = 0; row < rows.size(); ++row) {
       const Place place = rows[row]->place();
       if (!place.record) reject("with_source needs elements that each come from one record");
-      if (place.path) paths.data<Bytes>()[row] = shown(*place.path);
+      paths.data<Bytes>()[row] = as_text(place.path ? shown(*place.path) : Bytes());
       records.data<uint64_t>()[row] = *place.record;
     }
     return Dict{fields_, {paths, records}};

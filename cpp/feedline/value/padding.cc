@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "feedline/value/cast.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline {
 namespace {
@@ -17,6 +18,13 @@ Array as_padding(const Array& number, DType dtype) {
 }
 
 }  // namespace
+
+void match_empty_strings(const Array& padded) {
+  if (!holds_text(padded)) return;
+  for (Bytes& string : padded.items<Bytes>()) {
+    if (string.size() == 0) string.set_kind(Bytes::Kind::kText);
+  }
+}
 
 bool lies_under(std::string_view path, std::string_view outer) {
   return path.starts_with(outer) && (path.size() == outer.size() || path[outer.size()] == '/');

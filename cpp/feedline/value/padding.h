@@ -14,7 +14,7 @@ namespace feedline {
 // Which end of a row's first axis is padded. Any other axis is padded at its end.
 enum class PadSide : uint8_t { kRight, kLeft };
 
-// A number for each of some key paths, and one for all others. Strings are padded with b"".
+// A number for each of some key paths, and one for all others. Strings are padded with empty ones.
 struct PadValues {
   // Writes the number for `key` all over `array`. Rejects one that the dtype cannot hold.
   void fill(std::string_view key, const Array& array) const;
@@ -26,6 +26,10 @@ struct PadValues {
   std::optional<Array> others = {};  // nothing for 0
   std::vector<std::pair<std::string, Array>> by_key = {};
 };
+
+// Strings start as empty bytes. Call this once `padded` has its values: among text, it makes the
+// empty ones text.
+void match_empty_strings(const Array& padded);
 
 // Whether the key path `path` is `outer`, or leads into it.
 bool lies_under(std::string_view path, std::string_view outer);

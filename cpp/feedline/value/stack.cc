@@ -83,6 +83,7 @@ Array padded_rows(const Ragged& rows, const PadValues& values, std::string_view 
   const CornerCopy copy_into_corner(result, values, key, side);
   for (int64_t row = 0; row < rows.length(); ++row)
     copy_into_corner(steps.rows(splits[row], splits[row + 1]), result.row(row).data());
+  match_empty_strings(result);
   return result;
 }
 
@@ -257,6 +258,7 @@ class Stacker {
     for (int64_t row = 0; row < std::ssize(column); ++row) {
       copy_into_corner(*column[row]->get<Array>(), result.row(row).data());
     }
+    match_empty_strings(result);
     return result;
   }
 

@@ -74,13 +74,14 @@ class Ragged:
     def to_padded(self, value: Any = 0, length: int | None = None) -> NDArray[Any]:
         """One array, with each row padded by `value`, or cut, to `length` (default: the longest).
 
-        For strings, the default pads with `b""`.
+        For strings, 0 stands for an empty one, and the padding is str or bytes as the values are.
+        Without any values it is as given, so pass `""` for text.
         """
         values = self.values.to_padded(value) if isinstance(self.values, Ragged) else self.values
         lengths = self.lengths
         width = lengths.max(initial=0) if length is None else check.integer("length", length)
         padded = np.empty((len(self), width, *values.shape[1:]), values.dtype)
-        padded.fill(_padding(value, values.dtype))
+        padded.fill(_padding(value, values))
         rows, columns = np.nonzero(np.arange(width) < lengths[:, None])
         padded[rows, columns] = values[self.row_splits[rows] + columns]
         return padded
@@ -90,13 +91,15 @@ def _as_values(values: Any) -> NDArray[Any]:
     array = to_plain_array(list(values) if isinstance(values, tuple) else values)
     if not isinstance(array, np.ndarray) or array.ndim == 0:
         raise TypeError(f"values must be an array of numbers or strings, got {values!r:.60}")
-    if array.dtype == object and any(isinstance(item, str) for item in array.flat):
-        return np.frompyfunc(_encoded, 1, 1)(array)  # type: ignore[no-any-return]
     return array
 
 
-def _encoded(item: Any) -> Any:
-    return item.encode(errors="surrogateescape") if isinstance(item, str) else item
+def _of_same_kind(string: bytes | str, model: object) -> bytes | str:
+    if isinstance(string, bytes) and isinstance(model, str):
+        return string.decode(errors="surrogateescape")
+    if isinstance(string, str) and isinstance(model, bytes):
+        return string.encode(errors="surrogateescape")
+    return string
 
 
 def _is_number_for(given: NDArray[Any], dtype: np.dtype[Any]) -> bool:
@@ -104,11 +107,13 @@ def _is_number_for(given: NDArray[Any], dtype: np.dtype[Any]) -> bool:
     return given.ndim == 0 and is_number_type(given.dtype) and not loses_a_part
 
 
-def _padding(value: Any, dtype: np.dtype[Any]) -> Any:
-    """Refuses a value that `dtype` would change. A float type may round it."""
+def _padding(value: Any, values: NDArray[Any]) -> Any:
+    """Refuses a value that the dtype would change. A float type may round it."""
+    dtype = values.dtype
     if dtype.kind == "O":
         if isinstance(value, bytes | str) or not value:
-            return _encoded(value or b"")
+            string = value if isinstance(value, bytes | str) else b""
+            return _of_same_kind(string, next(values.flat, None))
     elif _is_number_for(given := np.asarray(value), dtype):
         with np.errstate(invalid="ignore"):
             held = given.astype(dtype)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from feedline import _native
 from feedline._base import arguments as check
 
-_FEATURE_DTYPES = ("int64", "float32", "string")
+_FEATURE_DTYPES = ("int64", "float32", "string", "text")
 
 
 class _Spec:
@@ -19,8 +19,9 @@ class _Spec:
     dtype: Any
 
     def __post_init__(self) -> None:
-        dtype = check.choice("dtype", check.dtype_name(self.dtype), _FEATURE_DTYPES)
-        vars(self)["dtype"] = dtype
+        is_text = isinstance(self.dtype, str) and self.dtype == "text"
+        dtype = "text" if is_text else check.dtype_name(self.dtype)
+        vars(self)["dtype"] = check.choice("dtype", dtype, _FEATURE_DTYPES)
         if "shape" in vars(self):
             vars(self)["shape"] = check.dimensions("shape", vars(self)["shape"], least=1)
         self._to_native("")
@@ -60,7 +61,8 @@ class FixedLenFeature(_Spec):
 
     Attributes:
         shape: `[]` for a single value.
-        dtype: "int64", "float32" or "string".
+        dtype: "int64", "float32", "string" or "text". Of an Example, "string" gives bytes and
+            "text" gives str. JSON's strings are str under both.
         default_value: The whole value of a record that lacks the feature; without it, that is an
             error. An empty list is a wrong count, not a missing feature.
     """

@@ -162,6 +162,6 @@ def _storage_of(names: Queue | Feed) -> object:
 
 def _next_name(names: Queue | Feed) -> bytes:
     name = names.dequeue() if isinstance(names, Queue) else names.get()
-    if not isinstance(name, bytes):
+    if not isinstance(name, bytes | str):
         raise InvalidArgumentError(f"filename_queue must give file names, but gave {name!r}")
-    return name
+    return os.fsencode(name)

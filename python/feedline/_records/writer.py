@@ -169,7 +169,7 @@ def payload_of(record: Any) -> bytes:
     if isinstance(record, bytes | bytearray | memoryview):
         return bytes(record)
     if isinstance(record, str):
-        return record.encode()
+        return record.encode(errors="surrogateescape")
     if hasattr(record, "SerializeToString"):
         return bytes(record.SerializeToString())
     raise TypeError(f"a record must be bytes, an Example or a dict, got {type(record).__name__}")

@@ -20,11 +20,12 @@ def read_lines(
     shard: tuple[int, int] | None = None,
     storage_options: StorageOptions = None,
 ) -> Stream:
-    """The lines of plain, gzip or zstd files as bytes, without their endings, less the blank ones.
+    """The lines of plain, gzip or zstd files as str, without their endings, less the blank ones.
 
     `Stream.parse_json` parses JSON lines. An error's `record` is the number of the line, from 0.
-    In a `zip_streams`, a blank line is an element like any other, so that the pairs stay pairs.
-    The arguments from `num_epochs` on are those of `read_tfrecords`.
+    A line that is not UTF-8 is an error. In a `zip_streams`, a blank line is an element like any
+    other, so that the pairs stay pairs. The arguments from `num_epochs` on are those of
+    `read_tfrecords`.
 
     Args:
         skip_header_lines: Applies to each file, and counts blank lines too.
@@ -36,13 +37,13 @@ def read_lines(
 
 
 class LineReader(Reader):
-    """A `TextLineReader` that also decompresses, and drops blank lines."""
+    """A `TextLineReader` that also decompresses, drops blank lines, and gives text."""
 
     def __init__(self, skip_header_lines: int = 0) -> None:
         skipped = check.integer("skip_header_lines", skip_header_lines)
-        lines = _native.text_line_format(skipped, inflate=True, skip_blank=True)
+        lines = _native.text_line_format(skipped, inflate=True, skip_blank=True, gives_text=True)
         super().__init__(lines, skip_header_lines=skipped)
 
     def _format_in_step(self) -> _native.RecordFormat:
         skipped = self._arguments["skip_header_lines"]
-        return _native.text_line_format(skipped, inflate=True, skip_blank=False)
+        return _native.text_line_format(skipped, inflate=True, skip_blank=False, gives_text=True)

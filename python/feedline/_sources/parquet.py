@@ -49,8 +49,8 @@ def read_parquet(
 
     Args:
         select: The key paths of the columns to read, such as "image/bytes".
-        defaults: What stands for a null, by key path. Otherwise that is NaN, b"" or an empty list,
-            and for an integer or a bool an error.
+        defaults: What stands for a null, by key path. Otherwise that is NaN or an empty string
+            or list, and for an integer or a bool an error.
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)

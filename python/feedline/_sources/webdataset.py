@@ -43,8 +43,9 @@ def read_webdataset(
         select: Such as `{"image": "jpg;png", "label": "cls"}`. Each entry keeps and renames the
             first of its fields that a sample has, and a sample with none is an error. The other
             members are not read. A list of fields keeps their names.
-        decode: Turns "cls", "cls2", "index", "inx" and "id" into int64 and "npy" into an array, and
-            inflates members that end in ".gz". All else stays bytes.
+        decode: Turns "cls", "cls2", "index", "inx" and "id" into int64, "txt" and "text" into
+            str and "npy" into an array, and inflates members that end in ".gz". All else stays
+            bytes.
     """
     choices = checked_choices(select)
     records = read_files(

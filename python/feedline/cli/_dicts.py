@@ -17,22 +17,28 @@ _SAMPLE_VALUES = 32
 
 
 def flat_features(value: Any, key: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
-    """Each key path, with its values as a flat array."""
+    """Each key path, with its values as a flat array. Text is encoded, as in an Example."""
     if isinstance(value, dict):
         for name, inner in value.items():
             yield from flat_features(inner, f"{key}/{name}" if key else name)
     elif isinstance(value, Ragged):
         yield from flat_features(value.values, key)
+    elif isinstance(value, bytes | str) or value.dtype == object:
+        yield key, np.array(list(map(_encoded, np.asarray(value, object).flat)), object)
     else:
-        yield key, np.array([value], object) if isinstance(value, bytes) else np.ravel(value)
+        yield key, np.ravel(value)
+
+
+def _encoded(string: bytes | str) -> bytes:
+    return string.encode(errors="surrogateescape") if isinstance(string, str) else string
 
 
 def to_json(value: Any) -> Any:
     """Arrays become nested lists, and a complex number its two parts."""
     if isinstance(value, dict):
         return {key: to_json(inner) for key, inner in value.items()}
-    if isinstance(value, bytes):
-        return string_to_json(value)
+    if isinstance(value, bytes | str):
+        return string_to_json(_encoded(value))
     if isinstance(value, Ragged) or value.dtype == object:
         return list(map(to_json, value))
     return (np.stack([value.real, value.imag], -1) if value.dtype.kind == "c" else value).tolist()

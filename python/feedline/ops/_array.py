@@ -55,7 +55,11 @@ class Transpose(Op):
 
 @dataclass(frozen=True)
 class PadOrTrim(Op):
-    """Cuts the first axis to `length`, or pads it with `value`. For strings, 0 stands for b""."""
+    """Cuts the first axis to `length`, or pads it with `value`.
+
+    For strings, 0 stands for an empty one, and the padding is str or bytes as the row's are. An
+    empty row cannot tell which, and gets `value` as it is given, so pass `value=""` for text.
+    """
 
     length: int
     value: Any = 0

@@ -1,6 +1,7 @@
 #include "feedline/codecs/example/column.h"
 
 #include "feedline/value/stack.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline {
 
@@ -24,6 +25,11 @@ void FeatureColumn::set(size_t row, const Feature& feature, const Buffer& owner)
   if (const size_t count = feature.decode(owner, values_, row * width_); count != width_) {
     reject("the feature has ", count, " values, but the shape ", spec_->shape, " needs ", width_);
   }
+  if (spec_->is_text) check_text(row * width_, width_);
+}
+
+void FeatureColumn::check_text(size_t start, size_t count) {
+  make_text(values_.items<Bytes>().subspan(start, count), "the dtype 'string' gives the bytes");
 }
 
 void FeatureColumn::append(const Feature& feature, const Buffer& owner) {
@@ -41,7 +47,9 @@ void FeatureColumn::append(const Feature& feature, const Buffer& owner) {
     copy_items(spec_->dtype, values_.data(), larger.data(), used_);
     values_ = std::move(larger);
   }
-  used_ += feature.decode(owner, values_, used_);
+  feature.decode(owner, values_, used_);
+  if (spec_->is_text) check_text(used_, count);
+  used_ += count;
   lengths_.push_back(static_cast<int64_t>(count / width_));
 }
 
@@ -64,6 +72,7 @@ Array FeatureColumn::padded() const {
     from += length * width_ * size;
     to += longest * width_ * size;
   }
+  if (spec_->is_text) make_text(result.items<Bytes>());
   return result;
 }
 

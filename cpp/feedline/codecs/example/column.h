@@ -29,6 +29,8 @@ class FeatureColumn {
 
  private:
   void append(const Feature& feature, const Buffer& owner);
+  // Makes text of these items of `values_`, or rejects them.
+  void check_text(size_t start, size_t count);
   Array used_values() const;
   Array padded() const;
 

@@ -19,6 +19,7 @@ struct FeatureSpec {
   std::string key;
   Layout layout = Layout::kFixed;
   DType dtype = DType::kInt64;  // kString, kFloat32 or kInt64
+  bool is_text = false;         // of kString: only UTF-8 will do, and it is given as text
   Shape shape = {};
   // Of `dtype`. kFixed: the whole value of a missing feature. kSequence: one item, to pad with.
   std::optional<Array> fallback = {};

@@ -6,6 +6,7 @@
 #include "feedline/codecs/json/scalars.h"
 #include "feedline/codecs/json/selection.h"
 #include "feedline/value/stack.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline::json {
 namespace {
@@ -39,11 +40,13 @@ void write_fixed(const FeatureSpec& spec, const Selection& values, const Node& r
   }
   check_nesting(values, spec.shape);
   values.write(spec.dtype, to);
+  if (spec.is_text) make_text({reinterpret_cast<Bytes*>(to), count});
 }
 
 // The value of a feature whose first axis varies.
 Array read_varying(const FeatureSpec& spec, const Selection& values) {
   Array flat = values.is_missing() ? Array(spec.dtype, {0}) : values.to_array(spec.dtype);
+  if (spec.is_text) make_text(flat.items<Bytes>());
   flat.set_varlen(spec.layout == Layout::kVarLen);
   if (spec.layout == Layout::kVarLen) return flat;
   const Shape shape = (Shape{-1} + spec.shape).resolved(flat.size());
@@ -63,6 +66,15 @@ Value padded_rows(const FeatureSpec& spec, std::span<const Value> rows) {
                  row.data() + used * item_size(spec.dtype));
   }
   return batch;
+}
+
+// A default stands among JSON's strings, and so is text wherever it can be.
+Array as_json_strings(const Array& fallback) {
+  Array strings = fallback.copy();
+  for (Bytes& string : strings.items<Bytes>()) {
+    if (is_utf8(string.view())) string.set_kind(Bytes::Kind::kText);
+  }
+  return strings;
 }
 
 // One feature of a batch, as it is parsed. The spec must outlive it.
@@ -101,7 +113,11 @@ class Parser final : public RecordParser {
  public:
   explicit Parser(std::vector<FeatureSpec> specs)
       : specs_(std::move(specs)), keys_(make_keys(keys_of(specs_))) {
-    for (const FeatureSpec& spec : specs_) wanted_.add(concat(spec.key, "/", kBase64Key));
+    for (FeatureSpec& spec : specs_) {
+      wanted_.add(concat(spec.key, "/", kBase64Key));
+      if (spec.fallback && spec.dtype == DType::kString)
+        spec.fallback = as_json_strings(*spec.fallback);
+    }
   }
 
   Dict parse(const Bytes& record) const override {

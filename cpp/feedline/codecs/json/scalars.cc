@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "feedline/base/error.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline::json {
 namespace {
@@ -57,7 +58,7 @@ Bytes to_bytes(const Node& node) {
   const bool encoded = node.is_only(kBase64Key);
   const Node& string = encoded ? (&node)[1] : node;
   if (string.kind != Node::Kind::kString) reject("expected a string, got ", string);
-  return encoded ? decode_base64(string.text()) : Bytes::copy_of(string.text());
+  return encoded ? decode_base64(string.text()) : as_text(Bytes::copy_of(string.text()));
 }
 
 int64_t to_integer(const Node& node) {

@@ -10,6 +10,7 @@ namespace feedline::json {
 inline constexpr std::string_view kBase64Key = "$base64";
 
 // Text; or {"$base64": "/w=="}, which is how `feedline head` writes bytes that are not UTF-8.
+// The latter stays binary.
 bool is_string(const Node& node);
 Bytes to_bytes(const Node& node);
 

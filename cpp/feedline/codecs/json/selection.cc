@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "feedline/codecs/json/scalars.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline::json {
 namespace {
@@ -141,7 +142,7 @@ bool Selection::holds_objects() const {
 void Selection::write(DType dtype, char* to) const {
   if (dtype == DType::kString) {
     auto* next = reinterpret_cast<Bytes*>(to);
-    for_each([&](const Node* item) { *next++ = item ? to_bytes(*item) : Bytes(); });
+    for_each([&](const Node* item) { *next++ = item ? to_bytes(*item) : as_text(Bytes()); });
   } else if (dtype == DType::kFloat32) {
     auto* next = reinterpret_cast<float*>(to);
     for_each([&](const Node* item) { *next++ = item ? to_float(*item) : NAN; });

@@ -10,6 +10,7 @@
 #include "feedline/io/compression.h"
 #include "feedline/io/file_kind.h"
 #include "feedline/io/input.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline::webdataset {
 namespace {
@@ -46,6 +47,7 @@ FieldType field_type(std::string_view name) {
   if (name.ends_with(kGzipEnding)) name.remove_suffix(kGzipEnding.size());
   const std::string_view ending = name.substr(name.rfind('.') + 1);
   if (std::ranges::count(kIntegerEndings, ending) > 0) return FieldType::kInteger;
+  if (ending == "txt" || ending == "text") return FieldType::kText;
   return ending == "npy" ? FieldType::kArray : FieldType::kBytes;
 }
 
@@ -53,6 +55,8 @@ Value decode_field(std::string_view name, Bytes data) {
   if (name.ends_with(kGzipEnding) || name == "gz") data = inflate_member(std::move(data));
   const FieldType type = field_type(name);
   if (type == FieldType::kBytes) return data;
+  if (type == FieldType::kText)
+    return checked_text(std::move(data), "decode=False keeps the bytes");
   return type == FieldType::kInteger ? decode_integer(data.view()) : decode_npy(data.view());
 }
 

@@ -7,6 +7,7 @@ namespace feedline::webdataset {
 
 enum class FieldType : uint8_t {
   kBytes,
+  kText,     // "txt" and "text"
   kInteger,  // "cls", "cls2", "index", "inx" and "id" are decimal text
   kArray,    // "npy"
 };

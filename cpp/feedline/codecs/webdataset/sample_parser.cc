@@ -4,6 +4,7 @@
 
 #include "feedline/codecs/webdataset/fields.h"
 #include "feedline/formats/extent_rows.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline::webdataset {
 namespace {
@@ -98,11 +99,13 @@ Dict SampleParser::parse_batch(std::span<const Bytes> records, RowFailures& fail
 }
 
 std::optional<DType> SampleParser::column_dtype(const Choice& choice) const {
-  const auto all_are = [&](FieldType type) {
-    return std::ranges::all_of(choice.fields, [&](auto& name) { return field_type(name) == type; });
+  const auto count_of = [&](FieldType type) {
+    return std::ranges::count(choice.fields, type, field_type);
   };
-  if (!decode_ || all_are(FieldType::kBytes)) return DType::kString;
-  return all_are(FieldType::kInteger) ? std::optional(DType::kInt64) : std::nullopt;
+  const auto all = std::ssize(choice.fields);
+  if (!decode_ || count_of(FieldType::kBytes) + count_of(FieldType::kText) == all)
+    return DType::kString;
+  return count_of(FieldType::kInteger) == all ? std::optional(DType::kInt64) : std::nullopt;
 }
 
 Value SampleParser::chosen_value(const Choice& choice, Fields fields, const Bytes& record) const {
@@ -119,6 +122,7 @@ Value SampleParser::value_of(const tar::FieldView& field, Fields fields,
   // A short field is copied, or it would keep a whole image alive after that has been decoded.
   const bool is_short = field.data.size() < record.size() / 16;
   Bytes data = is_short ? Bytes::copy_of(field.data) : Bytes(record.owner(), field.data);
+  if (&field == &fields.front()) return as_text(std::move(data));  // the key
   try {
     return decode_ ? decode_field(field.name, std::move(data)) : std::move(data);
   } catch (Error& error) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "feedline/value/utf8.h"
+
 namespace feedline {
 namespace {
 
@@ -107,6 +109,16 @@ std::string_view string_at(const ArrowField& field, const ArrowArray& array, int
               {.key = field.key});
 }
 
+Bytes copy_string(const ArrowField& field, std::string_view string) {
+  if (field.is_text && !is_utf8(string)) {
+    throw Error(Code::kInvalidArgument, describe_bad_utf8(string),
+                field.key.empty() ? Place() : Place{.key = field.key});
+  }
+  Bytes copy = string.empty() ? Bytes() : Bytes::copy_of(string);
+  if (field.is_text) copy.set_kind(Bytes::Kind::kText);
+  return copy;
+}
+
 void copy_valid(const ArrowField& field, const Stretch& rows, char* to) {
   const ArrowArray& array = *rows.array;
   if (field.kind == Kind::kNumbers && std::cmp_equal(field.width, item_size(field.dtype))) {
@@ -118,8 +130,8 @@ void copy_valid(const ArrowField& field, const Stretch& rows, char* to) {
       store<int64_t>(to + i * 8, load<int32_t>(buffer_of(array, 1) + row * 4));
     } else if (field.kind == Kind::kBits) {
       to[i] = Stretches::bit_at(static_cast<const uint8_t*>(array.buffers[1]), row) ? 1 : 0;
-    } else if (const std::string_view string = string_at(field, array, row); !string.empty()) {
-      reinterpret_cast<Bytes*>(to)[i] = Bytes::copy_of(string);
+    } else {
+      reinterpret_cast<Bytes*>(to)[i] = copy_string(field, string_at(field, array, row));
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "feedline/value/cast.h"
+#include "feedline/value/utf8.h"
 
 namespace feedline {
 namespace {
@@ -118,6 +119,7 @@ class FieldMaker {
       ArrowField field;
       std::tie(field.kind, field.key, field.dtype, field.width) =
           std::tie(type.kind, key, type.dtype, type.width);
+      field.is_text = format == "u" || format == "U" || format == "vu";
       if (type.kind != Kind::kFixedStrings && type.kind != Kind::kFixedList) return field;
       const auto parsed =
           std::from_chars(format.begin() + type.format.size(), format.end(), field.width);
@@ -162,9 +164,18 @@ class FieldMaker {
     return found != options_.defaults.end() ? &found->second : nullptr;
   }
 
+  static Array as_strings_of(const ArrowField& leaf, const Array& given) {
+    Array strings = exact_cast(given, DType::kString).copy();
+    for (Bytes& string : strings.items<Bytes>()) string.set_kind(Bytes::Kind::kBinary);
+    if (leaf.is_text) make_text(strings.items<Bytes>());
+    return strings;
+  }
+
   static Array as_items_of(const ArrowField& leaf, const Array& given) {
     try {
-      return exact_cast(given, leaf.dtype).reshaped({static_cast<int64_t>(given.size())});
+      const Array items =
+          leaf.dtype == DType::kString ? as_strings_of(leaf, given) : exact_cast(given, leaf.dtype);
+      return items.reshaped({static_cast<int64_t>(given.size())});
     } catch (const Error& error) {
       refuse(leaf.key, concat("its default does not suit the column: ", error.reason));
     }
@@ -173,11 +184,14 @@ class FieldMaker {
   void add_fill(ArrowField& leaf) {
     leaves_.insert(leaf.key);
     const Array* given = default_for(leaf.key);
-    if (given != nullptr && leaf.kind == Kind::kNull) leaf.dtype = given->dtype();
+    if (given != nullptr && leaf.kind == Kind::kNull) {
+      leaf.dtype = given->dtype();
+      leaf.is_text = holds_text(*given);
+    }
     if (given != nullptr && given->rank() == 0) {
       leaf.fill = as_items_of(leaf, *given);
     } else if (leaf.dtype == DType::kString) {
-      leaf.fill = Array(DType::kString, {1});
+      leaf.fill = as_strings_of(leaf, Array(DType::kString, {1}));
     } else if (is_float(leaf.dtype)) {
       const Array nan(DType::kFloat64, {1});
       *nan.data<double>() = std::numeric_limits<double>::quiet_NaN();

@@ -41,6 +41,7 @@ struct ArrowField {
   Kind kind = Kind::kNull;
   std::string key;  // the path to it, for errors
   DType dtype = DType::kFloat64;
+  bool is_text = false;  // of strings
   int64_t width = 0;
   size_t index = 0;  // among the children of its struct, of which some may not be selected
 

@@ -18,6 +18,7 @@ class PadOrTrim final : public Op {
     copy_items(dtype, array.data(), result.data(), array.size());
     const auto missing = static_cast<int64_t>(result.size() - array.size());
     copy_strided(dtype, {missing}, {0}, fill.data(), result.data() + array.nbytes());
+    match_padding(dtype, result.data(), array.size(), missing);
     return result;
   }
 
@@ -40,13 +41,21 @@ class PadOrTrim final : public Op {
       const int64_t kept = std::min(rows->length(row), length_);
       copy_items(dtype, rows->step(row, 0), to, kept * rows->step_items());
       const auto missing = static_cast<int64_t>((length_ - kept) * rows->step_items());
-      if (missing > 0)
-        copy_strided(dtype, {missing}, {0}, fill.data(), to + kept * rows->step_bytes());
+      if (missing == 0) continue;
+      copy_strided(dtype, {missing}, {0}, fill.data(), to + kept * rows->step_bytes());
+      match_padding(dtype, to, kept * rows->step_items(), missing);
     }
     return result;
   }
 
  private:
+  // The padding of strings gets the kind of the row's last. In an empty row it keeps its own.
+  static void match_padding(DType dtype, char* row, size_t kept, size_t missing) {
+    if (dtype != DType::kString || kept == 0) return;
+    auto* padding = reinterpret_cast<Bytes*>(row) + kept;
+    for (Bytes& string : std::span(padding, missing)) string.set_kind(padding[-1].kind());
+  }
+
   Array fill_for(DType dtype) const {
     const bool is_zero = fill_.dtype() == DType::kInt64 && *fill_.data<int64_t>() == 0;
     if (is_zero) return Array::zeros(dtype, {});

@@ -12,6 +12,7 @@ from feedline._io.files import Match
 from feedline._sources.lines import LineReader
 from feedline._sources.survey import FILES_AT_ONCE, Survey, Tally, read_matches
 from feedline._stream import Stream
+from feedline.cli._dicts import flat_features
 from feedline.cli._formats import specs
 from feedline.cli._formats.base import Format, Scan, Workload
 
@@ -39,17 +40,17 @@ class JsonLines(Format):
         return dataclasses.replace(found, features=tallies)
 
     def features(self, element: Any) -> dict[str, NDArray[Any]]:
-        return dict(_native.json_features(element))
+        return dict(flat_features(_native.json_features(element)))
 
     def json_lines(self, elements: Iterable[Any]) -> Iterator[str]:
         # Outside a string, JSON is all ASCII; inside one, any character may be escaped.
         return (_escaped(line.decode("utf-8-sig").strip()) for line in elements)
 
     def count(self, path: str, progress: _native.ScanProgress) -> Scan:
-        return _native.check_records(path, progress, LineReader()._format, None, None)
+        return _native.check_records(path, progress, _LINES, None, None)
 
     def verify(self, path: str, progress: _native.ScanProgress) -> Scan:
-        return _native.check_records(path, progress, LineReader()._format, _ONLY_SYNTAX, None)
+        return _native.check_records(path, progress, _LINES, _ONLY_SYNTAX, None)
 
     def reading_code(self, files: str, found: Survey) -> list[str]:
         stream = f"stream = fl.read_lines({files}).parse_json(features)"
@@ -66,12 +67,13 @@ class JsonLines(Format):
         return Workload(lines.parse_json(features), images, False)
 
 
+_LINES = _native.text_line_format(0, inflate=True, skip_blank=True)
 _ONLY_SYNTAX = _native.json_parser([])
 
 
-def _checked(line: bytes) -> bytes:
-    _native.json_features(line)
-    return line
+def _checked(line: str) -> bytes:
+    _native.json_features(encoded := line.encode())
+    return encoded
 
 
 def _escaped(text: str) -> str:
