@@ -73,8 +73,8 @@ class Reader:
         """Stands for it in saved states, with the arguments that decide which records there are."""
         return repr(self)
 
-    def _format_in_step(self) -> _native.RecordFormat:
-        """Where a zip pairs the records by their places."""
+    def _format_for(self, *, is_in_step: bool, gives_bytes: bool) -> _native.RecordFormat:
+        """As a stream needs it. In step, a zip pairs the records by their places."""
         return self._format
 
     def __repr__(self) -> str:

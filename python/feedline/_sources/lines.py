@@ -44,6 +44,8 @@ class LineReader(Reader):
         lines = _native.text_line_format(skipped, inflate=True, skip_blank=True, gives_text=True)
         super().__init__(lines, skip_header_lines=skipped)
 
-    def _format_in_step(self) -> _native.RecordFormat:
+    def _format_for(self, *, is_in_step: bool, gives_bytes: bool) -> _native.RecordFormat:
         skipped = self._arguments["skip_header_lines"]
-        return _native.text_line_format(skipped, inflate=True, skip_blank=False, gives_text=True)
+        return _native.text_line_format(
+            skipped, inflate=True, skip_blank=not is_in_step, gives_text=not gives_bytes
+        )

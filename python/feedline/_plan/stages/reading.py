@@ -83,6 +83,7 @@ class Reading(Stage):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Read(Reading):
     reader: Reader
+    gives_bytes: bool = False  # even of text, which it then need not check
 
     @property
     def records(self) -> str:
@@ -95,7 +96,7 @@ class Read(Reading):
         return records.but(length=names.length, period=names.period, repeatable=names.repeatable)
 
     def record_format(self, site: Site) -> _native.RecordFormat:
-        return self.reader._format_in_step() if site.is_in_step else self.reader._format
+        return self.reader._format_for(is_in_step=site.is_in_step, gives_bytes=self.gives_bytes)
 
     def _has_one_record_in_a_file(self) -> bool:
         return isinstance(self.reader, WholeFileReader)
