@@ -60,7 +60,7 @@ def test_inspect_finds_specs_for_json_lines(lines):
     assert "No spec parses 'odd'" in found["code"]
     (batch,) = run(stream_of(found).batch(3))
     assert sorted(batch) == ["id", "meta/tags", "score", "text", "turns/by", "turns/n"]
-    assert (batch["id"], batch["meta/tags"]) == ([1, 2, 3], [[], [b"x", b"y"], []])
+    assert (batch["id"], batch["meta/tags"]) == ([1, 2, 3], [[], ["x", "y"], []])
 
 
 def test_head_prints_safe_json(lines, photos):

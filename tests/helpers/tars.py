@@ -28,7 +28,7 @@ def sample(number, **options):
 
 
 def expected(number):
-    return {"__key__": b"%03d" % number, "jpg": b"image %d" % number, "cls": number}
+    return {"__key__": f"{number:03}", "jpg": b"image %d" % number, "cls": number}
 
 
 def npy(array):

@@ -54,12 +54,12 @@ def names(url, **options):
     return fl.string_input_producer(url, num_epochs=1, **options)
 
 
-SAMPLE = {"__key__": b"a", "cls": 7}
+SAMPLE = {"__key__": "a", "cls": 7}
 SOURCES = {
     "read_tfrecords": (lambda **o: fl.read_tfrecords("vault://d/rec*", **o), [b"one"]),
     "read": (lambda **o: names("vault://d/lines", **o).read(fl.TextLineReader()), [b"a", b"b"]),
     "ReadFile": (lambda **o: names("vault://d/lines", **o).map(fl.ops.ReadFile(**o)), [b"a\nb"]),
-    "read_lines": (lambda **o: fl.read_lines("vault://d/lines", **o), [b"a", b"b"]),
+    "read_lines": (lambda **o: fl.read_lines("vault://d/lines", **o), ["a", "b"]),
     "read_webdataset": (lambda **o: fl.read_webdataset("vault://d/tar", **o), [SAMPLE]),
     "TFRecordArray": (
         lambda **o: fl.from_rows(fl.TFRecordArray("vault://d/records", **o)),

@@ -67,7 +67,7 @@ def test_one_window_beyond_the_limit_asks_for_a_higher_one(files):
 
 def test_only_the_filled_part_of_a_window_counts(files):
     stream = files(8, 8, window_log=30, records=10)
-    assert run(stream, memory_limit=4 * MB) == [RECORD] * 80
+    assert run(stream, memory_limit=4 * MB) == [RECORD.decode()] * 80
 
 
 def test_the_default_limit_only_warns(files, monkeypatch, caplog):

@@ -22,7 +22,7 @@ def test_numbers_become_jax_arrays_and_strings_stay():
     assert isinstance(batch["n"], jax.Array)
     assert (batch["n"].dtype, batch["n"].tolist()) == (np.int32, [-(2**31)])
     assert [part[0] for part in batch["x"]] == [np.float32(0.1), np.inf]
-    assert batch["name"].tolist() == [b"a"]
+    assert batch["name"].tolist() == ["a"]
 
 
 @pytest.mark.parametrize("value", [np.int64(2**31), np.uint64(2**32), np.float64(1e300)])

@@ -23,7 +23,7 @@ def test_numbers_become_tensors_and_strings_stay(device):
     (batch,) = Loader(fl.from_generator(mixed_elements).batch(2, ragged=["tokens"]), device=device)
     tokens = batch["tokens"]
     assert [part.dtype for part in batch["pair"]] == [torch.float32, torch.uint16]
-    assert (batch["name"].dtype, batch["name"].tolist()) == (object, [b"x", b"xx"])
+    assert (batch["name"].dtype, batch["name"].tolist()) == (object, ["x", "xx"])
     assert isinstance(tokens, fl.Ragged)
     assert {t.device.type for t in (*batch["pair"], tokens.values, tokens.row_splits)} == {
         device or "cpu"

@@ -20,7 +20,7 @@ tokenize = example["gpt2_tokenizer"]()
 
 def counting(row):
     with open(folder / f"tokenised-{size}-{rank}", "a") as log:
-        print(row["text"].split()[0].decode(), file=log)
+        print(row["text"].split()[0], file=log)
     return tokenize(row)
 
 def train_step(step, inputs, targets):

@@ -74,7 +74,7 @@ def test_they_all_keep_the_column_path(tmp_path):
         assert [step.row_by_row for step in feed.stats().steps if step.row_by_row] == []
     assert run(stream.batch(40).unbatch()) == run(stream)
     assert batches[1]["a"]["source"]["record"][0] == 10
-    assert batches[1]["a"]["source"]["path"][0] == bytes(tmp_path / "shard-001")
+    assert batches[1]["a"]["source"]["path"][0] == str(tmp_path / "shard-001")
 
 
 def test_select_and_rename_follow_paths():
@@ -90,7 +90,7 @@ def test_select_and_rename_follow_paths():
 
 def test_with_source_needs_dicts_that_have_a_record():
     assert run(fl.from_rows({"x": [7]}).with_source("from")) == [
-        {"x": 7, "from": {"path": b"", "record": 0}}
+        {"x": 7, "from": {"path": "", "record": 0}}
     ]
     assert "needs a dict" in str(until_error(numbers(1).with_source())[1])
     with pytest.raises(ValueError, match="before a stage that joins"):
@@ -100,11 +100,10 @@ def test_with_source_needs_dicts_that_have_a_record():
 @pytest.mark.parametrize(("count", "logged"), [(30, "first 30 "), (25_000, "first 10000 ")])
 def test_a_filter_that_keeps_nothing_is_logged_once(caplog, count, logged):
     with caplog.at_level(logging.WARNING):
-        assert run(fl.from_rows(["en"] * count).filter(lambda text: text == "en")) == []
+        assert run(fl.from_rows(["en"] * count).filter(lambda text: text == "de")) == []
         assert run(numbers(30).filter(lambda x: x == 0)) == [0]
     (record,) = caplog.records
     assert logged in record.message
-    assert "bytes" in record.message
 
 
 def test_two_orders_of_one_shuffle_cannot_be_zipped():

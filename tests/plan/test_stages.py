@@ -67,9 +67,9 @@ def test_the_last_batch(remainder, expected):
 def test_unequal_shapes_are_padded_ragged_or_refused():
     rows = of({"m": [[1, 2]], "s": ["a"]}, {"s": [], "m": [[3], [4]]})
     assert run(rows.batch(2, dynamic_pad=True)) == [
-        {"m": [[[1, 2], [0, 0]], [[3, 0], [4, 0]]], "s": [[b"a"], [b""]]}
+        {"m": [[[1, 2], [0, 0]], [[3, 0], [4, 0]]], "s": [["a"], [""]]}
     ]
-    assert run(rows.batch(2, dynamic_pad=True, ragged="s"))[0]["s"] == [[b"a"], []]
+    assert run(rows.batch(2, dynamic_pad=True, ragged="s"))[0]["s"] == [["a"], []]
     _, error = until_error(rows.batch(2))
     assert (type(error), error.record, error.key) == (InvalidArgumentError, 1, "m")
     assert "dynamic_pad" in str(error)
@@ -136,7 +136,7 @@ def test_take_skip_filter_and_flat_map():
 
 def test_unbatch():
     episode = {"name": "e", "steps": {"x": [1, 2], "s": ["a", "b"]}}
-    assert run(of(episode).unbatch(only="steps")) == [{"x": 1, "s": b"a"}, {"x": 2, "s": b"b"}]
+    assert run(of(episode).unbatch(only="steps")) == [{"x": 1, "s": "a"}, {"x": 2, "s": "b"}]
     assert until_error(of(episode).unbatch())[1].key == "name"
     _, error = until_error(of({"a": [1], "b": [1, 2]}).unbatch())
     assert "'b': it has 2 rows, but those before it have 1" in str(error)

@@ -165,9 +165,9 @@ def test_ragged():
         fl.Ragged([], np.int64([]))
 
 
-@pytest.mark.parametrize("values", [["é"], ("é",), np.array(["é"]), np.array(["é".encode()])])
-def test_a_ragged_holds_text_as_bytes(values):
-    assert plain(fl.Ragged(values, [0, 0, 1]).to_padded()) == [[b""], ["é".encode()]]
+@pytest.mark.parametrize("values", [["é"], ("é",), np.array(["é"])])
+def test_a_ragged_keeps_text(values):
+    assert plain(fl.Ragged(values, [0, 0, 1]).to_padded()) == [[""], ["é"]]
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,8 @@ def expected(value, kind):
         return "nan" if value is None else float(value)
     if kind in (*NUMBERS, *TIMES, pa.bool_()):
         return value if value is not None else True if kind == pa.bool_() else NULL
+    if kind in (pa.string(), pa.large_string(), pa.string_view()) or pa.types.is_dictionary(kind):
+        return value or ""
     return value.encode() if isinstance(value, str) else value or b""
 
 
@@ -175,7 +177,7 @@ def test_other_libraries_tables(library):
     columns = {"id": [2**60 + 1, 2], "score": [0.5, 1.5], "name": ["a", "bé"]}
     frame = pytest.importorskip(library).DataFrame(columns)
     stream = pickle.loads(pickle.dumps(fl.from_rows(frame).batch(2)))
-    assert run(stream) == [{**columns, "name": [b"a", "bé".encode()]}]
+    assert run(stream) == [columns]
     with pytest.raises(TypeError, match="from_rows"):
         fl.slice_input_producer(frame)
 
@@ -194,7 +196,7 @@ def test_the_real_saved_data_set():
     theirs = pa.ipc.open_stream(path).read_all().to_pylist()
     assert len(rows) == oracle["records"]
     for row in theirs:
-        row["observation.image"]["path"] = row["observation.image"]["path"] or b""
+        row["observation.image"]["path"] = row["observation.image"]["path"] or ""
     assert oracle_digest(rows) == oracle_digest(theirs)
 
 

@@ -29,7 +29,7 @@ class Squares:
 def test_a_data_set_is_called_late_and_on_the_workers():
     data = Squares()
     rows = run(fl.from_rows(data).skip(48))
-    assert rows == [{"square": n**2, "path": b"a/b", "none": b""} for n in (48, 49)]
+    assert rows == [{"square": n**2, "path": "a/b", "none": b""} for n in (48, 49)]
     assert sorted(data.calls) == [48, 49]
 
 
@@ -58,7 +58,7 @@ def test_columns_of_every_kind_together(tmp_path):
     }
     assert run(fl.from_rows(columns).select("uneven", "pair"))[1] == {
         "uneven": [2, 3],
-        "pair": [1, b"b"],
+        "pair": [1, "b"],
     }
 
 

@@ -44,7 +44,7 @@ def test_lines_as_people_save_them(save, compression, scheme):
         b"end",
     ]
     path = scheme + save(b"".join(map(compress, parts)))
-    lines = [b" a ", "b\u2028c".encode(), long, b"end"]
+    lines = [" a ", "b\u2028c", long.decode(), "end"]
     assert assert_resumes(fl.read_lines(path, skip_header_lines=1)) == lines
 
 
@@ -69,8 +69,8 @@ def test_a_file_of_another_kind_is_named(save, data, words):
 
 
 def test_text_may_begin_like_a_signature(save):
-    for line in b"PAR1 is a gene", "Xé is no zlib header".encode():
-        assert run(fl.read_lines(save(line))) == [line]
+    for line in "PAR1 is a gene", "Xé is no zlib header":
+        assert run(fl.read_lines(save(line.encode()))) == [line]
 
 
 def test_values_equal_those_of_python():
@@ -102,7 +102,7 @@ def test_values_equal_those_of_python():
     stream = parsed(lines, features | {"box": fl.FixedLenFeature([2, 2], "float32")})
     for rows in stream, stream.batch(64).unbatch():
         for got, want in zip(rows, map(json.loads, lines), strict=True):
-            assert (got["id"], got["meta/té/xt"]) == (want["id"], want["meta"]["té/xt"].encode())
+            assert (got["id"], got["meta/té/xt"]) == (want["id"], want["meta"]["té/xt"])
             assert_array_equal(got["meta/scores"], np.float32(want["meta"]["scores"]), strict=True)
             assert_array_equal(got["box"], np.float32(want["box"]), strict=True)
 
@@ -123,7 +123,7 @@ def test_it_takes_just_the_lines_that_python_takes():
             return False
 
     rows = parsed({"line": lines, "text": lines}, {}, key="text").skip_errors(None)
-    assert [row["line"].decode() for row in rows] == list(filter(is_object, lines))
+    assert [row["line"] for row in rows] == list(filter(is_object, lines))
 
 
 def test_null_is_missing_and_the_last_of_two_keys_counts():
@@ -145,10 +145,10 @@ def test_chat_records_keep_their_turns_aligned():
     (got,) = run(parsed([line], features))
     assert_array_equal(got.pop("messages/weight"), [np.nan, 1, np.nan])
     assert list(got.values()) == [
-        [b"user", b"assistant", b""],
-        [b"hi", b"", b""],
-        [b"", b"sum", b""],
-        [b"", b"", b""],
+        ["user", "assistant", ""],
+        ["hi", "", ""],
+        ["", "sum", ""],
+        ["", "", ""],
     ]
 
 
@@ -212,7 +212,7 @@ def test_chains_skip_bad_lines_and_resume(save):
 def test_the_json_of_a_sample_is_parsed_in_its_place(save):
     path = save(archive(member("a.json", b'{\n  "width": 3\n}\n'), member("a.jpg", b"j")))
     stream = fl.read_webdataset(path).parse_json({"width": INT}, key="json")
-    assert run(stream) == [{"__key__": b"a", "jpg": b"j", "width": 3}]
+    assert run(stream) == [{"__key__": "a", "jpg": b"j", "width": 3}]
 
 
 @measures_memory

@@ -74,7 +74,7 @@ def test_slices_are_nested_like_their_data():
         "swapped": np.arange(3, dtype=">i2"),
         "ragged": fl.Ragged([1, 2, 3], [0, 2, 2, 3]),
     }
-    expected = plain(data) | {"pair": [[b"a", b"b\0", b""], [0.5, 1, 2]]}
+    expected = plain(data) | {"pair": [["a", "b\0", ""], [0.5, 1, 2]]}
     stream = fl.slice_input_producer(data, num_epochs=1, shuffle=False)
     assert run(stream.batch(3)) == run(stream.map(lambda row: row).batch(3)) == [expected]
 
@@ -136,10 +136,10 @@ def test_a_generator_s_values_are_converted():
     (got,) = fl.from_generator(lambda: [element])
     assert plain(got) == {
         "a": [1, 2.5, True],
-        "b": "é".encode(),
+        "b": "é",
         "c": [[1, 2]],
         "d": [1, 1],
-        "e": [b"x"],
+        "e": ["x"],
     }
     assert [one.dtype for one in (*got["a"], got["d"])] == ["i8", "f8", "?", "f2"]
 

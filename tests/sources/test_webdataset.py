@@ -43,7 +43,6 @@ def as_webdataset_reads(path):
     samples = pytest.importorskip("webdataset").WebDataset(path, shardshuffle=False)
     return [
         {key: value for key, value in one.items() if key not in ("__url__", "__local_path__")}
-        | {"__key__": one["__key__"].encode()}
         for one in samples
     ]
 
@@ -92,7 +91,7 @@ def test_what_gnu_tar_writes_of_a_folder_from_macos(tmp_path, dialect):
     command = ["tar", f"--format={dialect}", "--sort=name", "-cf", "x.tar", "d"]
     subprocess.run(command, cwd=tmp_path, check=True)
     assert both_ways(tmp_path / "x.tar") == [
-        {"__key__": key, "cls": 7, "jpg": b"7\n"} for key in (b"d/0", b"d/1")
+        {"__key__": key, "cls": 7, "jpg": b"7\n"} for key in ("d/0", "d/1")
     ]
 
 
@@ -100,7 +99,7 @@ def test_litter_and_global_headers_do_not_divide_a_sample(save):
     overall = tarfile.TarInfo.create_pax_global_header({"comment": "from git archive"})
     litter = member("d/._a.cls", b"x") + member("__MACOSX/d/._a.jpg", b"x")
     path = save(archive(overall, member("d/a.jpg", b"1"), litter, member("d/a.cls", b"2")))
-    assert both_ways(path) == [{"__key__": b"d/a", "jpg": b"1", "cls": 2}]
+    assert both_ways(path) == [{"__key__": "d/a", "jpg": b"1", "cls": 2}]
 
 
 @pytest.mark.parametrize("dialect", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
@@ -109,7 +108,7 @@ def test_a_member_of_9_gib_is_hopped_over_or_refused(tmp_path, dialect):
         file.write(member("a.mp4", dialect=dialect, size=9 << 30))
         file.seek(9 << 30, 1)
         file.write(archive(member("a.cls", b"3")))
-    assert run(fl.read_webdataset(path, select=["cls"])) == [{"__key__": b"a", "cls": 3}]
+    assert run(fl.read_webdataset(path, select=["cls"])) == [{"__key__": "a", "cls": 3}]
     with pytest.raises(fl.errors.ResourceExhaustedError, match=r"sample 'a'.*limit"):
         run(fl.read_webdataset(path))
 
@@ -131,8 +130,8 @@ def test_select_takes_the_first_field_that_a_sample_has(save):
     path = save(archive(first, member("b.jpg", b"k"), member("b.cls", b"+8"), member("b.id", b"?")))
     rows = both_ways(path, select=SELECT)
     assert rows == [
-        {"__key__": b"a", "image": b"p", "label": 7},
-        {"__key__": b"b", "image": b"k", "label": 8},
+        {"__key__": "a", "image": b"p", "label": 7},
+        {"__key__": "b", "image": b"k", "label": 8},
     ]
     columns = {key: [row[key] for row in rows] for key in rows[0]}
     assert run(fl.read_webdataset(path, select=SELECT).batch(2)) == [columns]
