@@ -15,14 +15,14 @@ import feedline as fl
 
 LANES, ROWS_FOR_A_LANE, CONTEXT = 8, 2, 128
 END_OF_TEXT = 50256
-TEXT = {"text": fl.FixedLenFeature([], "string")}
+TEXT = {"text": fl.FixedLenFeature([], "text")}
 
 
 def gpt2_tokenizer() -> Callable[[dict], dict]:
     from tokenizers import Tokenizer
 
     gpt2 = Tokenizer.from_pretrained("openai-community/gpt2")
-    return lambda row: {"tokens": [*gpt2.encode(row["text"].decode()).ids, END_OF_TEXT]}
+    return lambda row: {"tokens": [*gpt2.encode(row["text"]).ids, END_OF_TEXT]}
 
 
 def batches(folder: Path, tokenize: Callable[[dict], dict]) -> fl.Stream:
