@@ -75,7 +75,7 @@ class Stream:
         """`parse_example` for JSON objects. Features are keyed by path, and null is missing.
 
         "a/b" is "b" inside "a", or inside each object of the list "a". Where one of those objects
-        has no value, the list has b"" or NaN; for int64 that is an error. Without `features`, it
+        has no value, the list has "" or NaN; for int64 that is an error. Without `features`, it
         gives what `json.loads` does.
         """
         if features is None:
@@ -208,7 +208,7 @@ class Stream:
         Args:
             remainder: Whether to "keep" a last, short batch, "drop" it, or "pad" it by repeating
                 its last row. Padding adds a bool entry "valid" to every batch of dicts.
-            dynamic_pad: Pads unequal shapes, and lists of any length, with `pad_value` or b"".
+            dynamic_pad: Pads unequal shapes, and lists of any length, with `pad_value` or "".
             ragged: Keys to batch as `Ragged`, as the values of a `VarLenFeature` and Arrow's lists
                 are without `dynamic_pad`.
             pad_value: A number, or a dict of them by key, where other keys get 0.

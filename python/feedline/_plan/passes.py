@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from feedline._plan import calling, pairing, salting, tree
+from feedline._plan import calling, pairing, salting, text_checks, tree
 from feedline._plan.callables import overlap
 from feedline._plan.node import Node
 from feedline._plan.normal_form import normal_form
@@ -126,5 +126,6 @@ TODAY = Rules(
         salting.share_draws_in_zips,
         put_off_past_buckets,
         drop_other_lanes,
+        text_checks.leave_utf8_to_json,
     ),
 )

@@ -52,8 +52,8 @@ def read_parquet(
 
     Args:
         select: The key paths of the columns to read, such as "image/bytes".
-        defaults: What stands for a null, by key path. Otherwise that is NaN, b"" or an empty list,
-            and for an integer or a bool an error.
+        defaults: What stands for a null, by key path. Otherwise that is NaN or an empty string
+            or list, and for an integer or a bool an error.
         objects: Gives each row as pyarrow's `to_pylist` does, with lists, dicts and None.
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
