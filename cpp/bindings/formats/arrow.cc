@@ -33,7 +33,7 @@ std::shared_ptr<ArrowRecords> make_records(py::handle schema, std::vector<std::s
   for (const auto [name, value] : defaults) {
     const std::string key = text_of(name);
     options.defaults[key] =
-        under_key(key, [&value = value] { return Converter().from_python(value).as_array(); });
+        under_key(key, [&value = value] { return from_python(value, Form::kArrays).as_array(); });
   }
   return std::make_shared<ArrowRecords>(in_capsule<ArrowSchema>(schema, "arrow_schema"), options);
 }

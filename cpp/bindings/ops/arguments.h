@@ -40,7 +40,7 @@ struct MadeFrom {
 };
 
 inline Array array_from_python(const py::object& object) {
-  return Converter().from_python(object).as_array();
+  return from_python(object, Form::kArrays).as_array();
 }
 
 }  // namespace feedline::bindings
