@@ -1,13 +1,23 @@
 """The promises that every source and every stage must keep."""
 
 import collections
+import dataclasses
 import inspect
 import pickle
 
 import chains
 import numpy as np
 import pytest
-from cases import COUNT, FILE_SOURCES, HIDES_ERRORS, LOCAL_SOURCES, RUNS_ONCE, SOURCES, STAGES
+from cases import (
+    CARRIERS,
+    COUNT,
+    FILE_SOURCES,
+    HIDES_ERRORS,
+    LOCAL_SOURCES,
+    RUNS_ONCE,
+    SOURCES,
+    STAGES,
+)
 from chains import jitter
 from growth import MB, assert_stays_within, measures_memory
 from support import assert_resumes, assert_resumes_on_any_ranks, run, until_error
@@ -170,3 +180,39 @@ def test_a_stage_yields_to_the_memory_limit(stage):
 
     rows = fl.slice_input_producer(np.arange(1000), seed=0).map(large)
     assert_stays_within(STAGES[stage](rows), 3, num_threads=4, prefetch=1000)
+
+
+@dataclasses.dataclass
+class Opaque:
+    name: str
+
+
+def labelled(row):
+    return {**row, "text": f"é{row['id']}", "object": Opaque(f"é{row['id']}")}
+
+
+def labels_in(element):
+    """Each text with the name of the object beside it."""
+    if isinstance(element, dict) and "text" in element:
+        return [(repr(element["text"]), repr(element["object"].name))]
+    inner = element.values() if isinstance(element, dict) else element
+    return [pair for one in inner for pair in labels_in(one)]
+
+
+@pytest.mark.parametrize("stage", CARRIERS)
+def test_a_stage_carries_text_and_objects(records, stage, workers):
+    stream = workers(CARRIERS[stage](records.map(labelled)).map(labels_in))
+    carried = assert_resumes(stream, every=9)
+    assert carried and all(a == b and a[:2] == "'é" for some in carried for a, b in some)
+    assert assert_resumes(stream, every=29, num_processes=2) == carried
+
+
+@pytest.mark.parametrize("stage", sorted(STAGES.keys() - CARRIERS.keys()))
+def test_a_stage_that_makes_arrays_carries_text(records, stage, workers):
+    def with_text(row):
+        return {**row, "text": f"é{row['id']}"}
+
+    stream = workers(STAGES[stage](records.map(with_text)))
+    carried = assert_resumes(stream, every=9)
+    assert carried == run(stream, num_processes=2)
+    assert "b'" not in repr(carried)

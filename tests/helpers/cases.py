@@ -104,6 +104,10 @@ class DatasetOfMany(Dataset):
         return [ROWS[number] for number in numbers]
 
 
+def listed(rows):
+    return {"rows": rows}
+
+
 def filled_queue():
     queue = fl.FIFOQueue(2 * COUNT, "int64", names=["id"])
     queue.enqueue_many({"id": np.tile(np.arange(COUNT), 2)})
@@ -136,6 +140,10 @@ FILE_SOURCES = {
         {"id": SPEC["id"]}
     ),
     "read_parquet": lambda folder: fl.read_parquet(table_files(folder, "parquet"), **TWICE),
+    "Parquet as objects": lambda folder: fl.read_parquet(
+        table_files(folder, "parquet"), objects=True, **TWICE
+    ),
+    "JSON as objects": lambda folder: fl.read_lines(json_lines(folder), **TWICE).parse_json(),
     "Arrow streams": lambda folder: fl.read_parquet(table_files(folder, "arrow"), **TWICE),
     "TokenArray": token_windows,
 }
@@ -190,8 +198,26 @@ STAGES = {name: lambda s, stage=stage: stage(s, 3) for name, stage in chains.STA
     ).split_batches(1, 2),
     "trimmed in pack": lambda s: s.pack("tokens", 3, whole=True, too_long="trim"),
     "dropped in pack": lambda s: s.pack("tokens", 3, whole=True, too_long="drop"),
+    "into": lambda s: s.map(fl.ops.Length(), key="tokens", into="length"),
+    "collate": lambda s: s.batch(4, remainder="pad", collate=listed).split_batches(1, 2),
+    "collated buckets": lambda s: s.bucket_by_length("tokens", [2], 3, collate=listed),
     "lazy flat_map": lambda s: s.flat_map(lambda row: (row for _ in range(row["id"] % 3))),
 }
 
 # These drop the failure that the test of errors plants, or may never come to it.
 HIDES_ERRORS = {"skip_errors", "skipped_in_pack", "skipped_in_bucket", "skipped_in_whole"}
+
+# The stages that can hand any object on, or their nearest forms that can.
+CARRIERS = {
+    name: STAGES[name]
+    for name in (
+        *("map", "random_map", "filter", "flat_map", "lazy flat_map", "skip_errors", "shuffle"),
+        *("schedule", "concatenate", "take", "skip", "shard", "mix", "split", "with_source"),
+        *("into", "collated buckets"),
+    )
+} | {
+    "keys": lambda s: s.rename({"old": "object"}).select("old", "text").rename({"object": "old"}),
+    "zip": lambda s: fl.zip_streams({"a": s, "b": s.skip(3)}),
+    "collate": lambda s: s.batch(4, remainder="drop", collate=list).split_batches(1, 2),
+    "lanes": lambda s: fl.lanes(lambda i, count: s.shuffle(2).batch(3, collate=list), 2),
+}

@@ -4,10 +4,15 @@ import ctypes
 import random
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+if TYPE_CHECKING:
+    Memory = ctypes.Array[ctypes.c_char]
+
+# A seed, three counters, the twister's 624 words, and two normal numbers that are kept for later.
+_TORCH_STATE_BYTES = 8 + 3 * 4 + 624 * 4 + 4 + 8 + 16
 _SETTERS: tuple[Callable[[Any], Any], ...] = (
     random.setstate,
     np.random.set_state,
@@ -38,6 +43,7 @@ class Generators:
     def __init__(self) -> None:
         self._python: Any = random.random.__self__  # type: ignore[attr-defined]
         self._numpy = np.random.get_state.__self__  # type: ignore[attr-defined]
+        self._torch_memory: Memory | None = None
         self._latest = States((), ())
         self._find_memory()
 
@@ -55,11 +61,13 @@ class Generators:
         return latest
 
     def marks(self) -> tuple[Any, ...]:
-        torch = torch_generator()
+        """It keeps the GIL, unless NumPy is drawing."""
+        if self._torch_memory is None and (torch := torch_generator()) is not None:
+            self._torch_memory = _memory_of_torch(torch)
         with self._bits.lock:  # which a draw holds while it is without the GIL
             numpy = self._numpy_memory.raw, self._bits_memory.raw
         python = self._python_memory.raw, self._python.gauss_next
-        return python, numpy, torch and torch.get_state().numpy().tobytes()
+        return python, numpy, self._torch_memory and self._torch_memory.raw
 
     def _find_memory(self) -> None:
         bits: Any = np.random.get_bit_generator()  # type: ignore[attr-defined]
@@ -68,9 +76,17 @@ class Generators:
         self._bits_memory, self._bits = _memory_of(bits, type(bits)), bits
 
 
-def _memory_of(owner: Any, kind: type) -> "ctypes.Array[ctypes.c_char]":
+def _memory_of(owner: Any, kind: type) -> "Memory":
     """The fields that `kind` gives it, without its count of references."""
     start = object.__basicsize__
     memory = (ctypes.c_char * (kind.__basicsize__ - start)).from_address(id(owner) + start)
     vars(memory)["owner"] = owner
     return memory
+
+
+def _memory_of_torch(generator: Any) -> "Memory":
+    """The state starts with the seed, whose place a new generator shows."""
+    seed = b"feedline"
+    model = type(generator)().manual_seed(int.from_bytes(seed, sys.byteorder))
+    start = ctypes.string_at(model._cdata, _TORCH_STATE_BYTES).index(seed)
+    return (ctypes.c_char * _TORCH_STATE_BYTES).from_address(generator._cdata + start)

@@ -93,8 +93,11 @@ class _Watch:
     def _begin(self, work: Work | None, program: _native.Program) -> _Run:
         if self._trial.locked() and self._trial.acquire(timeout=_LONGEST_WAIT):
             self._trial.release()
-        moment, is_still, repairs = program.moment(), program.is_waiting(), self._repairs
-        run = _Run(work, self._generators.now(), moment, is_still, repairs)
+        for _ in range(2):  # asking for new states lets the program run
+            moment, is_still, repairs = program.moment(), program.is_waiting(), self._repairs
+            run = _Run(work, self._generators.now(), moment, is_still, repairs)
+            if program.moment() == moment:
+                break
         self._runs[run] = threading.get_ident()
         self._begun += 1
         return run
