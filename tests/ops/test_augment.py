@@ -415,7 +415,7 @@ def test_wrong_arguments_are_refused_at_once(make, message):
         (ops.RandAugment(fill=(1, 2)), picture(), "2 numbers to fill with, but the image has 3"),
         (ops.RandAugment.from_timm(POLICY), as_floats(picture()), "needs uint8"),
         (ops.CenterCrop(99, 300), picture(), "cannot fill uint8 pixels"),
-        (ops.RandomErasing(), picture().transpose(2, 0, 1), "ahead of Transpose"),
+        (ops.RandomErasing(), picture().transpose(2, 0, 1), "channels last"),
         (ops.GaussianBlur(), encode(picture()), "put DecodeImage first"),
     ],
 )

@@ -278,7 +278,7 @@ def test_a_stream_gives_the_same_batches_fused_or_not_on_any_threads():
         (ops.Resize(4), np.zeros((5, 5, 1), np.int64), "cannot interpolate int64"),
         (ops.Resize(224), np.zeros((1, 9000, 1), np.uint8), "over the limit"),
         (ops.RandomCrop(50), picture(), "50 x 50 pixels from an image of 45 x 61"),
-        (ops.ColorJitter(0.1), np.zeros((3, 8, 8), np.uint8), "at most 4 channels"),
+        (ops.ColorJitter(0.1), np.zeros((8, 8, 5), np.uint8), "at most 4 channels"),
         (ops.Normalize(MEAN, STD), picture(channels=4), "3 channels"),
         (ops.DecodeImage(), picture(), "expected the bytes of an image file"),
     ],
@@ -293,7 +293,7 @@ def test_unfit_values_are_refused(op, value, reason):
     ("make", "name"),
     [
         (lambda: ops.DecodeImage(5), "channels"),
-        (lambda: ops.DecodeImage(dtype="float32"), "dtype"),
+        (lambda: ops.DecodeImage(dtype="float64"), "dtype"),
         (lambda: ops.DecodeImage(empty=(0, 4)), "empty"),
         (lambda: ops.Resize(0), "size"),
         (lambda: ops.Resize(22.5), "size"),

@@ -17,7 +17,7 @@ class Header(NamedTuple):
     width: int
     height: int
     mode: str
-    rotated: bool  # it has an EXIF orientation other than upright
+    rotated: bool  # it has an orientation other than upright
 
 
 def read_header(file: IO[bytes]) -> Header:
@@ -30,9 +30,8 @@ def read_header(file: IO[bytes]) -> Header:
             Image.init()
             known = [name for name in _FORMATS if name in Image.OPEN]  # AVIF needs Pillow 11.2
             with Image.open(file, formats=known) as image:
-                # Asking a PNG for EXIF data that its header lacks would decode all of it.
-                has_exif = "exif" in image.info or image.format == "TIFF"
-                rotated = has_exif and image.getexif().get(_ORIENTATION) in range(2, 9)
+                # A PNG's own method would decode all of it, to look behind its pixels.
+                rotated = Image.Image.getexif(image).get(_ORIENTATION) in range(2, 9)
                 return Header(str(image.format), image.width, image.height, image.mode, rotated)
     except UnidentifiedImageError:
         raise ValueError("it is named like an image, but is none") from None

@@ -31,10 +31,13 @@ class DecodeImage(ImageOp):
         channels: 1 for gray, 2 for gray and alpha, 3 for RGB, 4 for RGBA; or 0 for as stored,
             palette indices included.
         dtype: "uint8" keeps the high byte of 16-bit samples, and "uint16" keeps them whole.
+            "float32" is for files of floats or signed integers, such as depth maps, and keeps
+            their values.
         draft: Lets the decoder shrink a JPEG when a resize follows. That is much faster for large
             photographs, and changes the pixels slightly.
         empty: The (height, width) of the zeros that `b""` decodes to; by default it is an error.
-        orient: Turns the image upright by its EXIF orientation. Without it no format is turned.
+        orient: Turns the image upright by the orientation in its EXIF or XMP data. Without it no
+            format is turned.
         truncated: Gives what there is of a JPEG that is cut short, and gray for the rest.
     """
 
@@ -50,7 +53,7 @@ class DecodeImage(ImageOp):
     def _to_native(self) -> _native.Op:
         return _native.decode_image(
             arguments.integer("channels", self.channels, most=4),
-            _dtype(self.dtype, "uint8", "uint16"),
+            _dtype(self.dtype, "uint8", "uint16", "float32"),
             bool(self.draft),
             bool(self.orient),
             bool(self.truncated),
@@ -223,6 +226,7 @@ class Normalize(Op):
     """Computes `(x - mean) / std`, given one number or one for each channel.
 
     Integer pixels, of 8 or 16 bits, are first scaled to 0..1, so torchvision's constants apply.
+    Constants for unscaled pixels, such as a mean of 127.5, are then refused.
     """
 
     mean: float | Sequence[float]

@@ -12,7 +12,12 @@ from numpy.typing import NDArray
 
 from feedline import _native
 from feedline.errors import InvalidArgumentError
-from feedline.ops._pillow_losses import refuse_losses
+from feedline.ops._pillow_losses import (
+    refuse_losses,
+    refuse_other_samples,
+    stretched_from,
+    swapped_sample_size,
+)
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -30,14 +35,20 @@ def working_bytes(data: bytes) -> int:
 
 
 def decode(data: bytes, channels: int, dtype: str, orient: bool) -> NDArray[Any]:
-    """The first frame as [height, width, channels] of uint8 or uint16, for the core to convert.
+    """The first frame as [height, width, channels], for the core to convert unless it is float32.
 
-    `channels` and `dtype` are what it will convert them to; 0 and "stored" mean as they are.
+    `channels` and `dtype` are what is wanted. 0 means as they are, and "stored" is for labels.
     """
     with opened(data) as image:
         refuse_losses(image, data, channels, wide=dtype != "uint8")
+        refuse_other_samples(image, dtype)
+        top = stretched_from(image) if dtype == "stored" else None
+        swapped = swapped_sample_size(image)
         turned = _upright(image) if orient else _as_stored(image)
-        return np.atleast_3d(_samples(turned, channels == 0, dtype == "uint16"))
+        samples = np.atleast_3d(_samples(turned, channels == 0, dtype, swapped))
+        if top is not None:
+            samples = np.rint(samples * (top / np.iinfo(samples.dtype).max)).astype(samples.dtype)
+        return _with_channels(samples, channels) if samples.dtype == np.float32 else samples
 
 
 @contextlib.contextmanager
@@ -104,14 +115,30 @@ def _as_stored(image: Image) -> Image:
     return image if back is None else image.transpose(back)
 
 
-def _samples(image: Image, as_stored: bool, wide: bool) -> NDArray[Any]:
+def _samples(image: Image, as_stored: bool, dtype: str, swapped: int) -> NDArray[Any]:
     if image.mode.startswith(("I", "F")):
         samples = np.asarray(image)
-        if image.mode == "F" or samples.min() < 0 or samples.max() > 0xFFFF:
-            raise ValueError("its samples are floats, negative or wider than 16 bits")
-        return samples.astype(np.uint16)
+        if swapped:
+            samples = samples.astype(f"{samples.dtype.kind}{swapped}").byteswap()
+        return _wide_samples(samples, dtype)
     if not as_stored:
         return np.asarray(image.convert("RGBA"))
     if image.mode == "1":
         return np.asarray(image.convert("L"))
-    return np.asarray(image, np.uint16 if wide and image.mode == "P" else np.uint8)
+    return np.asarray(image, np.uint16 if dtype == "uint16" and image.mode == "P" else np.uint8)
+
+
+def _wide_samples(samples: NDArray[Any], dtype: str) -> NDArray[Any]:
+    if samples.dtype.kind == "f":
+        return samples.astype(np.float32)
+    converted = samples.astype(np.float32 if dtype == "float32" else np.uint16)
+    if np.array_equal(converted, samples):
+        return converted
+    if dtype == "float32":
+        raise ValueError("its integers have more digits than float32 holds")
+    raise ValueError("its samples are negative or wider than 16 bits; ask for dtype='float32'")
+
+
+def _with_channels(gray: NDArray[Any], channels: int) -> NDArray[Any]:
+    colors = [gray] * (3 if channels >= 3 else 1)
+    return np.concatenate(colors + [np.ones_like(gray)] * (channels in (2, 4)), axis=-1)

@@ -1,4 +1,4 @@
-"""Finds the files of which Pillow would silently give less than was asked for."""
+"""Finds the files of which Pillow would silently give less, or other, than was asked for."""
 
 from __future__ import annotations
 
@@ -32,6 +32,51 @@ def refuse_losses(image: Image, data: bytes, channels: int, wide: bool) -> None:
         )
 
 
+def refuse_other_samples(image: Image, dtype: str) -> None:
+    """Raises `ValueError` if it would be a guess how the samples are to be scaled to `dtype`."""
+    # Pillow also gives the mode "I" to the unsigned 16 bits of a PGM.
+    is_signed = image.mode == "I" and image.format != "PPM"
+    if image.mode == "F" and dtype not in ("float32", "stored"):
+        raise ValueError("its samples are floats; ask for dtype='float32'")
+    if is_signed and dtype == "uint8":
+        raise ValueError("its samples are signed or have 32 bits; ask for dtype='float32'")
+    if dtype == "float32" and image.mode != "F" and not is_signed:
+        raise ValueError(
+            "it holds integers, and dtype='float32' is for files of floats. Decode it as 'uint8' "
+            "or 'uint16'; then Cast('float32') keeps the values, and Normalize(0, 1) scales them "
+            "to 0..1"
+        )
+
+
+def stretched_from(image: Image) -> int | None:
+    """The file's highest level, if Pillow stretches that to the highest of 8 or 16 bits."""
+    if image.mode == "1":
+        return 1
+    if image.format == "PPM":
+        return _ppm_top(image)
+    if image.format == "TIFF" and image.mode == "L":
+        return {2: 3, 4: 15}.get(max(_numbers(image.getexif().get(_BITS, 1))))
+    return None
+
+
+def swapped_sample_size(image: Image) -> int:
+    """The bytes of a sample, if Pillow will give them in the wrong order; otherwise 0.
+
+    libtiff puts what it decompresses in this machine's order, and Pillow swaps these kinds again.
+    """
+    if image.format != "TIFF":
+        return 0
+    decoder, _, _, arguments = image.tile[0]  # type: ignore[attr-defined]
+    sizes = {"F;32BF": 4, "I;32BS": 4, "I;16BS": 2}
+    return sizes.get(arguments[0], 0) if decoder == "libtiff" else 0
+
+
+def _ppm_top(image: Image) -> int | None:
+    """Its decoder is told the largest value, unless that is the largest of its bytes."""
+    arguments = _numbers(image.tile[0][3])  # type: ignore[attr-defined]
+    return int(arguments[1]) if len(arguments) == 2 else None
+
+
 def _refuse_lost_bands(image: Image, stored: int, channels: int) -> None:
     kept = len(image.getbands())
     wants_more = channels == 0 or (channels in (2, 4) and not image.has_transparency_data)
@@ -57,9 +102,8 @@ def _stored_bits(image: Image, data: bytes) -> int:
     match image.format:
         case "TIFF":
             return max(_numbers(image.getexif().get(_BITS, 1)))
-        case "PPM":  # Its decoder is told the largest value, unless that is 255.
-            arguments: Any = image.tile[0][3]  # type: ignore[attr-defined]
-            return int(arguments[1]).bit_length() if len(_numbers(arguments)) == 2 else 8
+        case "PPM":
+            return (_ppm_top(image) or 255).bit_length()
         case "JPEG2000":  # The first component's entry in the SIZ segment.
             return (data[data.index(b"\xff\x4f\xff\x51") + 42] & 0x7F) + 1
         case "SGI":

@@ -22,6 +22,18 @@ ImageLayout ImageLayout::of(const Shape& shape) {
   return {shape.first(axis), {shape[axis], shape[axis + 1]}, channels};
 }
 
+void require_channels_last(const Shape& shape) {
+  if (shape.rank() < 3) return;
+  const int64_t front = shape[shape.rank() - 3];
+  const int64_t sides = std::min(shape[shape.rank() - 2], shape[shape.rank() - 1]);
+  // Gray, colours and alpha; or the bands of a satellite, or the frames of a short clip.
+  if ((front <= 4 && sides > 4) || (front <= 16 && sides >= 32)) {
+    reject("an image of shape ", shape, " would have ", shape[shape.rank() - 1],
+           " channels, but image ops need the channels last: put them ahead of Transpose to "
+           "channels first, or after Transpose((1, 2, 0)). Gray frames need a last axis of 1");
+  }
+}
+
 Shape with_size(Shape shape, Size size) {
   shape[height_axis(shape)] = size.height;
   shape[height_axis(shape) + 1] = size.width;

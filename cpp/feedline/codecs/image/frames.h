@@ -17,6 +17,9 @@ struct ImageLayout {
   int64_t channels;
 };
 
+// Rejects a shape such as [3, 224, 224], whose few channels come ahead of its height and width.
+void require_channels_last(const Shape& shape);
+
 // The shape of the same frames and channels at another size.
 Shape with_size(Shape shape, Size size);
 

@@ -200,7 +200,7 @@ Jpeg::Jpeg(std::string_view file, const PixelFormat& format, Options options)
     : mended_(options.truncated ? mend_cut_jpeg(file) : Buffer()),
       decoder_(std::make_unique<Decoder>()),
       format_(format),
-      orientation_(options.orient ? Orientation::of_exif(jpeg_exif(file)) : Orientation()) {
+      orientation_(options.orient ? jpeg_orientation(file) : Orientation()) {
   decoder_->open(mended_ ? mended_.view() : file, format);
   if (format.as_tensorflow && format.channels == 0 && decoder_->is_cmyk()) format_.channels = 3;
 }

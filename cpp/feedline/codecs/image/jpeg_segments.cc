@@ -30,18 +30,23 @@ std::optional<Segment> next_segment(std::string_view file, size_t from) {
   return std::nullopt;
 }
 
-}  // namespace
-
-std::string_view jpeg_exif(std::string_view file) {
+// What follows `name` in the first APP1 segment that begins with it; empty if there is none.
+std::string_view metadata_named(std::string_view file, std::string_view name) {
   constexpr uint8_t kApp1 = 0xe1;
-  constexpr std::string_view kExif("Exif\0\0", 6);
   for (auto segment = next_segment(file, 0); segment; segment = next_segment(file, segment->end)) {
     const auto [begin, end, marker] = *segment;
     if (marker == kStartOfScan || marker == kEndOfImage || end > file.size()) break;
     const std::string_view payload = file.substr(begin + 4, end - begin - 4);
-    if (marker == kApp1 && payload.starts_with(kExif)) return payload.substr(kExif.size());
+    if (marker == kApp1 && payload.starts_with(name)) return payload.substr(name.size());
   }
   return {};
+}
+
+}  // namespace
+
+Orientation jpeg_orientation(std::string_view file) {
+  return Orientation::of(metadata_named(file, {"Exif\0\0", 6}),
+                         metadata_named(file, "http://ns.adobe.com/xap/1.0/"));
 }
 
 Buffer mend_cut_jpeg(std::string_view file) {

@@ -3,12 +3,12 @@
 
 #include <string_view>
 
+#include "feedline/codecs/image/orientation.h"
 #include "feedline/memory/buffer.h"
 
 namespace feedline {
 
-// The file's EXIF data, from its TIFF header on; empty if it has none.
-std::string_view jpeg_exif(std::string_view file);
+Orientation jpeg_orientation(std::string_view file);
 
 // For a file that is cut short in or after its first scan, a copy that ends properly: it has an end
 // marker, and no half of a table. Null for any other file.

@@ -12,6 +12,8 @@ uint64_t orientation_tag(std::string_view tiff) {
   constexpr uint64_t kTag = 0x112;
   constexpr uint64_t kLongType = 4;
   constexpr size_t kEntryBytes = 12;
+  constexpr std::string_view kPrefix("Exif\0\0", 6);
+  if (tiff.starts_with(kPrefix)) tiff.remove_prefix(kPrefix.size());
   const bool big_endian = tiff.starts_with("MM");
   if (!big_endian && !tiff.starts_with("II")) return 0;
   const auto number = [&](size_t at, size_t bytes) {
@@ -28,6 +30,15 @@ uint64_t orientation_tag(std::string_view tiff) {
     return number(entry + 8, number(entry + 2, 2) == kLongType ? 4 : 2);
   }
   return 0;
+}
+
+// The digit of the attribute or the element, or 0 if there is neither.
+uint64_t orientation_in_xmp(std::string_view xmp) {
+  constexpr std::string_view kName = "tiff:Orientation";
+  const size_t name = xmp.find(kName);
+  if (name == std::string_view::npos) return 0;
+  const size_t digit = xmp.find_first_not_of("=\"'> \t\r\n", name + kName.size());
+  return digit < xmp.size() && xmp[digit] >= '0' && xmp[digit] <= '8' ? xmp[digit] - '0' : 0;
 }
 
 // Sets pixel (y, x) from `origin + y * down + x * across`. It goes by bands of columns, so that a
@@ -49,8 +60,9 @@ void copy_stepping(const char* origin, int64_t down, int64_t across, const Pixel
 
 }  // namespace
 
-Orientation Orientation::of_exif(std::string_view exif) {
-  const uint64_t tag = orientation_tag(exif);
+Orientation Orientation::of(std::string_view exif, std::string_view xmp) {
+  uint64_t tag = orientation_tag(exif);
+  if (tag == 0) tag = orientation_in_xmp(xmp);
   return {.transpose = tag >= 5 && tag <= 8,
           .mirror = tag == 2 || tag == 3 || tag == 6 || tag == 7,
           .flip = tag == 3 || tag == 4 || tag == 7 || tag == 8};

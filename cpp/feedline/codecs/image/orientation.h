@@ -9,8 +9,8 @@ namespace feedline {
 
 // What turns the stored image upright: the steps below, in their order.
 struct Orientation {
-  // From EXIF data, which starts with a TIFF header. Data that is damaged or silent means upright.
-  static Orientation of_exif(std::string_view exif);
+  // From EXIF data, or else from an XMP packet. Data that is damaged or silent means upright.
+  static Orientation of(std::string_view exif, std::string_view xmp);
 
   bool is_upright() const { return !transpose && !mirror && !flip; }
   Size upright_size(Size stored) const {

@@ -86,7 +86,9 @@ class PngReader {
 
   // Leaves whole bytes, and the colours and transparency that `format` needs.
   void choose_transforms(const PixelFormat& format) {
-    if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE) {
+    if (!format.dtype && format.channels == 0) {
+      png_set_packing(png_);
+    } else if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE) {
       png_set_expand_gray_1_2_4_to_8(png_);
     } else if (format.channels == 0 && !format.as_tensorflow) {
       png_set_packing(png_);
@@ -121,18 +123,6 @@ class PngReader {
 };
 
 }  // namespace
-
-std::string_view png_exif(std::string_view file) {
-  constexpr size_t kSignature = 8;
-  constexpr size_t kFraming =
-      12;  // a length and a type ahead of a chunk's data, and a CRC after it
-  for (size_t chunk = kSignature; chunk + kFraming <= file.size();) {
-    const size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(file.data() + chunk));
-    if (file.substr(chunk + 4, 4) == "eXIf") return file.substr(chunk + 8, length);
-    chunk += kFraming + length;
-  }
-  return {};
-}
 
 Array decode_png(std::string_view file, const PixelFormat& format, const Allocate& allocate) {
   return PngReader(file).decode(format, allocate);

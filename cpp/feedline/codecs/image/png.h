@@ -9,9 +9,6 @@ namespace feedline {
 
 inline bool is_png(std::string_view file) { return file.starts_with("\x89PNG\r\n\x1a\n"); }
 
-// The file's EXIF data, from its TIFF header on; empty if it has none.
-std::string_view png_exif(std::string_view file);
-
 // [height, width, channels]. Gamma and colour profiles are ignored, as in Pillow.
 Array decode_png(std::string_view file, const PixelFormat& format, const Allocate& allocate);
 

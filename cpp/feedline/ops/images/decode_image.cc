@@ -1,6 +1,7 @@
 #include "feedline/ops/images/decode_image.h"
 
 #include "feedline/codecs/image/png.h"
+#include "feedline/codecs/image/png_chunks.h"
 #include "feedline/codecs/image/scratch.h"
 
 namespace feedline {
@@ -11,6 +12,14 @@ Array blank(const Shape& axes, Size size, const PixelFormat& format, const Alloc
   Array image = allocate(format.dtype.value_or(DType::kUint8), axes + frame);
   std::fill_n(image.data(), image.nbytes(), 0);
   return image;
+}
+
+void refuse_floats_of(std::string_view name, const PixelFormat& format) {
+  if (format.dtype != DType::kFloat32) return;
+  reject("a ", name,
+         " holds integers, and dtype='float32' is for files of floats. Decode it as "
+         "'uint8' or 'uint16'; then Cast('float32') keeps the values, and Normalize(0, 1) scales "
+         "them to 0..1");
 }
 
 }  // namespace
@@ -36,6 +45,7 @@ void DecodeImage::edit(Picture& picture) const {
 }
 
 Jpeg DecodeImage::open_jpeg(std::string_view file, const PixelFormat& format) const {
+  refuse_floats_of("JPEG", format);
   return {file, format, {.orient = options_.orient, .truncated = options_.truncated}};
 }
 
@@ -61,7 +71,8 @@ Array DecodeImage::decode_one(std::string_view file, const PixelFormat& format,
                               const Allocate& allocate) const {
   if (is_jpeg(file)) return open_jpeg(file, format).read_all(allocate);
   if (is_png(file)) {
-    const Orientation turn = options_.orient ? Orientation::of_exif(png_exif(file)) : Orientation();
+    refuse_floats_of("PNG", format);
+    const Orientation turn = options_.orient ? png_orientation(file) : Orientation();
     if (turn.is_upright()) return decode_png(file, format, allocate);
     return turn_upright(Pixels::all_of(decode_png(file, format, scratch_array)), turn, allocate);
   }

@@ -16,7 +16,8 @@ class ImageCodec {
   virtual ~ImageCodec() = default;
 
   // [height, width, 1 to 4 channels] of uint8 or uint16, which `convert_pixels` is left to put in
-  // `format`. It is turned upright if `orient`, and never otherwise.
+  // `format`; or float32, with just the channels of `format`. It is turned upright if `orient`, and
+  // never otherwise.
   virtual Array decode(std::string_view file, const PixelFormat& format, bool orient) const = 0;
 };
 

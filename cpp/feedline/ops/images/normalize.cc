@@ -1,6 +1,7 @@
 #include "feedline/ops/images/normalize.h"
 
 #include <array>
+#include <cmath>
 #include <limits>
 #include <type_traits>
 
@@ -11,6 +12,7 @@ namespace feedline {
 namespace {
 
 constexpr int64_t kLevels = 256;
+constexpr double kWidest = 8;  // a larger deviation is not meant for numbers from 0 to 1
 
 template <class Visit>
 void visit_float(DType dtype, Visit visit) {
@@ -116,6 +118,15 @@ void Normalize::check_input(const Array& image) const {
   if (is_integer(image.dtype()) && item_size(image.dtype()) > 2) {
     reject("Normalize cannot tell the range of ", image.dtype(), " pixels: cast them to uint8 or ",
            "uint16 to have them scaled to 0..1, or to float32 to keep their values");
+  }
+  for (const auto [mean, deviation] : channels_) {
+    if (!is_integer(image.dtype()) || (std::abs(mean) <= 1 && std::abs(deviation) <= kWidest)) {
+      continue;
+    }
+    reject("Normalize scales ", image.dtype(),
+           " pixels to 0..1 first, but this mean and std are "
+           "for unscaled ones: divide both by the largest level, such as 255, or put "
+           "Cast('float32') ahead of it");
   }
   const auto channels = static_cast<int64_t>(channels_.size());
   if (channels > 1 && (image.rank() == 0 || image.shape()[image.rank() - 1] != channels)) {

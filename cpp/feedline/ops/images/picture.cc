@@ -16,7 +16,12 @@ const Array& as_pixels(const Value& input) {
 
 DType Picture::dtype() const { return canvas_ ? canvas_->dtype() : as_pixels(value_).dtype(); }
 
-Shape Picture::shape() const { return canvas_ ? canvas_->shape() : as_pixels(value_).shape(); }
+Shape Picture::shape() const {
+  if (canvas_) return canvas_->shape();
+  const Shape& shape = as_pixels(value_).shape();
+  if (!is_mask()) require_channels_last(shape);
+  return shape;
+}
 
 bool Picture::has_colors(std::string_view op) const {
   if (is_mask()) return false;

@@ -64,10 +64,7 @@ Value RandomErasing::apply(const Value& input, OpCall& call) const {
 void RandomErasing::erase(const Array& result, const Shape& shape, bool planar,
                           Random random) const {
   const auto [frames, size, channels] = ImageLayout::of(shape);
-  if (channels > 4 && (size.height == 1 || size.height == 3)) {
-    reject("RandomErasing needs the channels last, so put it ahead of Transpose; the shape is ",
-           shape);
-  }
+  require_channels_last(shape);
   // Made whether it is used or not, so that a value that does not fit is refused every time.
   const Array pixel =
       options_.value ? pixel_of(*options_.value, result.dtype(), channels) : Array();
