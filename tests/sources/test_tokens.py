@@ -5,6 +5,7 @@ import pickle
 import struct
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
@@ -45,12 +46,77 @@ def test_windows_of_each_kind_of_file(save, length, overlap, dtype):
     tokens = TOKENS.astype(dtype)
     files = [save("a.bin", llm_c(tokens)), save("b.npy", npy(tokens)), save("c.npy", bytes(tokens))]
     files += [save("empty", b"")]
+    if 3 * ((len(tokens) - length) % (length - overlap)) > length:
+        with pytest.raises(InvalidArgumentError, match=r"leave out 129 of 309 .* join_files"):
+            fl.TokenArray(files, length, dtype=dtype, overlap=overlap)
+        return
     windows = fl.TokenArray(files, length, dtype=dtype, overlap=overlap)
     expected = np.tile(sliding_window_view(tokens, length)[:: length - overlap], (3, 1))
     assert_array_equal(list(windows), expected, strict=True)
     (batch,) = fl.slice_input_producer(windows, num_epochs=1, shuffle=False).batch(1000)
     assert_array_equal(batch, expected, strict=True)
-    assert len(fl.TokenArray(files[:2], 104)) == 0
+    assert len(fl.TokenArray(files[:1], 104)) == 0
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"])
+@pytest.mark.parametrize(("length", "overlap"), [(1, 0), (10, 0), (10, 1), (60, 7), (103, 0)])
+def test_joined_files_give_the_windows_of_one(save, scheme, length, overlap):
+    parts = np.split(TOKENS, [0, 3, 4, 4, 50, 103])
+    files = [f"{scheme}{save(str(i), [llm_c, npy][i % 2](part))}" for i, part in enumerate(parts)]
+    windows = fl.TokenArray(files, length, overlap=overlap, join_files=True)
+    expected = sliding_window_view(TOKENS, length)[:: length - overlap]
+    assert_array_equal(list(windows), expected, strict=True)
+    (batch,) = fl.from_rows(pickle.loads(pickle.dumps(windows))).batch(1000)
+    assert_array_equal(batch, expected, strict=True)
+
+
+def test_tails_of_under_one_percent_are_left_out(save):
+    files = [save(name, bytes(1009)) for name in "abc"]
+    assert len(fl.TokenArray(files, 10, dtype="uint8")) == 300
+
+
+@pytest.mark.parametrize(("dtype", "code"), [(np.uint16, 8), (np.int32, 4)])
+def test_a_file_of_lit_gpt(save, dtype, code):
+    path = save("x.bin", b"LITPKDS" + struct.pack("<QBQ", 1, code, 103) + bytes(dtype(TOKENS)))
+    assert_array_equal(fl.TokenArray(path, 103)[0], dtype(TOKENS), strict=True)
+
+
+@pytest.mark.parametrize(("dtype", "code"), [(np.uint16, 8), (np.uint32, 9), (np.int64, 5)])
+@pytest.mark.parametrize("lengths", [[103], [3, 0, 60, 40]])
+def test_an_index_of_fairseq(save, dtype, code, lengths):
+    starts = np.cumsum([0, *lengths[:-1]])
+    header = b"MMIDIDX\0\0" + struct.pack("<QBQ", 1, code, len(lengths))
+    save("x.idx", header + bytes(np.int32(lengths)) + bytes(starts * dtype().itemsize))
+    rows = fl.TokenArray(save("x.bin", bytes(dtype(TOKENS))))
+    assert plain(list(rows)) == plain(np.split(TOKENS, starts[1:]))
+
+
+def other_files():
+    header = b'{"ids":{"dtype":"U16","shape":[103],"data_offsets":[0,206]}}    '
+    table = pa.table({"ids": TOKENS})
+    with pa.ipc.new_stream(arrow := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_table(table)
+    return {
+        "safetensors": struct.pack("<Q", len(header)) + header + bytes(TOKENS),
+        "JSON lines": '{"text": "漢字 é"}\n'.encode() * 400,
+        "JSON array": str(TOKENS.tolist()).encode(),
+        "text; read it": " ".join(map(str, TOKENS)).encode(),
+        "pickle": pickle.dumps({"vocab_size": 65}),
+        "Arrow": arrow.getvalue().to_pybytes(),
+        "litdata": struct.pack("<4I", 2, 16, 22, 222) + bytes(TOKENS),
+    }
+
+
+@pytest.mark.parametrize("name", other_files())
+@pytest.mark.parametrize("dtype", [None, "uint16", "uint32"])
+def test_a_file_of_another_kind_is_named(save, name, dtype):
+    with pytest.raises(InvalidArgumentError, match=f"not a file of tokens.*{name}"):
+        fl.TokenArray(save("x.bin", other_files()[name]), 4, dtype=dtype)
+
+
+def test_text_may_be_tokens_of_one_byte(save):
+    text = b"To be read byte by byte, as a model of characters does."
+    assert bytes(fl.TokenArray(save("x.txt", text), len(text), dtype="uint8")[0]) == text
 
 
 def test_a_real_megatron_file():
@@ -129,6 +195,8 @@ def test_a_state_knows_the_windows(save):
         (bytes(TOKENS), megatron_index([3, 100])[:50], {}, DataLossError, "x.idx.*cut short"),
         (bytes(TOKENS), megatron_index([3, 100], 7), {}, InvalidArgumentError, "dtype code 7"),
         (bytes(TOKENS), b"TNTIDX\0\0" + bytes(40), {}, InvalidArgumentError, "old layout"),
+        (bytes(TOKENS), b"TNTIDX\0\0", {"dtype": "u2"}, InvalidArgumentError, "old layout"),
+        (b"LITPKDS" + struct.pack("<QBQ", 1, 8, 9), None, {}, DataLossError, "cut short"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -159,7 +227,14 @@ def test_files_that_do_not_go_together(save):
 
 
 @pytest.mark.parametrize(
-    "options", [{"length": 0}, {"length": 4, "overlap": 4}, {"overlap": 1}, {"dtype": "float32"}]
+    "options",
+    [
+        {"length": 0},
+        {"length": 4, "overlap": 4},
+        {"overlap": 1},
+        {"join_files": True},
+        {"dtype": "float32"},
+    ],
 )
 def test_bad_arguments(save, options):
     with pytest.raises(ValueError, match=list(options)[-1]):

@@ -135,7 +135,7 @@ def test_a_sample_may_be_repeated(read):
         (framed(b"record"), "read_tfrecords"),
         (
             gzip.compress(b'{"a": 1}\n'),
-            "once decompressed, it looks like text; read it with read_lines",
+            "once decompressed, it looks like text in JSON lines; read it with read_lines",
         ),
         (b"PAR1" + bytes(600), "read_parquet"),
         (lzma.compress(WHOLE), "an xz file; decompress it"),

@@ -53,7 +53,7 @@ void bind_scans(py::module_& module) {
     const std::string path = text_of(name);
     const WithoutGil released;
     const Identity identity = identify(path);
-    return std::pair(identity.kind, to_string(identity.compression));
+    return std::tuple(identity.kind.id, to_string(identity.compression), to_string(identity.kind));
   });
 }
 

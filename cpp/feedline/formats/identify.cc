@@ -2,20 +2,15 @@
 
 #include "feedline/formats/tar/header.h"
 #include "feedline/formats/tfrecord/reader.h"
-#include "feedline/io/file_kind.h"
+#include "feedline/io/text_kind.h"
 
 namespace feedline {
 namespace {
 
-std::string_view kind_of_start(std::string_view start) {
-  if (!has_sound_header(start) && tar::Header::at(start)) return "tar";
-  const FileKind* kind = foreign_kind(start);
-  if (kind != nullptr && kind->id != "text") return kind->id;
-  if (!looks_like_text(start)) return "";
-  if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
-  const size_t first = start.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) return "";
-  return start[first] == '{' ? "json" : "text";
+FileKind kind_of_start(std::string_view start) {
+  if (!has_sound_header(start) && tar::Header::at(start)) return {"tar", "a tar archive"};
+  if (const FileKind* kind = foreign_kind(start)) return *kind;
+  return start.starts_with('{') ? kind_of_text(start) : FileKind();  // too short to tell otherwise
 }
 
 }  // namespace
@@ -32,7 +27,7 @@ Identity identify(const std::string& path) {
     return {kind_of_start(input.peek(kKindBytes)), compression};
   } catch (const Error& error) {
     if (error.code != Code::kDataLoss) throw;
-    return {"", compression};  // whoever reads the file will name the damage
+    return {{}, compression};  // whoever reads the file will name the damage
   }
 }
 

@@ -4,11 +4,12 @@
 #include <string>
 
 #include "feedline/io/compression.h"
+#include "feedline/io/file_kind.h"
 
 namespace feedline {
 
 struct Identity {
-  std::string_view kind;  // a `FileKind::id`, or "json" for text that begins an object; or empty
+  FileKind kind;  // with an empty id if it is not known
   Compression compression;
 };
 

@@ -6,6 +6,7 @@
 
 #include "feedline/base/text.h"
 #include "feedline/io/crc32c.h"
+#include "feedline/io/text_kind.h"
 #include "feedline/memory/bytes.h"
 
 namespace feedline {
@@ -22,6 +23,8 @@ struct Signature {
 constexpr std::string_view kDecompress = "decompress it first";
 constexpr FileKind kZip = {"zip", "a zip archive"};
 constexpr FileKind kArrow = {"arrow", "an Arrow file", "read it with read_parquet"};
+constexpr FileKind kPickle = {"pickle", "a Python pickle", "load it, and give that to from_rows"};
+constexpr FileKind kJpeg = {"image", "a JPEG image"};
 constexpr FileKind kLlmC = {"tokens", "llm.c's tokens", "read it with TokenArray"};
 
 constexpr std::array kSignatures = {
@@ -37,7 +40,21 @@ constexpr std::array kSignatures = {
     Signature{
         "\x93NUMPY",
         {"npy", "a NumPy array file", "read it with TokenArray, or numpy.load and from_rows"}},
-    Signature{"MMIDIDX\0\0"sv, {"tokens", "a Megatron index", "read it with TokenArray"}},
+    Signature{"MMIDIDX\0\0"sv,
+              {"tokens", "an index of Megatron or fairseq", "read it with TokenArray"}},
+    Signature{"LITPKDS", {"tokens", "lit-gpt's tokens", "read it with TokenArray"}},
+    Signature{"\x80\x04\x95", kPickle},
+    Signature{"\x80\x05\x95", kPickle},
+    Signature{"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46",
+              {"pickle", "a file of torch.save", "load it, and give that to from_rows"}},
+    Signature{"SQLite format 3\0"sv, {"sqlite", "an SQLite database"}},
+    Signature{"Obj\x01\x04\x14"
+              "avro",
+              {"avro", "an Avro file"}},
+    Signature{"Obj\x01\x04\x16"
+              "avro",
+              {"avro", "an Avro file"}},
+    Signature{"\xff\xd8\xff\xe0\0\x10JFIF"sv, kJpeg},
     Signature{"\x88\xd8\x34\x01\x01\0\0\0"sv, kLlmC},
     Signature{"\xa1\xd9\x34\x01\x07\0\0\0"sv, kLlmC},
     Signature{"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f",
@@ -53,8 +70,10 @@ constexpr std::array kSignatures = {
 };
 
 constexpr FileKind kTFRecords = {"tfrecord", "TFRecords", "read it with read_tfrecords"};
-constexpr FileKind kJpeg = {"image", "a JPEG image"};
-constexpr FileKind kText = {"text", "text", "read it with read_lines"};
+constexpr FileKind kUtf16 = {"utf16", "UTF-16 text", "save it as UTF-8"};
+constexpr FileKind kSafetensors = {
+    "safetensors", "a safetensors file",
+    "load it with safetensors.numpy.load_file, and give its arrays to from_rows"};
 constexpr FileKind kHadoopSnappy = {
     "snappy", "Hadoop's snappy framing",
     "decompress it first, or have it written with gzip, zstd or no compression"};
@@ -69,6 +88,12 @@ bool is_arrow_stream(std::string_view start) {
   if (start.size() < 8 || !start.starts_with("\xff\xff\xff\xff")) return false;
   const auto schema_bytes = load<int32_t>(&start[4]);
   return schema_bytes > 0 && schema_bytes % 8 == 0;
+}
+
+// The size of a JSON object, and then that.
+bool is_safetensors(std::string_view start) {
+  return start.size() >= 10 && load<uint64_t>(start.data()) < 100'000'000 &&
+         (start.substr(8, 2) == "{\"" || start.substr(8, 2) == "{}");
 }
 
 // A block is its plain size and then the size of a chunk, both big-endian. The chunk begins with
@@ -101,6 +126,9 @@ bool looks_like_text(std::string_view start) {
 
 const FileKind* kind_by_signature(std::string_view start) {
   if (is_tfrecord(start)) return &kTFRecords;
+  if (is_safetensors(start)) return &kSafetensors;
+  // Arrow's writers put the root of the schema's table there.
+  if (is_arrow_stream(start) && start.substr(8).starts_with("\x10\0\0\0"sv)) return &kArrow;
   for (const auto& [magic, kind, offset] : kSignatures) {
     if (start.size() > offset && start.substr(offset).starts_with(magic)) return &kind;
   }
@@ -111,8 +139,9 @@ const FileKind* foreign_kind(std::string_view start) {
   if (const FileKind* kind = kind_by_signature(start)) return kind;
   if (start.starts_with("\xff\xd8\xff")) return &kJpeg;
   if (is_arrow_stream(start)) return &kArrow;
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return &kUtf16;
   if (is_hadoop_snappy(start)) return &kHadoopSnappy;
-  return start.size() >= 4 && looks_like_text(start) ? &kText : nullptr;
+  return start.size() >= 4 && looks_like_text(start) ? &kind_of_text(start) : nullptr;
 }
 
 }  // namespace feedline

@@ -19,16 +19,17 @@ from feedline.errors import NotFoundError
 
 
 class TokenArray(RowSet[NDArray[np.integer[Any]]]):
-    """Windows of token files, or the sequences of Megatron's, by number.
+    """Windows of token files, or the sequences that their indexes list, by number.
 
-    The files of llm.c, Megatron and NumPy are told by their headers. Of a Megatron pair, name the
-    ".bin", the ".idx" or both. Nothing is read but the headers, until a row is.
+    The files of llm.c, lit-gpt, Megatron, fairseq and NumPy are told by their headers. Of a pair,
+    name the ".bin", the ".idx" or both. Nothing is read but the headers, until a row is.
 
     Args:
-        length: The tokens in a window. Windows stay within a file, whose shorter tail is left out.
-            Without it, the rows are the sequences that Megatron's ".idx" lists.
+        length: The tokens in a window. Without it, the rows are the sequences of the ".idx".
         dtype: The type of the tokens, which a file without a header needs. Rows have it too.
         overlap: How many tokens a window shares with the next. 1 makes every token a target once.
+        join_files: Lets windows run across files. Otherwise each file's tail is left out, and it is
+            an error if those are more than a window and 1% of the tokens.
     """
 
     def __init__(
@@ -38,12 +39,16 @@ class TokenArray(RowSet[NDArray[np.integer[Any]]]):
         *,
         dtype: Any = None,
         overlap: int = 0,
+        join_files: bool = False,
         storage_options: StorageOptions = None,
     ) -> None:
         self._length = check.optional_integer("length", length, 1, 2**31)
         self._overlap = check.integer("overlap", overlap)
         if self._overlap and self._overlap >= (self._length or 0):
             raise ValueError(f"overlap needs a length above it, got {overlap} and {length}")
+        self._join_files = bool(join_files)
+        if self._join_files and self._length is None:
+            raise ValueError("join_files needs a length")
         self._dtype = None if dtype is None else check.dtype_name(dtype)
         if self._dtype is not None and not self._dtype.startswith(("int", "uint")):
             raise ValueError(f"dtype must be a type of integers, got {self._dtype}")
@@ -61,10 +66,12 @@ class TokenArray(RowSet[NDArray[np.integer[Any]]]):
         files = shared(lambda: index_each(describe, self._pairs), id(self._pairs), self._dtype)
         if self._length is None:
             return _native.token_sequences(files)
-        return _native.token_windows(files, self._length, self._length - self._overlap)
+        step = self._length - self._overlap
+        return _native.token_windows(files, self._length, step, self._join_files)
 
     def _identity(self) -> str:
-        return f"{super()._identity()} of tokens(length={self._length}, overlap={self._overlap})"
+        windows = f"length={self._length}, overlap={self._overlap}"
+        return f"{super()._identity()} of tokens({windows}{', joined' * self._join_files})"
 
 
 class _Pair(NamedTuple):
@@ -78,7 +85,7 @@ def _pairs_and_files(matches: Sequence[Match]) -> tuple[list[_Pair], tuple[Match
 
 
 def _pairs(matches: Sequence[Match]) -> list[_Pair]:
-    """Finds the other half of each Megatron pair. A pair of which both are named counts once."""
+    """Finds the other half of each pair. A pair of which both are named counts once."""
     named = {match.name: match for match in matches}
 
     def beside(file: Match, suffix: str) -> Match | None:

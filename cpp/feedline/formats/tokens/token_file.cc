@@ -1,5 +1,7 @@
 #include "feedline/formats/tokens/token_file.h"
 
+#include <bit>
+
 #include "feedline/formats/npy.h"
 #include "feedline/io/file_kind.h"
 
@@ -9,6 +11,10 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view kMegatronMagic = "MMIDIDX\0\0"sv;
+constexpr uint64_t kMegatronHeaderBytes = 34;
+constexpr uint64_t kFairseqHeaderBytes = 26;
+constexpr std::string_view kLitGptMagic = "LITPKDS";
+constexpr uint64_t kLitGptHeaderBytes = 24;
 constexpr size_t kLlmCHeaderBytes = 1024;
 constexpr uint32_t kLlmCMagic16 = 20240520;
 constexpr uint32_t kLlmCMagic32 = 20240801;
@@ -52,7 +58,8 @@ void require_size(const FileStamp& stamp, uint64_t needed, std::string_view sour
        ": it has ", stamp.size, " bytes, but ", source, " says ", needed);
 }
 
-DType megatron_dtype(uint8_t code) {
+// Megatron, fairseq and lit-gpt share these codes.
+DType dtype_of_code(uint8_t code) {
   // clang-format off
   switch (code) {
     case 1: return DType::kUint8;
@@ -61,7 +68,9 @@ DType megatron_dtype(uint8_t code) {
     case 4: return DType::kInt32;
     case 5: return DType::kInt64;
     case 8: return DType::kUint16;
-    default: reject("the index has the dtype code ", int{code}, ", which is no type of integers");
+    case 9: return DType::kUint32;
+    case 10: return DType::kUint64;
+    default: reject("the header has the dtype code ", int{code}, ", which is no type of integers");
   }
   // clang-format on
 }
@@ -72,19 +81,27 @@ struct MegatronHeader {
   uint64_t data_bytes;  // where the last sequence ends
 };
 
+// A Megatron index may have been cut to just this size, but then no first offset of 0 lies there.
+bool is_fairseq_index(const Opened& opened, uint64_t count) {
+  const uint64_t entries = opened.stamp.size - kFairseqHeaderBytes;
+  return entries % 12 == 0 && entries / 12 == count &&
+         (count == 0 || opened.number_at<uint64_t>(kFairseqHeaderBytes + 4 * count) == 0);
+}
+
 MegatronHeader read_megatron_header(const Opened& opened) {
   const std::string& start = opened.start;
-  if (start.starts_with("TNTIDX")) {
-    reject("the index has Megatron's old layout; convert the data set to the 'mmap' one");
-  }
-  if (!start.starts_with(kMegatronMagic)) reject("this is not a Megatron index");
-  if (start.size() < SequenceIndex::kHeaderBytes) fail(Code::kDataLoss, "the file is cut short");
+  if (!start.starts_with(kMegatronMagic)) reject("this is not an index of Megatron or fairseq");
+  if (start.size() < kFairseqHeaderBytes) fail(Code::kDataLoss, "the file is cut short");
   if (const auto version = load<uint64_t>(&start[9]); version != 1) {
     reject("the index has version ", version, ", and only version 1 is known");
   }
-  const DType dtype = megatron_dtype(start[17]);
-  const SequenceIndex index = {opened.stamp, load<uint64_t>(&start[18])};
-  if (index.count > (opened.stamp.size - SequenceIndex::kHeaderBytes) / 12) {
+  const DType dtype = dtype_of_code(start[17]);
+  const auto count = load<uint64_t>(&start[18]);
+  const SequenceIndex index = {
+      opened.stamp, count,
+      is_fairseq_index(opened, count) ? kFairseqHeaderBytes : kMegatronHeaderBytes};
+  if (opened.stamp.size < index.header_bytes ||
+      count > (opened.stamp.size - index.header_bytes) / 12) {
     fail(Code::kDataLoss, "the file is cut short: it cannot hold its ", index.count, " sequences");
   }
   if (index.count == 0) return {index, dtype, 0};
@@ -99,6 +116,16 @@ TokenFile llm_c_file(const Opened& data, DType dtype) {
   return {data.stamp, dtype, kLlmCHeaderBytes};
 }
 
+TokenFile lit_gpt_file(const Opened& data) {
+  if (const auto version = data.number_at<uint64_t>(7); version != 1) {
+    reject("this file of lit-gpt has version ", version, ", and only version 1 is known");
+  }
+  const DType dtype = dtype_of_code(data.number_at<uint8_t>(15));
+  const auto count = data.number_at<uint64_t>(16);
+  require_size(data.stamp, kLitGptHeaderBytes + count * item_size(dtype), "its header");
+  return {data.stamp, dtype, kLitGptHeaderBytes};
+}
+
 TokenFile npy_file(const Opened& data) {
   const NpyHeader header = NpyHeader::parse(data.start);
   header.check_file_size(data.stamp.size);
@@ -110,8 +137,34 @@ TokenFile npy_file(const Opened& data) {
   return {data.stamp, header.dtype, header.data_offset};
 }
 
+// Wider tokens soon have a byte that UTF-8 text has not. Tokens of one byte may well be text.
+bool is_text_file(const Opened& data, DType dtype) {
+  const std::string& path = data.stamp.path;
+  if (path.ends_with(".json") || path.ends_with(".jsonl")) return looks_like_text(data.start);
+  constexpr size_t kFewestToTell = 16;
+  if (item_size(dtype) == 1 || data.start.size() < kFewestToTell) return false;
+  size_t owed = 0;  // the bytes that must yet follow in this character
+  for (const uint8_t byte : data.start) {
+    const int ones = std::countl_one(byte);
+    if ((ones == 1) != (owed > 0) || ones > 4) return false;
+    owed = ones > 1 ? ones - 1 : owed - ones;
+  }
+  return looks_like_text(data.start);
+}
+
+// Both begin with the number of their samples, and then the offset of each and of their own end.
+bool is_streaming_chunk(const Opened& data) {
+  if (data.start.size() < 12) return false;
+  const uint64_t count = load<uint32_t>(&data.start[0]);
+  const uint64_t first = load<uint32_t>(&data.start[4]);
+  const uint64_t second = load<uint32_t>(&data.start[8]);
+  return count > 0 && first >= 4 * (count + 2) && first < second && second <= data.stamp.size &&
+         data.number_at<uint32_t>(4 * (count + 1)) == data.stamp.size;
+}
+
 TokenFile bare_file(const Opened& data, std::optional<DType> dtype) {
-  const FileKind* kind = dtype ? kind_by_signature(data.start) : foreign_kind(data.start);
+  const bool may_guess = !dtype || is_text_file(data, *dtype);
+  const FileKind* kind = may_guess ? foreign_kind(data.start) : kind_by_signature(data.start);
   if (kind != nullptr && (kind->id == "gzip" || kind->id == "zstd")) {
     reject("a ", kind->id, "-compressed file cannot be read at random; decompress it");
   }
@@ -120,6 +173,11 @@ TokenFile bare_file(const Opened& data, std::optional<DType> dtype) {
   }
   if (data.start.starts_with(kMegatronMagic)) {
     reject("this is a Megatron index; its name must end in .idx, and that of its tokens in .bin");
+  }
+  if (is_streaming_chunk(data)) {
+    reject(
+        "this is not a file of tokens: it looks like a chunk of litdata, or a shard of Mosaic's "
+        "streaming; give their StreamingDataset to from_rows");
   }
   if (!dtype) {
     reject("the file has no header, and no Megatron index beside it, to tell the type of its ",
@@ -134,6 +192,7 @@ TokenFile bare_file(const Opened& data, std::optional<DType> dtype) {
 
 TokenFile lone_file(const Opened& data, std::optional<DType> dtype) {
   if (data.start.starts_with(kNpyMagic)) return npy_file(data);
+  if (data.start.starts_with(kLitGptMagic)) return lit_gpt_file(data);
   if (data.start.size() >= 12) {
     const auto magic = load<uint32_t>(&data.start[0]);
     const auto version = load<uint32_t>(&data.start[4]);
@@ -151,6 +210,12 @@ std::optional<MegatronHeader> index_beside(const std::string& path, std::optiona
                                            const StorePtr& store) {
   return in_file(path, [&]() -> std::optional<MegatronHeader> {
     const Opened index(path, store);
+    // The tokens of these are not what they seem: fairseq's old layout adds 1 to each.
+    if (index.start.starts_with("TNTIDX") || index.start.starts_with("HUFFIDX")) {
+      reject(
+          "the index has the old layout of Megatron and fairseq, or fairseq's Huffman one; "
+          "write the data set with --dataset-impl mmap");
+    }
     if (dtype && !index.start.starts_with(kMegatronMagic)) return std::nullopt;
     return read_megatron_header(index);
   });

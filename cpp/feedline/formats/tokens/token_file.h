@@ -1,4 +1,5 @@
-// Files of token ids: bare ones, and those of llm.c, Megatron and NumPy. None has a checksum.
+// Files of token ids: bare ones, and those of llm.c, lit-gpt, Megatron, fairseq and NumPy. None has
+// a checksum.
 #pragma once
 
 #include <optional>
@@ -9,15 +10,15 @@
 namespace feedline::tokens {
 
 // A Megatron ".idx": a header; for each sequence its length in tokens (int32); and then for each
-// its offset in bytes (int64) in the ".bin". The bounds of the documents follow.
+// its offset in bytes (int64) in the ".bin". The bounds of the documents follow. fairseq's
+// has no documents, and so no count of them in its header.
 struct SequenceIndex {
-  static constexpr uint64_t kHeaderBytes = 34;
-
-  uint64_t length_at(uint64_t sequence) const { return kHeaderBytes + 4 * sequence; }
+  uint64_t length_at(uint64_t sequence) const { return header_bytes + 4 * sequence; }
   uint64_t offset_at(uint64_t sequence) const { return length_at(count) + 8 * sequence; }
 
   FileStamp stamp;
   uint64_t count;
+  uint64_t header_bytes;
 };
 
 struct TokenFile {

@@ -29,7 +29,7 @@ std::vector<FileStamp> index_stamps(const std::vector<TokenFile>& files) {
   for (const TokenFile& file : files) {
     if (!file.sequences) {
       throw Error(Code::kInvalidArgument,
-                  "the file has no Megatron index to divide it into sequences; pass a length",
+                  "the file has no index to divide it into sequences; pass a length",
                   {.path = file.stamp.path});
     }
     stamps.push_back(file.sequences->stamp);
@@ -39,19 +39,32 @@ std::vector<FileStamp> index_stamps(const std::vector<TokenFile>& files) {
 
 class Windows final : public RowSet {
  public:
-  Windows(std::vector<TokenFile> files, uint64_t length, uint64_t step)
+  Windows(std::vector<TokenFile> files, uint64_t length, uint64_t step, bool join_files)
       : files_(std::move(files)),
         data_(data_stamps(files_)),
         dtype_(common_dtype(files_)),
         shape_({static_cast<int64_t>(length)}),
+        length_(length),
+        step_(step),
         row_bytes_(length * item_size(dtype_)),
-        step_bytes_(step * item_size(dtype_)) {
+        join_files_(join_files) {
+    uint64_t lost = 0;
     for (const TokenFile& file : files_) {
-      numbering_.add_file(file.count() < length ? 0 : (file.count() - length) / step + 1);
+      const uint64_t count = windows_in(file.count());
+      tokens_.add_file(file.count());
+      windows_.add_file(count);
+      lost += file.count() - (count == 0 ? 0 : (count - 1) * step + length);
+    }
+    if (!join_files && lost > length && lost > tokens_.total() / 100) {
+      reject("windows of length ", length, " would leave out ", lost, " of ", tokens_.total(),
+             " tokens, in the tails of the ", files_.size(),
+             " files; pass join_files=True to let windows run across files");
     }
   }
 
-  uint64_t size() const override { return numbering_.total(); }
+  uint64_t size() const override {
+    return join_files_ ? windows_in(tokens_.total()) : windows_.total();
+  }
   uint64_t approx_row_bytes() const override { return row_bytes_; }
 
   Value row(uint64_t number) const override {
@@ -70,37 +83,65 @@ class Windows final : public RowSet {
   }
 
   std::optional<Place> place(uint64_t number) const override {
-    const RowInFile row = numbering_.find(number);
-    return Place{files_[row.file].stamp.path, row.number, offset_of(row)};
+    const RowInFile start = start_of(number);
+    return Place{files_[start.file].stamp.path, start.number / step_, offset_of(start)};
   }
 
   bool is_remote() const override { return data_.is_remote(); }
 
   void read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const override {
     for (const uint64_t number : numbers) {
-      const RowInFile row = numbering_.find(number);
-      data_.read_early(row.file, offset_of(row), row_bytes_, reads);
+      for_each_part(number, [&](RowInFile from, size_t bytes) {
+        data_.read_early(from.file, offset_of(from), bytes, reads);
+      });
     }
   }
 
  private:
-  uint64_t offset_of(RowInFile row) const {
-    return files_[row.file].first_byte + row.number * step_bytes_;
+  uint64_t windows_in(uint64_t tokens) const {
+    return tokens < length_ ? 0 : (tokens - length_) / step_ + 1;
+  }
+
+  // The window's first token.
+  RowInFile start_of(uint64_t number) const {
+    if (join_files_) return tokens_.find(number * step_);
+    const RowInFile window = windows_.find(number);
+    return {window.file, window.number * step_};
+  }
+
+  uint64_t offset_of(RowInFile token) const {
+    return files_[token.file].first_byte + token.number * item_size(dtype_);
+  }
+
+  // Calls `visit(first token, bytes)` for each file that the window has tokens of.
+  template <class Visit>
+  void for_each_part(uint64_t number, const Visit& visit) const {
+    RowInFile from = start_of(number);
+    for (uint64_t left = length_; left > 0; from = {from.file + 1, 0}) {
+      const uint64_t count = std::min(left, files_[from.file].count() - from.number);
+      if (count > 0) visit(from, count * item_size(dtype_));
+      left -= count;
+    }
   }
 
   void read(uint64_t number, char* to) const {
-    const RowInFile row = numbering_.find(number);
-    at_position(files_[row.file].stamp.path, {row.number, offset_of(row)},
-                [&] { data_.read(row.file, offset_of(row), to, row_bytes_); });
+    for_each_part(number, [&](RowInFile from, size_t bytes) {
+      at_position(files_[from.file].stamp.path, {from.number / step_, offset_of(from)},
+                  [&] { data_.read(from.file, offset_of(from), to, bytes); });
+      to += bytes;
+    });
   }
 
   std::vector<TokenFile> files_;
   IndexedFiles data_;
-  RowNumbering numbering_;
+  RowNumbering tokens_;
+  RowNumbering windows_;  // of those that stay within a file
   DType dtype_;
   Shape shape_;
+  uint64_t length_;
+  uint64_t step_;
   uint64_t row_bytes_;
-  uint64_t step_bytes_;
+  bool join_files_;
 };
 
 class Sequences final : public RowSet {
@@ -197,8 +238,8 @@ class Sequences final : public RowSet {
 
 }  // namespace
 
-RowSetPtr windows(std::vector<TokenFile> files, uint64_t length, uint64_t step) {
-  return std::make_shared<Windows>(std::move(files), length, step);
+RowSetPtr windows(std::vector<TokenFile> files, uint64_t length, uint64_t step, bool join_files) {
+  return std::make_shared<Windows>(std::move(files), length, step, join_files);
 }
 
 RowSetPtr sequences(std::vector<TokenFile> files) {
