@@ -1,5 +1,6 @@
 #include "feedline/io/compression.h"
 
+#include <algorithm>
 #include <array>
 
 #include "feedline/io/deflate_streams.h"
@@ -38,6 +39,19 @@ std::unique_ptr<Sink> deflated(std::unique_ptr<Sink> sink, Compression compressi
   if (compression == Compression::kNone) return sink;
   if (compression == Compression::kZstd) return zstd_sink(std::move(sink));
   return deflate_sink(std::move(sink), compression);
+}
+
+void skip_padding(Input& compressed) {
+  if (compressed.offset() == 0) return;  // a file of only zeros is not a padded one
+  for (auto shown = compressed.peek(1); shown.starts_with('\0'); shown = compressed.peek(1)) {
+    compressed.advance(std::min(shown.find_first_not_of('\0'), shown.size()));
+  }
+}
+
+Error invalid_stream(Compression compression, std::string_view detail) {
+  return {Code::kDataLoss,
+          concat("the file is damaged: its ", compression, " stream is invalid (", detail,
+                 "), and records that came earlier from this file may be wrong")};
 }
 
 }  // namespace feedline

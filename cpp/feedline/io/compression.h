@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "feedline/base/error.h"
 #include "feedline/io/file.h"
 
 namespace feedline {
@@ -37,5 +38,12 @@ Compression inflate_by_content(Input& input);
 
 // Compresses what is written, and hands it on to `sink`.
 std::unique_ptr<Sink> deflated(std::unique_ptr<Sink> sink, Compression compression);
+
+// Between the members or frames of a compressed file, passes over the zeros with which tar programs
+// and tapes fill a block.
+void skip_padding(Input& compressed);
+
+// For a stream that does not decode. Its checksum comes last, so the damage may lie far back.
+Error invalid_stream(Compression compression, std::string_view detail);
 
 }  // namespace feedline

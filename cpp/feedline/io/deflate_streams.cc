@@ -48,6 +48,7 @@ class ZlibFile final : public File {
  private:
   // False at the end of the last member.
   bool step() {
+    if (between_members_) skip_padding(input_);
     const std::string_view compressed = input_.peek(1);
     if (compressed.empty() && between_members_) return false;
     stream_.next_in = reinterpret_cast<const Bytef*>(compressed.data());
@@ -63,9 +64,8 @@ class ZlibFile final : public File {
       damage_.emplace(Code::kDataLoss,
                       concat("the file is cut short: its ", compression_, " stream does not end"));
     } else if (status != Z_OK) {
-      damage_.emplace(Code::kDataLoss,
-                      concat("the file is damaged: its ", compression_, " stream is invalid (",
-                             stream_.msg != nullptr ? stream_.msg : "it needs a dictionary", ")"));
+      damage_ = invalid_stream(compression_,
+                               stream_.msg != nullptr ? stream_.msg : "it needs a dictionary");
     }
     return true;
   }
@@ -112,6 +112,7 @@ class IsalFile final : public File {
   // False at the end of the file. It sets `inside_member_` only if the header is sound.
   bool begin_member() {
     constexpr size_t kUsualHeader = 1024;  // ISA-L 2.30 cannot take a header in parts
+    skip_padding(input_);
     member_start_ = input_.offset();
     member_bytes_ = 0;
     const std::string_view start = input_.peek(kUsualHeader);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "feedline/base/error.h"
+#include "feedline/io/compression.h"
 #include "feedline/memory/bytes.h"
 
 namespace feedline {
@@ -61,6 +62,7 @@ class ZstdFile final : public File {
   // A call that fails does not tell what it had decoded before. So a call either drains what is
   // left of the last block, or is given the input for just one more.
   bool step(ZSTD_outBuffer& output) {
+    if (wanted_ == 0) skip_padding(input_);
     const std::string_view compressed = draining_ ? std::string_view() : input_.peek(1);
     if (compressed.empty() && wanted_ == 0) return false;
     const size_t most = wanted_ > kBlockHeaderBytes ? wanted_ - kBlockHeaderBytes : 1;
@@ -68,8 +70,7 @@ class ZstdFile final : public File {
     const size_t result = ZSTD_decompressStream(context_.get(), &output, &input);
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     if (ZSTD_isError(result) != 0) {
-      damage_.emplace(Code::kDataLoss, concat("the file is damaged: its zstd stream is invalid (",
-                                              ZSTD_getErrorName(result), ")"));
+      damage_ = invalid_stream(Compression::kZstd, ZSTD_getErrorName(result));
       return true;
     }
     if (compressed.empty() && !draining_ && output.pos == 0) {
