@@ -119,8 +119,26 @@ Array from_list(const Bytes& tensor, const StoredType& type, const Shape& shape,
   return array;
 }
 
+// The length of each as a varint, and then their bytes.
+Array strings_of_content(std::string_view content, const Shape& shape) {
+  if (shape.count() > content.size()) refuse_message("it has fewer strings than its shape says");
+  const char* lengths = content.data();
+  const char* const end = lengths + content.size();
+  const char* text = lengths;
+  for (size_t i = 0; i < shape.count(); ++i) read_varint(text, end);
+  Array strings = Array::zeros(DType::kString, shape);
+  for (Bytes& string : strings.items<Bytes>()) {
+    const uint64_t length = read_varint(lengths, end);
+    if (length > static_cast<uint64_t>(end - text)) refuse_message("a string is cut short");
+    string = Bytes::copy_of({text, length});
+    text += length;
+  }
+  if (text != end) refuse_message("its strings have bytes to spare");
+  return strings;
+}
+
 Array from_content(std::string_view content, DType dtype, const Shape& shape) {
-  if (dtype == DType::kString) reject("strings in a tensor's raw content are not supported");
+  if (dtype == DType::kString) return strings_of_content(content, shape);
   if (content.size() != shape.count() * item_size(dtype)) {
     reject("the tensor has ", content.size(), " bytes, which do not fit ", dtype, " of shape ",
            shape);

@@ -207,6 +207,11 @@ from feedline.compat.v1._ops.selecting import (
     where_v2,
 )
 from feedline.compat.v1._ops.selecting import reverse as reverse_v2
+from feedline.compat.v1._ops.serializing import (
+    deserialize_many_sparse,
+    serialize_many_sparse,
+    serialize_sparse,
+)
 from feedline.compat.v1._ops.shaping import (
     broadcast_to,
     ensure_shape,
@@ -335,6 +340,7 @@ __all__ = [
     "debugging",
     "decode_csv",
     "decode_raw",
+    "deserialize_many_sparse",
     "device",
     "dimension_value",
     "disable_eager_execution",
@@ -449,6 +455,8 @@ __all__ = [
     "saturate_cast",
     "scalar_mul",
     "sequence_mask",
+    "serialize_many_sparse",
+    "serialize_sparse",
     "set_random_seed",
     "shape",
     "sigmoid",

@@ -3,10 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from feedline.compat.v1 import _dtypes, _sparse
+from feedline.compat.v1 import _dtypes
 from feedline.compat.v1._ops.branching import cond
 from feedline.compat.v1._ops.control import no_op
 from feedline.compat.v1._ops.selecting import boolean_mask
+from feedline.compat.v1._ops.serializing import (
+    deserialize_many_sparse,
+    serialize_many_sparse,
+    serialize_sparse,
+)
 from feedline.compat.v1._queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
 from feedline.compat.v1._runners import add_library_runner
 from feedline.compat.v1._shapes import TensorShape, merged
@@ -214,14 +219,14 @@ def _keys_of(tensors: Any) -> list[Any]:
 
 def _queueable(value: Any, enqueue_many: bool) -> Tensor:
     if isinstance(value, SparseTensor):
-        return _sparse.to_strings(value, by_row=enqueue_many)
+        return serialize_many_sparse(value) if enqueue_many else serialize_sparse(value)
     return convert_to_tensor(value)
 
 
 def _restored(column: Tensor, original: Any, enqueue_many: bool) -> Tensor | SparseTensor:
     if isinstance(original, SparseTensor):
         rank = original._rank if enqueue_many or original._rank is None else original._rank + 1
-        return _sparse.from_strings(column, original.dtype, rank)
+        return deserialize_many_sparse(column, original.dtype, rank)
     return column
 
 

@@ -1,16 +1,12 @@
 """Sparse tensors, which is how TensorFlow 1 hands out features of varying length."""
 
-import pickle
-from collections.abc import Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from feedline.compat.v1 import _dtypes
 from feedline.compat.v1._dtypes import Array, DType
 from feedline.compat.v1._graph import given_or_default
 from feedline.compat.v1._shapes import TensorShape
-from feedline.compat.v1._tensor import Operation, Tensor, apply, convert_to_tensor, known_sizes
+from feedline.compat.v1._tensor import convert_to_tensor, known_sizes
 
 
 class SparseTensorValue(NamedTuple):
@@ -50,35 +46,3 @@ class SparseTensor:
 def sparse_outputs(dtype: DType, rank: int | None) -> list[tuple[DType, Any]]:
     """The dtypes and shapes of a sparse tensor's three parts."""
     return [(_dtypes.int64, [None, rank]), (dtype, [None]), (_dtypes.int64, [rank])]
-
-
-def to_strings(sparse: SparseTensor, *, by_row: bool) -> Tensor:
-    """One string for `sparse`, or one for each of its rows, which is what a queue can batch."""
-
-    def whole(*parts: Array) -> bytes:
-        return pickle.dumps(parts)
-
-    def rows(indices: Array, values: Array, shape: Array) -> list[bytes]:
-        masks = (indices[:, 0] == row for row in range(shape[0]))
-        return [whole(indices[mask, 1:], values[mask], shape[1:]) for mask in masks]
-
-    fn, shape = (rows, [None]) if by_row else (whole, [])
-    return apply("serialize_sparse", fn, sparse._parts, _dtypes.string, shape)
-
-
-def from_strings(strings: Tensor, dtype: DType, rank: int | None) -> SparseTensor:
-    """Joins the rows that `to_strings` made into a sparse tensor of `rank` axes."""
-
-    def join(pickled: Array) -> Sequence[Any]:
-        indices, values, shapes = zip(*map(pickle.loads, pickled), strict=True)
-        if len(ranks := set(map(len, shapes))) > 1:
-            raise ValueError(f"cannot batch sparse tensors of the ranks {sorted(ranks)}")
-        row_of_value = np.repeat(np.arange(len(values)), [len(row) for row in values])
-        return (
-            np.column_stack([row_of_value, np.concatenate(indices)]),
-            np.concatenate(values),
-            [len(shapes), *np.max(shapes, axis=0)],
-        )
-
-    op = Operation("deserialize_sparse", join, [strings], sparse_outputs(dtype, rank))
-    return SparseTensor(*op.outputs)

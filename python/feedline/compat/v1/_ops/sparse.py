@@ -67,7 +67,7 @@ def _require_rising(places: Array, shape: Array) -> None:
 def sparse_tensor_to_dense(
     sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
 ) -> Tensor:
-    sparse = _as_sparse(sp_input)
+    sparse = as_sparse(sp_input)
     default = zero_of(sparse.dtype) if default_value is None else default_value
     dense = sparse_to_dense(
         sparse.indices, sparse.dense_shape, sparse.values, default, validate_indices
@@ -78,7 +78,7 @@ def sparse_tensor_to_dense(
 
 def sparse_to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Tensor:
     """The last axis becomes `vocab_size` bools, which are true at the values that it held."""
-    sparse = _as_sparse(sp_input)
+    sparse = as_sparse(sp_input)
     places = concat([sparse.indices[:, :-1], cast(sparse.values, _dtypes.int64)[:, None]], 1)
     sizes = concat([sparse.dense_shape[:-1], [cast(vocab_size, _dtypes.int64)]], 0)
     return sparse_to_dense(places, sizes, True, False, validate_indices=False)
@@ -89,7 +89,7 @@ def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
         order = np.lexsort(indices.T[::-1])
         return indices[order], values[order]
 
-    sparse = _as_sparse(sp_input)
+    sparse = as_sparse(sp_input)
     parts = sparse.indices, sparse.values
     indices, values = Operation(
         "sparse_reorder", run, parts, [(t.dtype, t.shape) for t in parts]
@@ -97,7 +97,7 @@ def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     return SparseTensor(indices, values, sparse.dense_shape)
 
 
-def _as_sparse(value: Any) -> SparseTensor:
+def as_sparse(value: Any) -> SparseTensor:
     if not hasattr(value, "dense_shape"):
         raise TypeError(f"expected a SparseTensor, not {type(value).__name__}")
     return SparseTensor.from_value(value)

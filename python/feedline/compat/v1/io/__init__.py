@@ -14,6 +14,11 @@ from feedline.compat.v1._images.codecs import (
 )
 from feedline.compat.v1._names import refuse_other_names
 from feedline.compat.v1._ops.decoding import decode_csv, decode_raw, matching_files, read_file
+from feedline.compat.v1._ops.serializing import (
+    deserialize_many_sparse,
+    serialize_many_sparse,
+    serialize_sparse,
+)
 from feedline.compat.v1._parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -46,6 +51,7 @@ __all__ = [
     "decode_jpeg",
     "decode_png",
     "decode_raw",
+    "deserialize_many_sparse",
     "encode_jpeg",
     "encode_png",
     "extract_jpeg_shape",
@@ -57,6 +63,8 @@ __all__ = [
     "parse_single_example",
     "parse_single_sequence_example",
     "read_file",
+    "serialize_many_sparse",
+    "serialize_sparse",
     "tf_record_iterator",
 ]
 
