@@ -152,7 +152,15 @@ class Fsspec final : public RemoteFileSystem {
     });
   }
 
+  std::string without_credentials(const std::string& url) const override {
+    return in_python(url,
+                     [&] { return text_of(call(bridge("without_credentials"), to_str(url))); });
+  }
+
   std::unique_ptr<Sink> create(const std::string& url) override {
+    const std::string local =
+        in_python(url, [&] { return text_of(remote("local_path", to_str(url))); });
+    if (!local.empty()) return create_file(local, /*atomic=*/true);
     return std::make_unique<RemoteSink>(
         RemoteObject(url, [&] { return remote("RemoteSink", to_str(url)); }));
   }

@@ -82,16 +82,26 @@ def test_a_marker_takes_no_rank_s_share(tmp_path):
     ]
 
 
-def test_shards_that_a_glob_lacks_are_logged(names, caplog):
+def test_a_glob_that_lacks_a_shard_is_refused(names):
     files = [f"x-{i:05}-of-00012.gz" for i in range(12) if i != 10]
-    names("x-0000*", *files, "y-1-of-2", "y-2-of-2")
-    names(files[0])
-    names("y-*")
-    assert caplog.messages == []
-    assert names("x-*") == files
-    (message,) = caplog.messages
-    assert "lacks 1 of its shards" in message
-    assert message.endswith("/x-00010-of-00012.gz")
+    assert names("x-0000*", *files, "y-1-of-2", "y-2-of-2", "z_0-of-2") == files[:10]
+    assert names(files[0]) == files[:1]
+    assert names("y-*") == ["y-1-of-2", "y-2-of-2"]
+    for pattern in "x-*", "{x,y}-*":
+        with pytest.raises(fl.errors.NotFoundError, match=r"lacks 1 .*/x-00010-of-00012\.gz"):
+            names(pattern)
+    with pytest.raises(fl.errors.NotFoundError, match="z_1-of-2"):
+        names("z*")
+
+
+def test_a_set_may_be_spread_over_folders_but_each_copy_must_be_whole(tmp_path):
+    for rank in "01":
+        (tmp_path / rank).mkdir()
+        write(tmp_path / rank / f"x-{rank}-of-2", [b"x"])
+    assert len(run(fl.read_tfrecords(tmp_path / "*/x-*"))) == 2
+    write(tmp_path / "0/x-1-of-2", [b"x"])
+    with pytest.raises(fl.errors.NotFoundError, match="1/x-0-of-2"):
+        fl.read_tfrecords(tmp_path / "*/x-*")
 
 
 def test_verify_fails_on_a_missing_shard(tmp_path):
@@ -99,7 +109,9 @@ def test_verify_fails_on_a_missing_shard(tmp_path):
         write(tmp_path / f"pairs-{index:05}-of-00003", [b"x"])
     code, out, _ = feedline("verify", tmp_path / "pairs-*")
     assert (code, "pairs-00001-of-00003" in out) == (1, True)
-    assert feedline("count", tmp_path / "pairs-*").code == 0
+    for command in "count", "head", "inspect":
+        code, _, err = feedline(command, tmp_path / "pairs-*")
+        assert (code, "pairs-00001-of-00003" in err) == (2, True)
 
 
 @pytest.mark.parametrize("indexed", [False, True])

@@ -6,6 +6,7 @@ import random
 import shutil
 
 import pytest
+from support import run_python
 
 import feedline as fl
 
@@ -141,3 +142,17 @@ def test_keys_put_into_an_s3_url_stay_out_of_the_error(proxy):
         fl.match_filenames_once("s3://KEYID:first/second@bucket/data/*")
     assert caught.value.path == "s3://bucket/data/*"
     assert not any(word in str(caught.value) for word in ("KEYID", "first", "second"))
+
+
+def test_shards_are_replaced_by_a_program_that_forgets_to_close(port, proxy):
+    with fl.ShardedWriter("s3://bucket/again/a::b", num_shards=3) as writer:
+        writer.write(b"old")
+    program = """
+        import json, sys, feedline as fl
+        options = json.loads(sys.argv[1])
+        writer = fl.ShardedWriter("s3://bucket/again/a::b", shard_bytes=99, storage_options=options)
+        writer.write(b"new")
+    """
+    by_name = {"endpoint_url": f"http://localhost:{port}"}  # which has to be resolved at the exit
+    run_python(program, json.dumps(s3_server.s3_options(port) | by_name))
+    assert list(fl.read_tfrecords("s3://bucket/again/*")) == [b"new"]

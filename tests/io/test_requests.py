@@ -127,7 +127,7 @@ def test_a_cached_copy_that_was_cut_off_is_replaced(web, shards, tmp_path):
     options = {"simplecache": {"cache_storage": str(tmp_path)}}
     stream = fl.read_tfrecords(f"simplecache::{web.root}/data/train-1", storage_options=options)
     expected = run(stream)
-    (copy,) = tmp_path.iterdir()
+    (copy,) = tmp_path.glob("[!.]*")
     os.truncate(copy, 5000)
     assert run(stream) == expected == run(fl.read_tfrecords(shards / "train-1"))
 

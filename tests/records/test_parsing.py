@@ -121,8 +121,8 @@ def test_parsing_in_place_of_an_entry(path):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: fl.FixedLenFeature([], "float64"),
-        lambda: fl.FixedLenFeature([], "float"),
+        lambda: fl.FixedLenFeature([], "float16"),
+        lambda: fl.parse_example([b""], {"a": fl.FixedLenFeature([], "float")}),
         lambda: fl.FixedLenFeature([0], "int64"),
         lambda: fl.FixedLenFeature([None], "int64"),
         lambda: fl.FixedLenFeature([2], "int64", 0),

@@ -107,10 +107,17 @@ def test_an_exception_leaves_the_target_as_it_was(tmp_path):
     assert list(fl.read_tfrecords(tmp_path / "a")) == [b"old"]
 
 
-def test_a_forgotten_close_warns(tmp_path):
-    with pytest.warns(RuntimeWarning, match="never closed"):
-        fl.TFRecordWriter(tmp_path / "a").write(b"x")
-    assert os.listdir(tmp_path) == []
+@pytest.mark.parametrize(
+    "value",
+    [123456789.0, 1700000100.0, [0.5, 2**24 + 1], np.float64([-(2.0**40) - 1]), 1.2345678901e18],
+)
+def test_a_float_that_would_lose_whole_units_is_refused(tmp_path, value):
+    with fl.TFRecordWriter(tmp_path / "a") as writer:
+        with pytest.raises(ValueError, match=r"key 'x'.*float32"):
+            writer.write({"x": value})
+        writer.write({"x": np.float32(value), "y": [0.1, 2.0**40, -1e9, 1e30, np.inf]})
+    (row,) = fl.read_tfrecords(tmp_path / "a").parse_example()
+    assert row["y"].tolist() == np.float32([0.1, 2.0**40, -1e9, 1e30, np.inf]).tolist()
 
 
 def test_in_place_records_can_be_read_after_a_flush(tmp_path):

@@ -247,3 +247,17 @@ def test_a_fault_reads_the_same_whether_or_not_its_part_is_asked_for(value):
     ignored, asked = (until_error(parsed([line], {key: INTS}))[1] for key in ("id", "other"))
     assert isinstance(ignored, InvalidArgumentError)
     assert str(ignored) == str(asked)
+
+
+def test_float64_keeps_what_python_reads(tmp_path):
+    rows = [{"time": 1700000001.25, "all": [0.1, 2**53, None]}, {"all": [1e300]}]
+    (tmp_path / "x").write_text("\n".join(map(json.dumps, rows)) + '\n{"time": 9007199254740993}')
+    features = {"time": fl.FixedLenFeature([], "float64", 0.1), "all": fl.VarLenFeature("float64")}
+    lines = fl.read_lines(tmp_path / "x")
+    (batch,) = lines.take(2).parse_json(features).batch(2)
+    assert batch["time"].tolist() == [1700000001.25, 0.1]
+    np.testing.assert_array_equal(batch["all"].values, [0.1, 2**53, np.nan, 1e300], strict=True)
+    with pytest.raises(ValueError, match=r"record 2.*key 'time'.*too many digits"):
+        list(lines.parse_json(features))
+    with pytest.raises(ValueError, match="float64 is for parse_json"):
+        fl.parse_single_example(b"", features)

@@ -191,3 +191,15 @@ def test_the_index_is_cached_and_rebuilt_when_it_is_stale_or_damaged(save, tmp_p
 def test_a_bad_select_is_refused(shards, select):
     with pytest.raises((TypeError, ValueError), match="select"):
         fl.read_webdataset(shards, select=select)
+
+
+def test_a_list_of_fields_holds_no_choices(tmp_path):
+    (tmp_path / "x").write_bytes(archive(member("0.a", b"1"), member("0.a;b", b"2")))
+    (row,) = fl.read_webdataset(tmp_path / "x", select=["a;b"])
+    assert row["a;b"] == b"2"
+
+
+def test_a_dot_in_a_key_is_named_as_the_cause(tmp_path):
+    (tmp_path / "x").write_bytes(archive(member("take 2.0.jpg"), member("take 2.0.cls", b"1")))
+    with pytest.raises(fl.errors.InvalidArgumentError, match="first dot"):
+        list(fl.read_webdataset(tmp_path / "x", select={"image": "jpg"}))

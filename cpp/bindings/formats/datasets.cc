@@ -63,14 +63,16 @@ void write_records(ShardedWriter& writer, const RowSet& records,
   }
 }
 
-template <class Writer>
+template <class Writer, class... Options>
 std::shared_ptr<ShardedWriter> open_shards(py::handle name, uint64_t amount,
-                                           std::string_view compression, py::handle storage) {
+                                           std::string_view compression, py::handle storage,
+                                           Options... options) {
   const StorePtr store = store_of(storage);
   const std::string prefix = text_of(name);
   const WithoutGil released;
-  return make_process_bound<Writer>(
-      prefix, amount, compression_named(compression).value_or(Compression::kNone), store);
+  return make_process_bound<Writer>(prefix, amount,
+                                    compression_named(compression).value_or(Compression::kNone),
+                                    store, options...);
 }
 
 void bind_sharded_writer(py::module_& module) {
@@ -80,7 +82,7 @@ void bind_sharded_writer(py::module_& module) {
   };
   py::class_<ShardedWriter, std::shared_ptr<ShardedWriter>>(module, "ShardedWriter")
       .def_static("dealing", open_shards<DealingWriter>)
-      .def_static("rolling", open_shards<RollingWriter>)
+      .def_static("rolling", open_shards<RollingWriter, bool>)
       .def("write", write, Release())
       .def("write_features",
            [write](ShardedWriter& writer, py::handle features) {

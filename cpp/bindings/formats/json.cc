@@ -32,11 +32,10 @@ void bind_json(py::module_& module) {
   module.def("json_features",
              [](std::string_view line) { return to_python(json::features_of(line)); });
   py::class_<json::ExampleMaker>(module, "ExampleMaker")
-      .def(py::init())
+      .def(py::init<bool>(), py::arg("may_round"))
       .def("pack_lines", pack_lines)
       .def("must_repeat", &json::ExampleMaker::must_repeat)
-      .def("settle", &json::ExampleMaker::settle)
-      .def("rounded_keys", &json::ExampleMaker::rounded_keys);
+      .def("settle", &json::ExampleMaker::settle);
 }
 
 }  // namespace feedline::bindings

@@ -21,6 +21,7 @@ class Cursor {
  public:
   Cursor(FormatPtr format, std::string path) : format_(std::move(format)), path_(std::move(path)) {
     const WithoutGil released;
+    shown_path_ = public_name(path_);
     records_ = format_->open(format_->open_named(path_), {.path = path_});
   }
 
@@ -36,7 +37,7 @@ class Cursor {
     py::list keys;
     py::list values;
     for (; !ready_.empty() && keys.size() < most; ready_.pop_front()) {
-      keys.append(py::bytes(format_->key(path_, ready_.front().position)));
+      keys.append(py::bytes(format_->key(shown_path_, ready_.front().position)));
       values.append(py::bytes(ready_.front().bytes.view()));
     }
     return py::make_tuple(keys, values);
@@ -64,6 +65,7 @@ class Cursor {
 
   FormatPtr format_;
   std::string path_;
+  std::string shown_path_;
   std::unique_ptr<RecordCursor> records_;
   std::deque<Record> ready_;
   std::optional<Error> error_;

@@ -1,5 +1,7 @@
 #include "feedline/io/file.h"
 
+#include <unordered_map>
+
 #include "feedline/base/error.h"
 #include "feedline/io/local_file.h"
 
@@ -30,6 +32,21 @@ RemoteFileSystem* remote_file_system(const std::string& name, const StorePtr& st
   return store ? store.get() : remote_files;
 }
 
+std::string public_name(const std::string& name) {
+  constexpr size_t kMostRemembered = 4096;
+  const size_t scheme = name.find("://");
+  if (scheme == std::string::npos || name.find_first_of("@?", scheme) == std::string::npos ||
+      remote_files == nullptr) {
+    return name;
+  }
+  // Asking takes the GIL, which is too slow for each record.
+  thread_local std::unordered_map<std::string, std::string> known;
+  if (const auto found = known.find(name); found != known.end()) return found->second;
+  if (known.size() == kMostRemembered) known.clear();
+  std::string shown = remote_files->without_credentials(name);
+  return known[name] = std::move(shown);
+}
+
 std::unique_ptr<File> open_file(const std::string& name, const StorePtr& store) {
   RemoteFileSystem* remote = remote_file_system(name, store);
   if (remote != nullptr) return remote->open(name);
@@ -38,7 +55,8 @@ std::unique_ptr<File> open_file(const std::string& name, const StorePtr& store) 
 
 std::unique_ptr<Sink> create_file(const std::string& name, bool atomic, const StorePtr& store) {
   RemoteFileSystem* remote = remote_file_system(name, store);
-  return remote != nullptr ? remote->create(name) : create_local_file(name, atomic);
+  if (remote != nullptr) return remote->create(name);
+  return create_local_file(name, store ? store->folder_of(name) : "", atomic);
 }
 
 }  // namespace feedline

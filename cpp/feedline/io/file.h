@@ -105,6 +105,9 @@ class RemoteFileSystem {
   virtual void start_reads(std::span<const RangeRequest> requests) = 0;
   virtual std::unique_ptr<Sink> create(const std::string& url) = 0;
 
+  // The URL without its user, password and query.
+  virtual std::string without_credentials(const std::string& url) const { return url; }
+
   // The folder that a relative name of a local file starts from; empty for the current one.
   virtual std::string folder_of(const std::string& /*name*/) const { return {}; }
 };
@@ -114,6 +117,9 @@ void set_remote_file_system(RemoteFileSystem* remote);
 
 // What serves `name`; null for a local file.
 RemoteFileSystem* remote_file_system(const std::string& name, const StorePtr& store);
+
+// `name` as it may appear in a record's key, which programs log and store.
+std::string public_name(const std::string& name);
 
 // Does not block on a named pipe. Any number of files may be open at once: they share a budget of
 // descriptors.

@@ -7,6 +7,7 @@ namespace feedline {
 
 // A relative `path` starts from `folder`, unless that is empty. Errors name `path` alone.
 std::unique_ptr<File> open_local_file(const std::string& path, const std::string& folder);
-std::unique_ptr<Sink> create_local_file(const std::string& path, bool atomic);
+std::unique_ptr<Sink> create_local_file(const std::string& path, const std::string& folder,
+                                        bool atomic);
 
 }  // namespace feedline

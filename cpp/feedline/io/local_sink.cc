@@ -94,13 +94,16 @@ class AtomicSink final : public InPlaceSink {
 
 }  // namespace
 
-std::unique_ptr<Sink> create_local_file(const std::string& path, bool atomic) {
+std::unique_ptr<Sink> create_local_file(const std::string& path, const std::string& folder,
+                                        bool atomic) {
+  const fs::path place = path.empty() ? fs::path() : fs::path(folder) / path;
   struct stat existing = {};
-  const bool special = stat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode);
-  if (!atomic || special || path.empty()) return std::make_unique<InPlaceSink>(path, O_TRUNC, path);
+  const bool special = stat(place.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode);
+  if (!atomic || special || path.empty())
+    return std::make_unique<InPlaceSink>(place, O_TRUNC, path);
 
   std::error_code problem;
-  fs::path target = fs::weakly_canonical(fs::absolute(path), problem);  // writes through a link
+  fs::path target = fs::weakly_canonical(fs::absolute(place), problem);  // writes through a link
   if (problem) throw Error::from_errno(problem.value(), "open", path);
   std::random_device entropy;
   fs::path temporary = target.parent_path() / concat(".feedline-", entropy(), entropy(), ".tmp");

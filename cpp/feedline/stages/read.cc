@@ -15,7 +15,8 @@ class OriginStep final : public Step {
   Value apply(Value input, const StepCall& call) const override {
     const Item& item = call.item;
     const std::string& path = static_cast<const FileSource*>(item.source.get())->path;
-    const Bytes origin = Bytes::copy_of(format_->key(path, {item.record, item.offset}));
+    const Bytes origin =
+        Bytes::copy_of(format_->key(public_name(path), {item.record, item.offset}));
     return Dict{keys_, {origin, std::move(input)}};
   }
 

@@ -2,9 +2,12 @@
 
 import operator
 import os
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from feedline.errors import InvalidArgumentError
 
 Entry = os.DirEntry[str]
 
@@ -12,7 +15,11 @@ _SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif"),
     *(".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"),
 }
-_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+_SPLIT = re.compile(
+    r"(?<![a-z])(train(ing)?|val(id(ate|ation)?)?|test(ing)?|dev|eval(uation)?|holdout)"
+    r"(?=(set|data)?(?![a-z]))"
+)
+_MOST_FOLDERS_BESIDE_SPLITS = 10  # among more, "train" and "test" are words like any others
 
 
 class ClassFolders:
@@ -31,11 +38,14 @@ class ClassFolders:
 
         A class without images keeps its label, so that the splits of a data set agree.
         """
+        folders = []
         for entry in self._visible(self._root):
             if _is_folder(entry):
-                yield entry.name, self._images(entry)
+                folders.append(entry)
             else:
                 self.passed_over["outside the class folders"] += 1
+        _refuse_splits(self._root, [folder.name for folder in folders])
+        return ((folder.name, self._images(folder)) for folder in folders)
 
     def groups(self) -> list[Iterator[Entry]]:
         """The images of each entry of the root, which may be an image itself."""
@@ -66,8 +76,18 @@ class ClassFolders:
                 yield entry
 
 
-def look_like_splits(classes: Iterable[str]) -> bool:
-    return len(_SPLITS.intersection(map(str.lower, classes))) > 1
+def _refuse_splits(root: Path, folders: Sequence[str]) -> None:
+    """Raises if the subfolders are named like "train" and "val", or "seg_train" and "seg_test"."""
+    forms = Counter(_SPLIT.sub("*", name.lower()) for name in folders)
+    is_lone_split = list(forms) == ["*"]
+    has_several = any("*" in form and count > 1 for form, count in forms.items())
+    if is_lone_split or (has_several and len(folders) <= _MOST_FOLDERS_BESIDE_SPLITS):
+        split = next(name for name in folders if _SPLIT.search(name.lower()))
+        raise InvalidArgumentError(
+            f"the subfolders {list(folders)} would become the classes, but they look like splits; "
+            f"give each by itself, as in {str(root / split)!r}",
+            path=str(root),
+        )
 
 
 def is_regular_file(entry: Entry) -> bool:

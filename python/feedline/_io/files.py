@@ -8,9 +8,8 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from feedline._base.log import log_warning
 from feedline._base.sharing import shared
-from feedline._base.text import printable, without_credentials
+from feedline._base.text import without_credentials
 from feedline._io import patterns
 from feedline._io.storage import Storage, StorageOptions
 from feedline.errors import NotFoundError
@@ -56,7 +55,7 @@ def match_filenames_once(files: Files, *, storage_options: StorageOptions = None
     file that these name must exist.
 
     Raises:
-        NotFoundError: If one of them matches nothing.
+        NotFoundError: If one of them matches nothing, or a glob lacks a shard of an `-of-N` set.
     """
     matches = match_files(files, storage_options)
     return sorted((match.name for match in matches), key=os.fsencode)
@@ -76,7 +75,7 @@ def match_files(files: Files, options: StorageOptions | Storage = None) -> tuple
         return tuple(
             match
             for pattern, found in match_as_written(given, storage)
-            for match in found or _match_expanded(pattern, storage)
+            for match in _whole_sets(pattern, found) or _match_expanded(pattern, storage)
         )
 
     return shared(matches, storage.folder, repr(storage.options), *given)
@@ -89,9 +88,7 @@ def match_as_written(names: Iterable[str], storage: Storage) -> Iterator[tuple[s
         remote = _match_urls([name for name in some if "://" in name], storage)
         for name in some:
             found = remote[name] if name in remote else _match_path(name, storage)
-            matches = _without_markers(name, found)
-            _warn_of_missing_shards(name, matches)
-            yield name, matches
+            yield name, _without_markers(name, found)
 
 
 def storage_of(*lists: Iterable[Match]) -> Storage | None:
@@ -146,7 +143,7 @@ def _match_expanded(pattern: str, storage: Storage) -> list[Match]:
     for name, found in match_as_written(names, storage):
         if not found:
             raise _no_match(name, f", which '{without_credentials(pattern)}' names")
-        matches += found
+        matches += _whole_sets(name, found)
     return matches
 
 
@@ -172,15 +169,15 @@ def _match_path(pattern: str, storage: Storage) -> list[Match]:
     return [Match(name, size, (), storage if is_relative else None) for name, size in found]
 
 
-def _warn_of_missing_shards(pattern: str, matches: list[Match]) -> None:
-    if missing := missing_shards(pattern, matches):
-        names = ", ".join(map(without_credentials, missing[:_SHARDS_NAMED]))
-        log_warning(
-            printable(
-                f"'{without_credentials(pattern)}' lacks {len(missing)} of its shards: {names}"
-            )
-            + (", ..." if len(missing) > _SHARDS_NAMED else "")
+def _whole_sets(pattern: str, matches: list[Match]) -> list[Match]:
+    if missing := [without_credentials(name) for name in missing_shards(pattern, matches)]:
+        names = ", ".join(missing[:_SHARDS_NAMED]) + ", ..." * (len(missing) > _SHARDS_NAMED)
+        raise NotFoundError(
+            f"'{without_credentials(pattern)}' lacks {len(missing)} of its shards: {names}. "
+            "To read only a part of the set, give a list of the files",
+            path=missing[0],
         )
+    return matches
 
 
 def _without_markers(pattern: str, found: list[Match]) -> list[Match]:

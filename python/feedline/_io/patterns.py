@@ -13,7 +13,9 @@ MOST_EXPANDED = 1_000_000
 _BRACES = re.compile(r"\{(\d{1,18}\.\.\d{1,18}|[^{}]*,[^{}]*)\}")
 _SHARD_COUNT = re.compile(r"@(\d{1,18})\Z")
 _MARKER = re.compile(r"_SUCCESS|_started_.*|_committed_.*")
-_SHARD_NAME = re.compile(r"(.*-)(\d{1,6})(-of-(\d{1,6}))(\D.*)?")
+_SHARD_NAME = re.compile(r"(.*[-_./]|)(\d{1,6})(-of-(\d{1,6}))(\D.*)?")
+
+_Shards = dict[int, re.Match[str]]  # by number
 
 
 def expansions(pattern: str) -> Iterator[str] | None:
@@ -54,19 +56,29 @@ def passes_over(pattern: str, name: str) -> bool:
 
 def missing_shards(pattern: str, names: Iterable[str]) -> list[str]:
     """The shards that the `-00003-of-00008` in `names` promise and `pattern` would have matched."""
-    sets: dict[tuple[str, str], dict[int, re.Match[str]]] = defaultdict(dict)
+    sets: dict[tuple[str, str], _Shards] = defaultdict(dict)
     for name in names:
         if (shard := _SHARD_NAME.fullmatch(name)) and "/" not in (shard[5] or ""):
             sets[shard[1], shard[3]][int(shard[2])] = shard
     return [
         name
-        for present in sets.values()
+        for present in _joined_across_folders(sets)
         for name in _absent_from(present)
         if fnmatch.fnmatchcase(os.path.basename(name), os.path.basename(pattern))
     ]
 
 
-def _absent_from(present: dict[int, re.Match[str]]) -> Iterator[str]:
+def _joined_across_folders(sets: dict[tuple[str, str], _Shards]) -> Iterator[_Shards]:
+    """Sets of one name are one if no number comes twice, as with a folder for each rank."""
+    by_name: dict[tuple[str, str], list[_Shards]] = defaultdict(list)
+    for (before, of_total), present in sets.items():
+        by_name[os.path.basename(before), of_total].append(present)
+    for parts in by_name.values():
+        joined = {number: shard for part in parts for number, shard in part.items()}
+        yield from [joined] if len(joined) == sum(map(len, parts)) else parts
+
+
+def _absent_from(present: _Shards) -> Iterator[str]:
     before, digits, of_total, total, after = next(iter(present.values())).groups("")
     first = 1 if int(total) in present and 0 not in present else 0  # some sets count from 1
     for number in range(first, first + int(total)):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from feedline import _native
 from feedline._base import arguments as check
 
-_FEATURE_DTYPES = ("int64", "float32", "string")
+_FEATURE_DTYPES = ("int64", "float32", "float64", "string")
 
 
 class _Spec:
@@ -60,7 +60,7 @@ class FixedLenFeature(_Spec):
 
     Attributes:
         shape: `[]` for a single value.
-        dtype: "int64", "float32" or "string".
+        dtype: "int64", "float32" or "string"; for `parse_json` also "float64".
         default_value: The whole value of a record that lacks the feature; without it, that is an
             error. An empty list is a wrong count, not a missing feature.
     """

@@ -56,7 +56,7 @@ def example_parser(specs: SpecItems) -> _native.ExampleParser:
 @functools.lru_cache(maxsize=64)
 def _example_parser(specs: SpecItems, inferred: tuple[bool, ...]) -> _native.ExampleParser:
     """`inferred` keeps apart, in the cache, specs that are equal but give different advice."""
-    return _native.ExampleParser(_to_native(specs))
+    return _native.ExampleParser(_of_examples(specs))
 
 
 @functools.lru_cache(maxsize=64)
@@ -67,9 +67,16 @@ def json_parser(specs: SpecItems) -> _native.RecordParser:
 @functools.lru_cache(maxsize=64)
 def sequence_parser(context: SpecItems | None, lists: SpecItems | None) -> _native.SequenceParser:
     return _native.SequenceParser(
-        None if context is None else _to_native(context),
-        None if lists is None else _to_native(lists),
+        None if context is None else _of_examples(context),
+        None if lists is None else _of_examples(lists),
     )
+
+
+def _of_examples(specs: SpecItems) -> list[_native.FeatureSpec]:
+    for key, spec in specs:
+        if spec.dtype == "float64":
+            raise ValueError(f"{key!r}: an Example's floats are float32; float64 is for parse_json")
+    return _to_native(specs)
 
 
 def _to_native(specs: SpecItems) -> list[_native.FeatureSpec]:

@@ -1,8 +1,10 @@
 """Writing TFRecord files."""
 
+import abc
 import contextlib
 import itertools
-import warnings
+import os
+import threading
 from collections.abc import Mapping
 from types import TracebackType
 from typing import Any, TypeVar
@@ -12,24 +14,25 @@ import numpy as np
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._base.ragged import Ragged
-from feedline._base.text import without_credentials
-from feedline._io.files import Path, path_name
+from feedline._io.files import Path, match_as_written, path_name
+from feedline._io.shard_sets import ShardSet
 from feedline._io.storage import Storage, StorageOptions
+from feedline._records import unclosed
 
 _Self = TypeVar("_Self", bound="_Writer")
 MOST_SHARDS = 99_999  # what five digits can count
 
 
-class _Writer:
-    _path: str
+class _Writer(abc.ABC):
     _writer: _native.Writer | _native.ShardedWriter
-    _open = False
+    _open_in: int | None = None  # the process, until the writer has ended
 
     def write(self, record: Any) -> None:
         """Writes bytes, a message such as an `Example`, or a dict of features as an Example.
 
-        In a dict, bools and integers become int64 lists, and floats become float32 lists. Arrays
-        are flattened, and the keys of nested dicts are joined by "/".
+        In a dict, bools and integers become int64 lists, and floats become float32 lists; one that
+        would lose whole units by that is refused. Arrays are flattened, and the keys of nested
+        dicts are joined by "/".
         """
         if isinstance(record, Mapping):
             self._writer.write_features(dict(record))
@@ -38,7 +41,7 @@ class _Writer:
 
     def close(self) -> None:
         """Finishes what was written, and publishes it. May be repeated."""
-        self._open = False
+        self._open_in = None
         self._writer.close()
 
     def __enter__(self: _Self) -> _Self:
@@ -53,24 +56,41 @@ class _Writer:
         if kind is None:
             self.close()
         else:
-            self._open = False
-            self._writer.abandon()
+            self._abandon()
 
     def __del__(self) -> None:
-        # Nobody can tell a forgotten close from a crash halfway, so the file is not published.
-        if self._open and self._writer.abandon():
-            warnings.warn(
-                f"{without_credentials(self._path)!r} was not written: its writer was never closed",
-                RuntimeWarning,
-                stacklevel=1,
-            )
+        # The collector may run on fsspec's event loop, which cannot wait for an upload of its own.
+        if self._open_in == os.getpid() and threading.current_thread().name == "fsspecIO":
+            threading.Thread(target=self.close, daemon=False).start()
+        else:
+            self._end_unclosed(after_crash=False)
+
+    def _begin(self) -> None:
+        self._open_in = os.getpid()
+        unclosed.watch(self)
+
+    def _end_unclosed(self, *, after_crash: bool) -> None:
+        """Keeps what was written, unless half of a job's records would replace an earlier whole."""
+        if self._open_in != os.getpid():
+            return
+        if after_crash and self._has_earlier_files():
+            self._abandon()
+        else:
+            self.close()
+
+    def _abandon(self) -> None:
+        self._open_in = None
+        self._writer.abandon()
+
+    @abc.abstractmethod
+    def _has_earlier_files(self) -> bool: ...
 
 
 class TFRecordWriter(_Writer):
     """Writes records to a local file or a URL. Safe on several threads.
 
-    The file appears, whole and synced, on `close`. An exception inside `with` leaves the target as
-    it was.
+    The file appears, whole and synced, on `close`, or else when the writer is dropped or the
+    program ends. An exception inside `with` leaves the target as it was.
 
     Args:
         compression: "gzip", "zlib", "zstd", or None.
@@ -89,24 +109,31 @@ class TFRecordWriter(_Writer):
     ) -> None:
         self._path = path_name("path", path)
         kind = check.compression_name(compression, allow_auto=False)
-        self._writer = _native.Writer(self._path, kind, bool(atomic), Storage(storage_options))
-        self._open = True
+        self._storage = Storage(storage_options)
+        self._writer = _native.Writer(self._path, kind, bool(atomic), self._storage)
+        self._begin()
 
     def flush(self) -> None:
         """Hands what has been written to the operating system."""
         self._writer.flush()
 
+    def _has_earlier_files(self) -> bool:
+        if "://" not in self._path:
+            return os.path.exists(os.path.join(self._storage.folder, self._path))
+        return any(found for _, found in match_as_written([self._path], self._storage))
+
 
 class ShardedWriter(_Writer):
     """Spreads records over several files, local or behind URLs. Safe on several threads.
 
-    An exception inside `with` drops every shard that has not appeared yet.
+    The new shards replace all that the prefix had. An exception inside `with` drops every shard
+    that has not appeared yet, and leaves the earlier ones as they were.
 
     Args:
         num_shards: Deals the records out in turn to `prefix-00000-of-00010` and so on, which all
             appear on `close`.
         shard_bytes: Or fills `prefix-00000` and so on, up to this size before compression. Each
-            appears when it is full.
+            appears when it is full; but where they replace earlier shards, all appear on `close`.
         compression: "gzip", "zlib", "zstd", or None.
     """
 
@@ -121,18 +148,27 @@ class ShardedWriter(_Writer):
         compression: str | None = None,
         storage_options: StorageOptions = None,
     ) -> None:
-        self._path = path_name("prefix", prefix)
+        name = path_name("prefix", prefix)
         kind = check.compression_name(compression, allow_auto=False)
         storage = Storage(storage_options)
         if (num_shards is None) == (shard_bytes is None):
             raise ValueError("give either num_shards or shard_bytes")
+        self._shards = ShardSet(name, storage)
+        self._replaces = bool(self._shards.base_names())
         if num_shards is not None:
             count = check.integer("num_shards", num_shards, 1, MOST_SHARDS)
-            self._writer = _native.ShardedWriter.dealing(self._path, count, kind, storage)
+            self._writer = _native.ShardedWriter.dealing(name, count, kind, storage)
         else:
             size = check.integer("shard_bytes", shard_bytes, 1)
-            self._writer = _native.ShardedWriter.rolling(self._path, size, kind, storage)
-        self._open = True
+            self._writer = _native.ShardedWriter.rolling(name, size, kind, storage, self._replaces)
+        self._begin()
+
+    def close(self) -> None:
+        """Publishes the shards, and removes the prefix's earlier ones. May be repeated."""
+        was_open = self._open_in is not None
+        super().close()
+        if was_open and self._replaces:
+            self._shards.remove_all_but(self.paths)
 
     @property
     def paths(self) -> list[str]:
@@ -148,6 +184,9 @@ class ShardedWriter(_Writer):
         if not isinstance(columns, Mapping):
             raise TypeError(f"columns must be a dict of arrays, got {type(columns).__name__}")
         self._writer.write_rows(_with_ragged_rows(columns))
+
+    def _has_earlier_files(self) -> bool:
+        return self._replaces
 
 
 def _with_ragged_rows(column: Any) -> Any:

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from feedline import _native
 from feedline._base.digest import hex_digest
-from feedline._base.log import log_warning
 from feedline._base.sharing import shared
 from feedline._io import files
-from feedline._io.class_folders import ClassFolders, is_regular_file, look_like_splits
+from feedline._io.class_folders import ClassFolders, is_regular_file
 from feedline._sources.row_set import RowSet
 from feedline.errors import NotFoundError
 
@@ -88,10 +87,6 @@ def _list(root: Path) -> _Listing:
     if not paths:
         raise NotFoundError(
             "there are no images here; each class needs a subfolder of them", path=str(root)
-        )
-    if look_like_splits(paths_by_class):
-        log_warning(
-            f"the subfolders of {root} become the classes; if they are splits, open each by itself"
         )
     counts = list(map(len, paths_by_class.values()))
     labels = np.repeat(np.arange(len(counts), dtype=np.int64), counts)

@@ -42,7 +42,7 @@ def read_webdataset(
     Args:
         select: Such as `{"image": "jpg;png", "label": "cls"}`. Each entry keeps and renames the
             first of its fields that a sample has, and a sample with none is an error. The other
-            members are not read. A list of fields keeps their names.
+            members are not read. A list of fields keeps their names, in which ";" is a letter.
         decode: Turns "cls", "cls2", "index", "inx" and "id" into int64 and "npy" into an array, and
             inflates members that end in ".gz". All else stays bytes.
     """
@@ -110,7 +110,8 @@ def checked_choices(select: Select) -> _Choices:
     if select is None:
         return None
     if not isinstance(select, Mapping):
-        select = {field: field for field in check.key_paths("select", select) if field != KEY}
+        names = dict.fromkeys(name for name in check.key_paths("select", select) if name != KEY)
+        return tuple((name, (_field(name),)) for name in names) or checked_choices({})
     if not select:
         raise ValueError("select names no field; None selects all")
     for key, fields in select.items():
@@ -124,6 +125,9 @@ def checked_choices(select: Select) -> _Choices:
 
 
 def _fields(alternatives: str) -> tuple[str, ...]:
+    return tuple(_field(name.strip()) for name in alternatives.split(";"))
+
+
+def _field(name: str) -> str:
     """Fields are in lower case, as far as ASCII goes, and do not begin with the dot."""
-    names = (name.strip().removeprefix(".") for name in alternatives.split(";"))
-    return tuple("".join(c.lower() if c.isascii() else c for c in name) for name in names)
+    return "".join(c.lower() if c.isascii() else c for c in name.removeprefix("."))

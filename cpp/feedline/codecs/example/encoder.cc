@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "feedline/codecs/example/rounding.h"
 #include "feedline/codecs/example/varints.h"
 
 namespace feedline {
@@ -35,6 +36,12 @@ void write_floats(std::span<const T> values, char* to) {
     } else {
       const auto narrow = static_cast<float>(value);
       if (std::isinf(narrow) && !std::isinf(value)) reject("a value is too large for float32");
+      if constexpr (std::is_same_v<T, double>) {
+        if (std::fabs(value) > 0x1p24 && float32_loses_units(value)) {
+          reject("an Example's floats are float32, which would make ", double{narrow}, " of ",
+                 value, "; write an ID or a time as an integer, or round it with numpy.float32");
+        }
+      }
       store(to, narrow);
     }
     to += sizeof(float);

@@ -8,8 +8,8 @@
 namespace feedline {
 
 // Nested keys are joined by "/", and arrays are flattened. Bools and integers become int64 lists,
-// floats become float32 lists. An empty float64 array, which is what NumPy makes of `[]`, becomes
-// a Feature without a kind.
+// floats become float32 lists, unless that loses whole units. An empty float64 array, which is what
+// NumPy makes of `[]`, becomes a Feature without a kind.
 class ExampleEncoder {
  public:
   // The view lasts until the next call.

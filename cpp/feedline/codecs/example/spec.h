@@ -18,7 +18,7 @@ struct FeatureSpec {
 
   std::string key;
   Layout layout = Layout::kFixed;
-  DType dtype = DType::kInt64;  // kString, kFloat32 or kInt64
+  DType dtype = DType::kInt64;  // kString, kFloat32 or kInt64; for JSON also kFloat64
   Shape shape = {};
   // Of `dtype`. kFixed: the whole value of a missing feature. kSequence: one item, to pad with.
   std::optional<Array> fallback = {};

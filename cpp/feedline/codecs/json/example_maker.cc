@@ -1,10 +1,10 @@
 #include "feedline/codecs/json/example_maker.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 
+#include "feedline/codecs/example/rounding.h"
 #include "feedline/codecs/json/scalars.h"
 
 namespace feedline::json {
@@ -38,37 +38,31 @@ float wrapped_float(const Node* item) {
   return item->kind == Node::Kind::kString ? spelled_float(item->text()) : to_float(*item);
 }
 
-Array unwrap(const Node& wrapper, DType kind, GapBudget& budget) {
+bool loses_units(const Node* item) {
+  if (item == nullptr) return false;
+  if (item->kind == Node::Kind::kInteger) return float32_loses_units(item->integer);
+  return item->kind == Node::Kind::kLargeInteger ||
+         (item->kind == Node::Kind::kReal && float32_loses_units(item->real));
+}
+
+void refuse_rounding(const Selection& values) {
+  values.for_each([](const Node* item) {
+    if (!loses_units(item)) return;
+    reject("float32 would make ", double{to_float(*item)}, " of ", *item,
+           ". Write the key's values as whole numbers without gaps, which become int64, or as "
+           "strings; or pass --round");
+  });
+}
+
+Array unwrap(const Node& wrapper, DType kind, bool may_round, GapBudget& budget) {
   Selection values(&wrapper + 1);
   values.flatten(budget);
   if (kind != DType::kFloat32) return values.to_array(kind);
+  if (!may_round) refuse_rounding(values);
   Array floats(kind, {static_cast<int64_t>(values.size())});
   float* next = floats.data<float>();
   values.for_each([&](const Node* item) { *next++ = wrapped_float(item); });
   return floats;
-}
-
-// Whether a number too large for float32 to count in ones came out as another. The fewest digits
-// that stand for a float, such as 1.703108e10, count as that float.
-bool loses_units(const Node& number, float rounded) {
-  if (!std::isfinite(rounded) || std::fabs(rounded) < 0x1p24F) return false;
-  const long double exact = number.kind == Node::Kind::kInteger
-                                ? static_cast<long double>(number.integer)
-                                : static_cast<long double>(number.real);
-  std::array<char, 32> digits = {};
-  const char* end =
-      std::to_chars(digits.begin(), digits.end(), rounded, std::chars_format::scientific).ptr;
-  double shortest = 0;
-  std::from_chars(digits.data(), end, shortest);
-  return exact != rounded && exact != shortest;
-}
-
-bool loses_units(const Selection& values, const Array& floats) {
-  const float* next = floats.data<float>();
-  return values.any_of([&](const Node* item) {
-    const float rounded = *next++;
-    return item != nullptr && loses_units(*item, rounded);
-  });
 }
 
 bool is_nested(const Selection& values) {
@@ -152,9 +146,9 @@ Dict ExampleMaker::feature_lists(const Node& lists) {
 Array ExampleMaker::feature(Selection& values, KeyFacts& facts) {
   if (values.is_missing()) return {DType::kFloat64, {0}};
   if (const auto kind = values.lengths().empty() ? wrapped_kind(values.only()) : std::nullopt) {
-    return unwrap(*values.only(), *kind, budget_);
+    return unwrap(*values.only(), *kind, may_round_, budget_);
   }
-  if (const std::optional<DType> own = values.natural_dtype()) learn_kind(facts, *own);
+  if (!settled_) learn(facts, values);
   facts.used = true;
   if (values.size() == 0) return {facts.kind.value_or(DType::kFloat64), {0}};
   DType kind = facts.kind.value_or(DType::kString);
@@ -162,9 +156,18 @@ Array ExampleMaker::feature(Selection& values, KeyFacts& facts) {
     must_repeat_ = true;  // it is an error unless a later line makes them floats
     kind = DType::kFloat32;
   }
-  Array array = values.to_array(kind);
-  if (facts.kind == DType::kFloat32 && !facts.rounded) facts.rounded = loses_units(values, array);
-  return array;
+  if (kind == DType::kFloat32 && settled_ && !may_round_) refuse_rounding(values);
+  return values.to_array(kind);
+}
+
+void ExampleMaker::learn(KeyFacts& facts, const Selection& values) {
+  if (const std::optional<DType> own = values.natural_dtype()) learn_kind(facts, *own);
+  if (facts.kind == DType::kString) return;
+  values.for_each([&](const Node* item) {
+    facts.all_whole = facts.all_whole && item != nullptr && is_whole(*item);
+    facts.outgrows_float32 = facts.outgrows_float32 || loses_units(item);
+  });
+  must_repeat_ |= facts.kind == DType::kFloat32 && facts.outgrows_float32;
 }
 
 void ExampleMaker::learn_kind(KeyFacts& facts, DType own) {
@@ -180,14 +183,9 @@ void ExampleMaker::learn_kind(KeyFacts& facts, DType own) {
 void ExampleMaker::settle() {
   settled_ = true;
   must_repeat_ = false;
-}
-
-std::vector<std::string> ExampleMaker::rounded_keys() const {
-  std::vector<std::string> keys;
-  for (const auto& [key, facts] : keys_) {
-    if (facts.rounded) keys.push_back(key);
+  for (auto& [key, facts] : keys_) {
+    if (facts.all_whole && facts.outgrows_float32) facts.kind = DType::kInt64;
   }
-  return keys;
 }
 
 }  // namespace feedline::json

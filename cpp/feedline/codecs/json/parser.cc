@@ -172,8 +172,10 @@ void find_features(const Selection& objects, const std::string& prefix, GapBudge
       values.flatten(budget);
       if (values.holds_objects()) return find_features(values, key + "/", budget, found);
       std::optional<DType> dtype = values.natural_dtype();
-      if (dtype == DType::kInt64 && values.has_gaps()) dtype = DType::kFloat32;
-      found[key] = dtype ? values.to_array(*dtype) : Array(DType::kFloat64, {0});
+      if (dtype == DType::kFloat32 || (dtype == DType::kInt64 && values.has_gaps())) {
+        dtype = DType::kFloat64;
+      }
+      found[key] = dtype ? values.to_array(*dtype) : Array(DType::kFloat32, {0});
     } catch (const Error&) {
       found[key] = Array(DType::kBool, {0});
     }

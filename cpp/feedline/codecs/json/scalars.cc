@@ -60,14 +60,29 @@ Bytes to_bytes(const Node& node) {
   return encoded ? decode_base64(string.text()) : Bytes::copy_of(string.text());
 }
 
+bool is_whole(const Node& node) {
+  if (node.kind == Node::Kind::kInteger || node.kind == Node::Kind::kBool) return true;
+  // From 2^53 on, reading the digits as a double may already have changed them.
+  return node.kind == Node::Kind::kReal && std::fabs(node.real) < 0x1p53 &&
+         node.real == std::trunc(node.real);
+}
+
 int64_t to_integer(const Node& node) {
   if (node.kind == Node::Kind::kInteger || node.kind == Node::Kind::kBool) return node.integer;
   if (node.kind == Node::Kind::kLargeInteger) reject("a number is too large for int64");
-  // From 2^53 on, reading the digits as a double may already have changed them.
-  const bool whole = node.kind == Node::Kind::kReal && std::fabs(node.real) < 0x1p53 &&
-                     node.real == std::trunc(node.real);
-  if (!whole) reject("expected an integer, got ", node);
+  if (!is_whole(node)) reject("expected an integer, got ", node);
   return static_cast<int64_t>(node.real);
+}
+
+double to_double(const Node& node) {
+  if (node.kind == Node::Kind::kReal) return node.real;
+  if (node.kind == Node::Kind::kLargeInteger) reject("an integer has too many digits for float64");
+  if (!is_whole(node)) reject("expected a number, got ", node);
+  const auto real = static_cast<double>(node.integer);
+  if (real >= 0x1p63 || static_cast<int64_t>(real) != node.integer) {
+    reject(node.integer, " has too many digits for float64; read it as int64");
+  }
+  return real;
 }
 
 float to_float(const Node& node) {

@@ -13,8 +13,12 @@ inline constexpr std::string_view kBase64Key = "$base64";
 bool is_string(const Node& node);
 Bytes to_bytes(const Node& node);
 
-// These two also take bools. 3.0 is an integer, since pandas writes so any column that has a gap.
+// Whether `to_integer` takes it.
+bool is_whole(const Node& node);
+
+// These also take bools. 3.0 is an integer, since pandas writes so any column that has a gap.
 int64_t to_integer(const Node& node);
 float to_float(const Node& node);
+double to_double(const Node& node);
 
 }  // namespace feedline::json

@@ -145,6 +145,9 @@ void Selection::write(DType dtype, char* to) const {
   } else if (dtype == DType::kFloat32) {
     auto* next = reinterpret_cast<float*>(to);
     for_each([&](const Node* item) { *next++ = item ? to_float(*item) : NAN; });
+  } else if (dtype == DType::kFloat64) {
+    auto* next = reinterpret_cast<double*>(to);
+    for_each([&](const Node* item) { *next++ = item ? to_double(*item) : NAN; });
   } else {
     auto* next = reinterpret_cast<int64_t*>(to);
     for_each([&](const Node* item) {

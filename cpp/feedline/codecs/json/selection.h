@@ -87,7 +87,7 @@ class Selection {
   // Whether there is an item, and each is an object other than a string's `$base64`.
   bool holds_objects() const;
 
-  // Writes the items as int64, float32 or strings. A gap is NaN or empty, and rejected for int64.
+  // Writes the items as int64, floats or strings. A gap is NaN or empty, and rejected for int64.
   void write(DType dtype, char* to) const;
   Array to_array(DType dtype) const;
 

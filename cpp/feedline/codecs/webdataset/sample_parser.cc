@@ -11,11 +11,17 @@ namespace {
 [[noreturn]] void refuse_absence(const Choice& choice, std::span<const tar::FieldView> fields) {
   std::vector<std::string_view> present;
   for (const tar::FieldView& field : fields.subspan(1)) present.push_back(field.name);
+  const bool has_dot_in_key = std::ranges::any_of(choice.fields, [&](const std::string& wanted) {
+    return std::ranges::any_of(present, [&](auto name) { return name.ends_with("." + wanted); });
+  });
   throw Error(Code::kInvalidArgument,
               concat("the sample ", quote(fields.front().data), " has ", quote_all(present),
                      ", but select asks for ", choice.fields.size() > 1 ? "one of " : "",
                      quote_all(choice.fields),
-                     "; a sample is a run of adjacent members, as `tar --sort=name` writes them"),
+                     has_dot_in_key ? "; a key ends at the first dot of a file's name, so select "
+                                      "the whole field, or rename the files without that dot"
+                                    : "; a sample is a run of adjacent members, as "
+                                      "`tar --sort=name` writes them"),
               {.key = choice.key});
 }
 

@@ -124,9 +124,15 @@ bool SampleCursor::read_sample(Record& record) {
   for (; ahead_ && ahead_->name.key == key_; look_ahead()) add_field();
 
   if (!history_.add(*key_, fields_)) {
+    const auto has_dot = [](const Field& field) {
+      return field.name.find('.') != std::string::npos;
+    };
     note_fault(Code::kDataLoss,
-               "its members lie apart, so the earlier ones gave an incomplete sample; "
-               "make the tar with --sort=name");
+               concat("its members lie apart, so the earlier ones gave an incomplete sample; "
+                      "make the tar with --sort=name",
+                      std::ranges::any_of(fields_, has_dot)
+                          ? ". Note that a key ends at the first dot of a file's name"
+                          : ""));
   }
   record.bytes = fault_ ? Buffer() : pack_sample(*key_, fields_);
   if (fault_) record.damage = std::make_unique<Error>(in_sample(*fault_));

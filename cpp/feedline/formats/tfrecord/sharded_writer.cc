@@ -41,33 +41,49 @@ void DealingWriter::close() {
   ended_ = true;
 }
 
-bool DealingWriter::abandon() {
-  if (!home().is_current()) return false;
+void DealingWriter::abandon() {
+  if (!home().is_current()) return;
   const std::lock_guard lock(closing_);
   ended_ = true;
-  bool dropped = false;
-  for (const auto& shard : shards_) dropped |= shard->abandon();
-  return dropped;
+  for (const auto& shard : shards_) shard->abandon();
 }
 
 RollingWriter::RollingWriter(std::string prefix, uint64_t shard_bytes, Compression compression,
-                             StorePtr store)
+                             StorePtr store, bool all_at_once)
     : prefix_(std::move(prefix)),
       shard_bytes_(shard_bytes),
       compression_(compression),
       store_(std::move(store)),
-      shard_(std::make_unique<TFRecordWriter>(next_path(), compression, true, store_)) {}
+      all_at_once_(all_at_once) {
+  begin_shard();
+}
 
-std::string RollingWriter::next_path() const {
-  return concat(prefix_, "-", five_digits(published_.size()));
+std::string RollingWriter::path_of(size_t number) const {
+  return concat(prefix_, "-", five_digits(number));
+}
+
+void RollingWriter::begin_shard() {
+  const std::string path = path_of(published_.size() + full_.size());
+  shard_ = std::make_unique<TFRecordWriter>(path, compression_, true, store_);
 }
 
 // A shard that fails stays in place, so that every later call fails too.
-void RollingWriter::publish() {
-  shard_->close();
-  shard_.reset();
-  published_.push_back(next_path());
+void RollingWriter::end_shard() {
+  if (all_at_once_) {
+    shard_->flush();  // so that a full disk publishes none
+  } else {
+    shard_->close();
+  }
+  full_.push_back(std::move(shard_));
   used_ = 0;
+  if (!all_at_once_) publish();
+}
+
+void RollingWriter::publish() {
+  for (; !full_.empty(); full_.pop_front()) {
+    full_.front()->close();
+    published_.push_back(path_of(published_.size()));
+  }
 }
 
 void RollingWriter::write(std::span<const std::string_view> payloads) {
@@ -76,26 +92,28 @@ void RollingWriter::write(std::span<const std::string_view> payloads) {
   if (ended_) throw Error(Code::kFailedPrecondition, "the writer is closed", {.path = prefix_});
   for (const std::string_view payload : payloads) {
     const uint64_t size = payload.size() + kRecordFraming;
-    if (used_ > 0 && used_ + size > shard_bytes_) publish();
-    if (!shard_) shard_ = std::make_unique<TFRecordWriter>(next_path(), compression_, true, store_);
+    if (used_ > 0 && used_ + size > shard_bytes_) end_shard();
+    if (!shard_) begin_shard();
     shard_->write(payload);
     used_ += size;
-    if (used_ >= shard_bytes_) publish();
+    if (used_ >= shard_bytes_) end_shard();
   }
 }
 
 void RollingWriter::close() {
   home().require("writer");
   const std::lock_guard lock(mutex_);
-  if (shard_) publish();
+  if (shard_) end_shard();
+  publish();
   ended_ = true;
 }
 
-bool RollingWriter::abandon() {
-  if (!home().is_current()) return false;
+void RollingWriter::abandon() {
+  if (!home().is_current()) return;
   const std::lock_guard lock(mutex_);
   ended_ = true;
-  return std::exchange(shard_, nullptr) != nullptr;
+  shard_.reset();
+  full_.clear();
 }
 
 std::vector<std::string> RollingWriter::paths() {

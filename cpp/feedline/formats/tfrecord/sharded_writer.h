@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -17,9 +18,9 @@ class ShardedWriter {
   const HomeProcess& home() const { return home_; }
 
   virtual void write(std::span<const std::string_view> payloads) = 0;
-  // These two may be repeated. Abandoning returns whether a shard was dropped.
+  // These two may be repeated.
   virtual void close() = 0;
-  virtual bool abandon() = 0;
+  virtual void abandon() = 0;
   virtual std::vector<std::string> paths() = 0;
 
  private:
@@ -34,7 +35,7 @@ class DealingWriter final : public ShardedWriter {
 
   void write(std::span<const std::string_view> payloads) override;
   void close() override;
-  bool abandon() override;
+  void abandon() override;
   std::vector<std::string> paths() override { return paths_; }
 
  private:
@@ -46,27 +47,33 @@ class DealingWriter final : public ShardedWriter {
 };
 
 // Fills "prefix-00000" and so on with at most `shard_bytes` before compression, or with one larger
-// record. Each appears once it is full; `paths` has those that have.
+// record. Each appears once it is full, or with `all_at_once` on `close`; `paths` has those that
+// have.
 class RollingWriter final : public ShardedWriter {
  public:
-  RollingWriter(std::string prefix, uint64_t shard_bytes, Compression compression, StorePtr store);
+  RollingWriter(std::string prefix, uint64_t shard_bytes, Compression compression, StorePtr store,
+                bool all_at_once);
 
   void write(std::span<const std::string_view> payloads) override;
   void close() override;
-  bool abandon() override;
+  void abandon() override;
   std::vector<std::string> paths() override;
 
  private:
-  std::string next_path() const;
+  std::string path_of(size_t number) const;
+  void begin_shard();
+  void end_shard();
   void publish();
 
   const std::string prefix_;
   const uint64_t shard_bytes_;
   const Compression compression_;
   const StorePtr store_;
+  const bool all_at_once_;
   std::mutex mutex_;  // guards all below
   std::vector<std::string> published_;
-  std::unique_ptr<TFRecordWriter> shard_;  // null between shards
+  std::deque<std::unique_ptr<TFRecordWriter>> full_;  // those that wait to appear
+  std::unique_ptr<TFRecordWriter> shard_;             // null between shards
   uint64_t used_ = 0;
   bool ended_ = false;
 };

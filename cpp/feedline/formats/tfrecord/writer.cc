@@ -80,13 +80,12 @@ void TFRecordWriter::close() {
   sink_.reset();
 }
 
-bool TFRecordWriter::abandon() {
-  if (!home_.is_current()) return false;
+void TFRecordWriter::abandon() {
+  if (!home_.is_current()) return;
   std::unique_lock lock(mutex_);
-  if (atomic_ || !sink_) return std::exchange(sink_, nullptr) != nullptr;
+  if (atomic_ || !sink_) return sink_.reset();
   lock.unlock();
   close();
-  return false;
 }
 
 }  // namespace feedline

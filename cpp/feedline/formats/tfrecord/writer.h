@@ -20,9 +20,9 @@ class TFRecordWriter {
   void write(std::string_view payload);
   void flush();
   // These two may be repeated. Abandoning leaves an atomic target as it was, and any other with
-  // the records so far. It returns whether records were dropped.
+  // the records so far.
   void close();
-  bool abandon();
+  void abandon();
 
  private:
   template <class Work>

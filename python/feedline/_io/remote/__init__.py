@@ -7,6 +7,15 @@ except ImportError as missing:
 
 from feedline._io.remote.matching import match_each
 from feedline._io.remote.reading import open_file, reopen_file, start_reads
-from feedline._io.remote.writing import RemoteSink
+from feedline._io.remote.writing import RemoteSink, local_path, names_beside, remove_beside
 
-__all__ = ["RemoteSink", "match_each", "open_file", "reopen_file", "start_reads"]
+__all__ = [
+    "RemoteSink",
+    "local_path",
+    "match_each",
+    "names_beside",
+    "open_file",
+    "remove_beside",
+    "reopen_file",
+    "start_reads",
+]

@@ -1,18 +1,14 @@
 """Which kind of `Location` serves a URL."""
 
-import re
-
 from fsspec import get_filesystem_class
 
 from feedline import errors
 from feedline._base.text import without_credentials
-from feedline._io.remote import patience, stores
+from feedline._io.remote import chains, patience, stores
 from feedline._io.remote.cached import Cached
 from feedline._io.remote.location import Location
 from feedline._io.storage import Storage
 
-_FIRST_PROTOCOL = re.compile(r"[\w+.-]*")
-_CHAIN = re.compile(r"::\w+(://|::)")
 # By the driver's class, since users may register another driver for a protocol.
 _STORES: dict[str, type[stores.PinningStore]] = {
     "s3fs.core.S3FileSystem": stores.S3,
@@ -28,12 +24,12 @@ def locate(url: str, storage: Storage | None) -> Location:
     """Makes no request. Without a `storage`, fsspec's own configuration holds."""
     storage = storage.others.get(url, storage) if storage else Storage()
     patience.patience_seconds()  # so that a wrong setting shows before the first outage
-    protocol = _FIRST_PROTOCOL.findall(url)[0]
+    protocol = chains.first_protocol(url)
     if protocol in ("simplecache", "filecache"):
         return Cached(url, storage)
-    if _CHAIN.search(url):
-        return Location(url, storage)
     try:
+        if chains.is_chain(url):
+            return Location(url, storage)
         driver = get_filesystem_class(protocol)
     except ValueError as error:
         shown = without_credentials(url)

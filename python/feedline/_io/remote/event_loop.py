@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import functools
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
@@ -40,6 +41,16 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 def in_thread(fn: Callable[..., T], *args: Any) -> Awaitable[T]:
     """For a call that blocks. If it is cancelled, its thread goes on to the end unheeded."""
     return asyncio.wrap_future(in_background(fn, *args))
+
+
+class _DaemonExecutor(concurrent.futures.ThreadPoolExecutor):
+    def submit(self, fn: Callable[..., T], /, *args: Any, **options: Any) -> Future[T]:
+        return in_background(functools.partial(fn, *args, **options))
+
+
+def prepare_for_exit() -> None:
+    """The loop resolves host names in an executor, and those take no work once Python exits."""
+    get_loop().set_default_executor(_DaemonExecutor())
 
 
 async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:

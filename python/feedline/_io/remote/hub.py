@@ -7,7 +7,6 @@ answers all look-ups in a folder but the first.
 import os
 from typing import Any
 
-from fsspec.core import url_to_fs
 from huggingface_hub import HfApi, constants, hf_hub_url
 from huggingface_hub.utils import (  # type: ignore[attr-defined]
     build_hf_headers,
@@ -15,7 +14,7 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
     http_backoff,
 )
 
-from feedline._io.remote import patience
+from feedline._io.remote import chains, patience
 from feedline._io.remote.event_loop import in_thread
 from feedline._io.remote.location import Info, Version
 from feedline._io.remote.stores import PinningStore
@@ -32,7 +31,7 @@ class Hub(PinningStore):
 
     def _connect(self) -> tuple[Any, str]:
         # fsspec would make one for each thread, each with listings of its own.
-        fs, path = url_to_fs(self.url, **self._storage.options)
+        fs, path = chains.connect(self.url, **self._storage.options)
         return _file_systems.setdefault((os.getpid(), repr(fs.storage_options)), fs), path
 
     def _file_system(self) -> Any:

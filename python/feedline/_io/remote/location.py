@@ -9,11 +9,9 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
-from fsspec.core import url_to_fs
-
 from feedline import errors
 from feedline._base.text import without_credentials
-from feedline._io.remote import failures, patience
+from feedline._io.remote import chains, failures, patience
 from feedline._io.remote.event_loop import in_thread
 from feedline._io.remote.failures import Failure, Kind
 from feedline._io.storage import Storage
@@ -85,6 +83,11 @@ class Location:
     async def glob(self) -> dict[str, Info]:
         """What the URL matches as a pattern, by URL."""
         found = await self._attempt("list files", lambda: in_thread(self._glob))
+        if chains.has_chained_path(self.url) and (odd := [one for one in found if "::" in one]):
+            raise errors.InvalidArgumentError(
+                f"the name {odd[0]!r} holds '::', which in a chain of URLs would start the next",
+                path=self.name,
+            )
         return {self._url_of(path): info for path, info in found.items()}
 
     async def read(
@@ -122,7 +125,7 @@ class Location:
     # A subclass may replace the next five. All but `_fetch` block.
 
     def _connect(self) -> tuple[Any, str]:
-        return cast(tuple[Any, str], url_to_fs(self.url, **self._storage.options))
+        return chains.connect(self.url, **self._storage.options)
 
     def _file_system(self) -> Any:
         # Asynchronous file systems belong to a process, and blocking ones to a thread.

@@ -6,10 +6,9 @@ import inspect
 from typing import Any
 
 from fsspec.config import apply_config
-from fsspec.core import url_to_fs
 
 from feedline import errors
-from feedline._io.remote import patience
+from feedline._io.remote import chains, patience
 from feedline._io.remote.failures import StatusError
 from feedline._io.remote.location import NO_RANGES, Info, Location, Version
 from feedline._io.storage import Storage
@@ -40,8 +39,7 @@ class PinningStore(Location):
                 options[name] = {**default, **(given or {})}
             elif given is None:
                 options[name] = default
-        fs, path = url_to_fs(self.url, **options)
-        return fs, path
+        return chains.connect(self.url, **options)
 
     def _refuse_encoding(self, encoding: str | None) -> None:
         if encoding and encoding != "identity":

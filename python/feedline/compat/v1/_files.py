@@ -45,9 +45,9 @@ def _at(path: Any) -> Iterator[tuple[Any, str]]:
     name = os.fsdecode(path)
     try:
         if "://" in name:
-            from fsspec.core import url_to_fs
+            from feedline._io.remote.chains import connect
 
-            yield url_to_fs(name)[0], name
+            yield connect(name)
         else:
             yield _LocalFiles(), name
     except errors.Error:
@@ -183,8 +183,8 @@ def copy(src: Any, dst: Any, overwrite: bool = False) -> None:
 
 def rename(src: Any, dst: Any, overwrite: bool = False) -> None:
     _require_free(dst, overwrite)
-    with _at(src) as (files, name):
-        files.mv(name, os.fsdecode(dst))
+    with _at(dst) as (_, target), _at(src) as (files, name):
+        files.mv(name, target)
 
 
 def _require_free(path: Any, overwrite: bool) -> None:

@@ -29,15 +29,11 @@ def compression_of(options: Any) -> str:
 
 
 class TFRecordWriter(fl.TFRecordWriter):
-    """Writes in place, as TensorFlow does, since old programs do not always call `close`."""
+    """Writes in place, as TensorFlow does, so that a file can be read after `flush`."""
 
     def __init__(self, path: Any, options: Any = None) -> None:
         name = os.fsdecode(path)
         super().__init__(name, compression_of(options), atomic="://" in name)
-
-    def __del__(self) -> None:
-        if self._open:
-            self.close()
 
 
 def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
