@@ -66,7 +66,8 @@ def test_odd_text_stays_text(tmp_path):
     records = [{**dict.fromkeys(keys, "\x1b]0;\x07"), "two\nkinds": value} for value in (1, b"")]
     path = write(tmp_path / "odd'\n\x1b[1].tfrecord", records)
     inspected = feedline("inspect", path)
-    assert printed_code(inspected)["element"] == dict.fromkeys(keys, b"\x1b]0;\x07")
+    element = {key: one.tolist() for key, one in printed_code(inspected)["element"].items()}
+    assert element == {**{key: [b"\x1b]0;\x07"] for key in keys}, "two\nkinds": [1]}
     for result in (inspected, feedline("head", path), feedline("count", path, path)):
         assert result.out.replace("\n", "").isprintable()
 
@@ -88,7 +89,7 @@ def test_verify_names_every_place(tmp_path):
     assert [line.partition(": ")[0] for line in out.splitlines()] == [
         *(f"{tmp_path}/a, record {i}, offset {i}00" for i in (2, 5, 9)),
         f"{tmp_path}/c, record 0, offset 0",
-        "17 sound records in 3 files; 2 damaged files",
+        "17 sound records in 3 files; 1 damaged file, 1 of another kind",
     ]
     assert feedline("count", tmp_path / "b") == (0, "10\n", "")
     assert feedline("count", tmp_path / "a")[:2] == (1, "5\n")

@@ -45,13 +45,14 @@ def stream_of(inspected):
     return names["stream"]
 
 
-def test_inspect_describes_a_tar_and_prints_code_that_batches(photos):
+def test_inspect_describes_a_tar_and_prints_code_that_keeps_rare_fields(photos):
     found = feedline("inspect", photos, "--json").json
     assert (found["compression"], found["payloads"]) == (["gzip"], {"sample": 5})
     assert found["features"]["png"]["missing"] == pytest.approx(0.6)
     assert found["features"]["npy"]["kinds"] == ["float32"]
-    (batch,) = stream_of(found).batch(5, ragged="npy")
-    assert sorted(batch) == ["__key__", "cls", "image", "npy"]
+    assert sorted(list(stream_of(found))[2]) == ["__key__", "cls", "it's\x1b", "jpg", "npy"]
+    two = feedline("inspect", photos, "--json", "-n", 2).json
+    assert "select" not in two["code"]  # which would drop the fields of later samples
     assert "\x1b" not in feedline("inspect", photos).out
 
 
@@ -59,7 +60,7 @@ def test_inspect_finds_specs_for_json_lines(lines):
     found = feedline("inspect", lines, "--json").json
     assert "No spec parses 'odd'" in found["code"]
     (batch,) = run(stream_of(found).batch(3))
-    assert sorted(batch) == ["id", "meta/tags", "score", "text", "turns/by", "turns/n"]
+    assert sorted(batch) == ["id", "line", "meta/tags", "score", "text", "turns/by", "turns/n"]
     assert (batch["id"], batch["meta/tags"]) == ([1, 2, 3], [[], [b"x", b"y"], []])
 
 

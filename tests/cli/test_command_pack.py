@@ -138,13 +138,27 @@ def test_standard_input_is_read_once_though_a_kind_changes(tmp_path, monkeypatch
     ] * 2
 
 
-def test_large_numbers_that_float32_changes_are_named(tmp_path):
-    (tmp_path / "in").write_text(
-        '{"id": 16777217, "time": 1700000000.5, "short": 1.703108e10, "exact": 1073741824.0}\n'
-        '{"id": 3.0, "small": 0.123456789012, "short": Infinity}'
+def test_whole_numbers_that_float32_would_change_become_int64(tmp_path):
+    text = (
+        '{"id": 16777217, "time": 1700000100.0, "score": 1.0, "far": 1e30, "ids": [1.0]}\n'
+        '{"id": 3.0, "time": null, "score": 2.0, "far": 1073741824.0, "ids": [2, 123456789.0]}'
     )
+    first, second = packed(tmp_path, text).parse_example()
+    assert [*first["id"], *second["id"], *first["time"]] == [16777217, 3, 1700000100]
+    assert second["ids"].tolist() == [2, 123456789]
+    assert [key for key in first if first[key].dtype == "f4"] == ["far", "score"]
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["1700000000.5", "123456790.0", "16777217", "[123456789, null]", '{"$float": [16777217]}'],
+)
+def test_any_other_rounding_of_whole_units_needs_a_flag(tmp_path, value):
+    (tmp_path / "in").write_text(f'{{"a": 1}}\n{{"a": {value}}}\n{{"a": 0.5}}')
     code, _, err = feedline("pack", tmp_path / "in", tmp_path / "out")
-    assert (code, [line.split("'")[1] for line in err.splitlines()]) == (0, ["id", "time"])
+    assert (code, "line 2" in err, "key 'a'" in err, "--round" in err) == (1, True, True, True)
+    assert os.listdir(tmp_path) == ["in"]
+    assert feedline("pack", tmp_path / "in", tmp_path / "out", "--round").code == 0
 
 
 def test_shards_are_shuffled_by_the_seed_and_never_overwritten(tmp_path):
@@ -192,12 +206,40 @@ def test_a_folder_of_images(tmp_path):
     assert {(*row["label"], *row["label_name"]) for row in rows} == {(0, b"cats"), (1, b"dogs [2]")}
 
 
-def test_splits_taken_for_classes_and_an_image_over_the_limit_are_named(tmp_path):
-    files = {"train/cats/a.png": encode(picture(), "PNG"), "Test/b.pgm": b"P5 20000 10000 255 "}
-    for name, data in files.items():
-        (tmp_path / "in" / name).parent.mkdir(parents=True)
-        (tmp_path / "in" / name).write_bytes(data)
+def folder_of(root, *classes):
+    for name in classes:
+        (root / name).mkdir(parents=True)
+        (root / name / "a.png").write_bytes(encode(picture(), "PNG"))
+    return root
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["train/cat", "val/cat"],
+        ["Test", "train/cat", "annotations"],
+        ["seg_train/cat", "seg_test/cat"],
+        ["train2017", "val2017"],
+        ["trainset", "devset"],
+        ["train/cat", "train/dog"],
+    ],
+    ids=str,
+)
+def test_splits_are_not_taken_for_classes(tmp_path, names):
+    code, _, err = feedline("pack", folder_of(tmp_path / "in", *names), tmp_path / "out")
+    assert (code, "look like splits" in err, os.listdir(tmp_path)) == (1, True, ["in"])
+    with pytest.raises(ValueError, match="look like splits"):
+        fl.ImageFolder(tmp_path / "in")
+
+
+@pytest.mark.parametrize("names", [["bus", "train"], ["invalid", "valid"], ["test tube", "train"]])
+def test_classes_that_only_sound_like_splits(tmp_path, names):
+    result = feedline("pack", folder_of(tmp_path / "in", *names), tmp_path / "out", "--json")
+    assert result.json["classes"] == names
+
+
+def test_an_image_over_the_limit_is_named(tmp_path):
+    (folder_of(tmp_path / "in", "cats") / "cats/b.pgm").write_bytes(b"P5 20000 10000 255 ")
     result = feedline("pack", tmp_path / "in", tmp_path / "out", "--json")
     assert result.json["passed_over"] == {"unreadable": 1}
     assert "b.pgm: Image size (200000000 pixels) exceeds" in result.err
-    assert "if they are splits" in result.err

@@ -1,7 +1,9 @@
 """`head`, which prints records."""
 
 import argparse
+import contextlib
 
+from feedline import errors
 from feedline.cli import _console as console
 from feedline.cli._inputs import add_inputs, present_inputs
 
@@ -17,8 +19,11 @@ def register(commands: console.Commands) -> None:
 def head(options: argparse.Namespace) -> int:
     """Print the first records as JSON lines, without loss."""
     inputs = present_inputs(options)
-    records = inputs.format.read(inputs.files, cycle_length=1)
-    with (records if options.all else records.take(options.n)).start() as feed:
-        for line in inputs.format.json_lines(feed):
+    if options.all and inputs.missing:
+        raise errors.DataLossError("--all needs every shard; to print a part, name its files")
+    with contextlib.closing(
+        inputs.format.head(inputs.files, None if options.all else options.n)
+    ) as lines:
+        for line in lines:
             print(line)
     return 0

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from feedline._io.class_folders import ClassFolders, look_like_splits
+from feedline._io.class_folders import ClassFolders
 from feedline.cli._console import note, progress_bar
 from feedline.cli._images import Header, read_header
 
@@ -31,10 +31,6 @@ def list_images(root: Path) -> CheckedImages:
                 else:
                     folder.passed_over["unreadable"] += 1
                 bar.update()
-    if look_like_splits(folder.classes):
-        note(
-            f"the subfolders of {root} become the classes; if they are splits, pack each by itself"
-        )
     return folder
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from feedline._base.text import without_credentials
-from feedline._io.files import Match, match_files, missing_shards
+from feedline._io.files import Match, match_as_written, match_files, missing_shards
+from feedline._io.storage import Storage
 from feedline._sources.tfds.folder import Folder
 from feedline.cli._console import UsageError, counted, note
-from feedline.cli._formats import Format, format_of
+from feedline.cli._formats import Format, format_of, refuse_other_kinds
 from feedline.errors import DataLossError, NotFoundError
 
 
@@ -38,14 +39,19 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", help="of a TFDS folder, only the split of this name")
 
 
-def find_inputs(options: argparse.Namespace) -> Inputs:
+def find_inputs(options: argparse.Namespace, *, may_lack_shards: bool = False) -> Inputs:
     inputs = Inputs()
-    for pattern in options.files:
+    for pattern, found in match_as_written(options.files, Storage()):
+        gaps = missing_shards(pattern, found)
         try:
-            inputs.files += (matches := match_files(pattern))
-            inputs.gaps += missing_shards(pattern, matches)
+            inputs.files += (
+                found if found and (may_lack_shards or not gaps) else match_files(pattern)
+            )
+            inputs.gaps += gaps
             inputs.patterns.append(pattern)
         except NotFoundError as no_match:
+            if found:
+                raise
             _add_folder(inputs, _open_folder(pattern, no_match), options.split)
     if options.split is not None and not inputs.promised and not inputs.missing:
         raise UsageError("--split needs a TFDS folder")
@@ -53,13 +59,14 @@ def find_inputs(options: argparse.Namespace) -> Inputs:
 
 
 def present_inputs(options: argparse.Namespace) -> Inputs:
-    """For the commands that make do with the shards that are there."""
+    """For the commands that make do with the shards that a TFDS folder has."""
     inputs = find_inputs(options)
     if inputs.missing:
         first = without_credentials(inputs.missing[0])
         note(f"dataset_info.json lists {counted(len(inputs.missing), 'absent shard')}: {first}")
     if not inputs.files:
         raise DataLossError("there is no shard to read")
+    refuse_other_kinds(inputs.files)
     return inputs
 
 

@@ -137,7 +137,7 @@ def _print(result: dict[str, Any]) -> None:
         "records seen": f"{payloads}, of {_span(result['record_bytes'])} bytes"
         if payloads
         else "0",
-        "damaged": result["damaged"] and f"{result['damaged']:,}; run `feedline verify`",
+        "not read": result["damaged"] and f"{result['damaged']:,}; run `feedline verify`",
         **{
             f"rotated in {key}": rotated and rotation_advice(rotated, images)
             for key, (rotated, images) in result["rotated"].items()

@@ -37,10 +37,15 @@ def string_to_json(string: bytes) -> Any:
 
 
 def _floats_to_json(values: NDArray[Any]) -> list[Any]:
-    """The fewest digits that give the same float32 by way of a double; text for the rest."""
+    """The fewest digits that give the same float32 by way of a double; text for the rest.
+
+    A number that is too large for float32 to count in ones has all its digits, or it would be taken
+    for another whole number.
+    """
     with np.errstate(invalid="ignore"):
         short = values.astype(str).astype(np.float64)
-        items: list[Any] = np.where(short.astype(np.float32) == values, short, values).tolist()
+        suffices = (short.astype(np.float32) == values) & (np.abs(values) < 2**24)
+        items: list[Any] = np.where(suffices, short, values).tolist()
     for i in np.flatnonzero(~np.isfinite(values)):
         bits = int(values.view(np.uint32)[i])
         items[i] = hex(bits) if np.isnan(values[i]) and bits != _USUAL_NAN else str(items[i])

@@ -1,8 +1,6 @@
 """`pack`, which makes shuffled shards of images or of JSON lines."""
 
 import argparse
-import contextlib
-import glob
 import math
 import os
 import tempfile
@@ -14,7 +12,8 @@ import numpy as np
 from feedline import errors
 from feedline._base.arguments import COMPRESSIONS
 from feedline._base.text import without_credentials
-from feedline._io.files import match_filenames_once
+from feedline._io.shard_sets import ShardSet
+from feedline._io.storage import Storage
 from feedline._records.writer import MOST_SHARDS, ShardedWriter
 from feedline._sources.record_array import TFRecordArray
 from feedline._sources.rows import slice_input_producer
@@ -47,6 +46,9 @@ def register(commands: console.Commands) -> None:
     parser.add_argument("--compression", type=str.lower, choices=COMPRESSIONS)
     parser.add_argument("--seed", type=console.integer(0), default=0, help="default: 0")
     parser.add_argument("--no-shuffle", action="store_true", help="keep the order")
+    parser.add_argument(
+        "--round", action="store_true", help="let float32 round numbers above 16,777,216"
+    )
     console.add_json_flag(parser)
 
 
@@ -64,19 +66,16 @@ def pack(options: argparse.Namespace) -> int:
 
 
 def _check_prefix(prefix: str) -> None:
-    """Old shards beside the new ones would match the same glob."""
+    """A slip on a command line must not replace a data set."""
     if not os.path.basename(prefix) or os.path.isdir(prefix):
         raise UsageError(
             f"the prefix is a folder; add a name, as in {os.path.join(prefix, 'train')}"
         )
     if os.path.isfile(prefix):  # as after `pack *.jsonl`, which would leave out the last
         raise UsageError(f"the prefix comes last, but {prefix} is a file")
-    with contextlib.suppress(errors.NotFoundError):
-        folder, name = os.path.split(prefix)
-        old = match_filenames_once(
-            os.path.join(folder, glob.escape(name) + "-" + "[0-9]" * 5 + "*")
-        )
-        raise UsageError(f"{without_credentials(old[0])} exists; remove it, or change the prefix")
+    if old := ShardSet(prefix, Storage()).base_names():
+        first = without_credentials(os.path.join(os.path.dirname(prefix), old[0]))
+        raise UsageError(f"{first} exists; remove it, or change the prefix")
 
 
 def _pack_images(options: argparse.Namespace) -> dict[str, Any]:
@@ -110,7 +109,7 @@ def _pack_images(options: argparse.Namespace) -> dict[str, Any]:
 
 def _pack_lines(options: argparse.Namespace) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="feedline-") as scratch:
-        spool = write_examples(options.sources, Path(scratch))
+        spool = write_examples(options.sources, Path(scratch), may_round=options.round)
         records = TFRecordArray(spool, cache_dir=scratch)
         if not len(records):
             raise errors.InvalidArgumentError("there are no JSON lines to pack")

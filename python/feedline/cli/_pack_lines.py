@@ -10,7 +10,6 @@ from feedline import _native, errors
 from feedline._base.text import without_credentials
 from feedline._io.files import match_files
 from feedline._records.writer import TFRecordWriter
-from feedline.cli._console import note
 from feedline.cli._watching import watched
 
 
@@ -20,10 +19,10 @@ class _Source(NamedTuple):
     size: int
 
 
-def write_examples(patterns: Sequence[str], scratch: Path) -> Path:
+def write_examples(patterns: Sequence[str], scratch: Path, *, may_round: bool) -> Path:
     """Checks every line, and sets it aside in a file that can be read in any order."""
     sources = list(_rereadable(patterns, scratch))
-    maker, spool = _native.ExampleMaker(), scratch / "examples"
+    maker, spool = _native.ExampleMaker(may_round), scratch / "examples"
 
     def convert(path: Path, progress: _native.ScanProgress) -> None:
         with TFRecordWriter(path, atomic=False) as examples:
@@ -32,14 +31,9 @@ def write_examples(patterns: Sequence[str], scratch: Path) -> Path:
 
     size = sum(source.size for source in sources)
     watched(convert, [spool], size, threads=1)
-    if maker.must_repeat():  # a later line changed the kind of a key
+    if maker.must_repeat():  # only now is the kind of each key known
         maker.settle()
         watched(convert, [spool], size, threads=1)
-    for key in maker.rounded_keys():
-        note(
-            f"key {key!r}: numbers were rounded to float32, which holds 7 digits; "
-            "to keep an ID or a time, write it as an integer on every line, or as a string"
-        )
     return spool
 
 
@@ -49,6 +43,10 @@ def _pack_source(
     examples: TFRecordWriter,
     progress: _native.ScanProgress,
 ) -> None:
+    kind, _, description = _native.identify(source.path)
+    if kind in ("json_document", "csv"):
+        reason = f"pack takes JSON lines, but this looks like {description}"
+        raise errors.InvalidArgumentError(reason, path=source.shown)
     try:
         maker.pack_lines(source.path, examples._writer, progress)
     except errors.Error as error:

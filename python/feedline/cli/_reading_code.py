@@ -48,4 +48,5 @@ def _feature_keys(folder: Folder) -> tuple[list[str], list[str]]:
 
 def _files_code(inputs: Inputs, found: Survey) -> list[str]:
     patterns = [without_credentials(pattern) for pattern in inputs.patterns]
-    return inputs.format.reading_code(repr(patterns[0] if len(patterns) == 1 else patterns), found)
+    argument = repr(patterns[0] if len(patterns) == 1 else patterns)
+    return inputs.format.reading_code(argument, inputs.files, found)

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from feedline.cli._inputs import Inputs, add_inputs, find_inputs
 from feedline.cli._watching import watched
 
 _Scanner = Callable[[str, _native.ScanProgress], tuple[int, list[Any]]]
+_OTHER_KIND = re.compile(r"this is not an? .*it looks like")  # as every reader says it
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Report:
     path: str
     records: int  # the sound ones
     damage: list[Damage]
+
+    def is_of_another_kind(self) -> bool:
+        return not self.records and any(_OTHER_KIND.match(one.reason) for one in self.damage)
 
     def complaints(self) -> list[str]:
         return [
@@ -73,7 +78,7 @@ def count(options: argparse.Namespace) -> int:
 
 def verify(options: argparse.Namespace) -> int:
     """Test every checksum and record, and name each damaged file and place."""
-    inputs = find_inputs(options)
+    inputs = find_inputs(options, may_lack_shards=True)
     reports = _scan_inputs(inputs, inputs.format.verify, options.threads)
     reports += _absent(inputs.gaps, "the names of the other shards promise this one")
     if options.json:
@@ -83,8 +88,11 @@ def verify(options: argparse.Namespace) -> int:
         for complaint in report.complaints():
             say(complaint)
     records = counted(sum(report.records for report in reports), "sound record")
-    damaged = sum(bool(report.damage) for report in reports)
-    say(f"{records} in {counted(len(reports), 'file')}; {counted(damaged, 'damaged file')}")
+    others = sum(report.is_of_another_kind() for report in reports)
+    damaged = counted(sum(bool(report.damage) for report in reports) - others, "damaged file")
+    faults = [damaged] if not others or others < len(reports) else []
+    faults += [f"{others:,} of another kind"] if others else []
+    say(f"{records} in {counted(len(reports), 'file')}; {', '.join(faults)}")
     return _exit_code(reports)
 
 

@@ -1,8 +1,10 @@
 """The kinds of files that the commands take, each in a module, and telling them by content."""
 
+import contextlib
 from collections.abc import Sequence
 
 from feedline import _native, errors
+from feedline._base.text import without_credentials
 from feedline._io.files import Match
 from feedline.cli._formats.base import Format
 from feedline.cli._formats.json_lines import JsonLines
@@ -10,7 +12,7 @@ from feedline.cli._formats.tables import Tables
 from feedline.cli._formats.tars import Tars
 from feedline.cli._formats.tfrecords import TFRecords
 
-__all__ = ["Format", "TFRecords", "format_of"]
+__all__ = ["Format", "TFRecords", "format_of", "refuse_other_kinds"]
 
 _BY_KIND: dict[str, type[Format]] = {
     "tar": Tars,
@@ -21,14 +23,28 @@ _BY_KIND: dict[str, type[Format]] = {
 
 
 def format_of(files: Sequence[Match]) -> Format:
+    """Anything unknown is taken for TFRecords, whose reader then says what it looks like."""
+    return _BY_KIND.get(_kind_of(files)[0], TFRecords)()
+
+
+def refuse_other_kinds(files: Sequence[Match]) -> None:
+    """Raises for sound files that no command reads, and says what does."""
+    kind, description = _kind_of(files)
+    if kind not in ("", "tfrecord", *_BY_KIND):
+        raise errors.InvalidArgumentError(
+            f"this command does not read the file, which looks like {description}",
+            path=without_credentials(max(files, key=lambda file: file.size).name),
+        )
+
+
+def _kind_of(files: Sequence[Match]) -> tuple[str, str]:
     """Goes by the largest file, since the small ones that a glob matches are often metadata.
 
-    Anything else is taken for TFRecords, whose reader then says what it looks like. So is a pipe,
-    which has no size, and cannot be read twice.
+    A pipe has no size, and cannot be read twice, so its kind is not known.
     """
     largest = max(files, key=lambda file: file.size, default=None)
-    try:
-        kind = _native.identify(largest.name)[0] if largest and largest.size else ""
-    except errors.Error:  # reading it will fail again, at its place among the files
-        kind = ""
-    return _BY_KIND.get(kind, TFRecords)()
+    if largest and largest.size:
+        with contextlib.suppress(errors.Error):  # reading it will fail again, in its turn
+            kind, _, description = _native.identify(largest.name)
+            return kind, description
+    return "", ""

@@ -2,7 +2,7 @@
 
 import abc
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -46,8 +46,13 @@ class Format(abc.ABC):
         """A flat array for each key path."""
         return dict(_dicts.flat_features(element))
 
+    def head(self, files: Sequence[Match], most: int | None) -> Generator[str, None, None]:
+        """The first elements as lines of JSON, in ASCII."""
+        elements = self.read(files, cycle_length=1)
+        with (elements if most is None else elements.take(most)).start() as feed:
+            yield from self.json_lines(feed)
+
     def json_lines(self, elements: Iterable[Any]) -> Iterator[str]:
-        """What `head` prints, in ASCII."""
         return (json.dumps(_dicts.to_json(element)) for element in elements)
 
     @abc.abstractmethod
@@ -59,8 +64,8 @@ class Format(abc.ABC):
         """Tests all that the format lets be tested."""
 
     @abc.abstractmethod
-    def reading_code(self, files: str, found: Survey) -> list[str]:
-        """Lines of Python that define `stream`. `files` is the source's argument, as code."""
+    def reading_code(self, argument: str, files: Sequence[Match], found: Survey) -> list[str]:
+        """Lines of Python that define `stream`, which lacks no key. `argument` names the files."""
 
     @abc.abstractmethod
     def workload(self, files: Sequence[Match], found: Survey) -> Workload:

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from feedline import _native
+from feedline import _native, errors
 from feedline._io.files import Match
 from feedline._sources.lines import LineReader
 from feedline._sources.survey import FILES_AT_ONCE, Survey, Tally, read_matches
@@ -16,7 +16,9 @@ from feedline.cli._formats import specs
 from feedline.cli._formats.base import Format, Scan, Workload
 
 # What the dtypes of `_native.json_features` mean, where that is not their name.
-_NO_VALUES, _IRREGULAR = "float64", "bool"
+_NO_VALUES, _IRREGULAR = "float32", "bool"
+_OTHER_NUMBER = {"int64": "float64", "float64": "int64"}
+_LINES_AT_ONCE = 64
 
 
 class JsonLines(Format):
@@ -51,19 +53,58 @@ class JsonLines(Format):
     def verify(self, path: str, progress: _native.ScanProgress) -> Scan:
         return _native.check_records(path, progress, LineReader()._format, _ONLY_SYNTAX, None)
 
-    def reading_code(self, files: str, found: Survey) -> list[str]:
-        stream = f"stream = fl.read_lines({files}).parse_json(features)"
-        return [
-            *specs.remarks_on_mixed_kinds(found),
-            *specs.remarks_on_later_records(found),
-            *specs.as_code("features", found.feature_specs()),
-            stream + (".skip_errors()" if found.skipped else ""),
-        ]
+    def reading_code(self, argument: str, files: Sequence[Match], found: Survey) -> list[str]:
+        features = self._specs_that_parse(files, found.feature_specs(), found)
+        lines = [*specs.remarks_on_later_records(found), *specs.as_code("features", features)]
+        stream = f"stream = fl.read_lines({argument})"
+        if left_out := [key for key in found.features if key not in features]:
+            whole = "line"
+            while whole in found.features:
+                whole += "_"
+            lines += [
+                f"# No spec parses {key!r}, so {whole!r} keeps the whole line." for key in left_out
+            ]
+            lines.append(f'{stream}.map(lambda line: {{{whole!r}: line, "$json": line}})')
+            stream = 'stream = stream.parse_json(features, key="$json")'
+        else:
+            stream += ".parse_json(features)"
+        return [*lines, stream + (".skip_errors()" if found.skipped else "")]
 
     def workload(self, files: Sequence[Match], found: Survey) -> Workload:
         features, images = specs.lenient_with_images(found)
+        features = self._specs_that_parse(files, features, found)
         lines = read_matches(files, LineReader(), num_epochs=None)
         return Workload(lines.parse_json(features), images, False)
+
+    def _specs_that_parse(
+        self, files: Sequence[Match], guessed: specs.Specs, found: Survey
+    ) -> specs.Specs:
+        """Tries them on the surveyed lines, since a tally does not see how lines differ in form.
+
+        A number that fails gets the other dtype, and a key that fails again is left out.
+        """
+        features, retried = dict(guessed), set()
+        lines = (
+            self.read(files).skip_errors() if found.skipped else read_matches(files, LineReader())
+        )
+        while features and any(file.size for file in files):  # a pipe cannot be read twice
+            try:
+                for _ in (
+                    lines.take(found.record_bytes.seen).parse_json(features).batch(_LINES_AT_ONCE)
+                ):
+                    pass
+                break
+            except errors.InvalidArgumentError as error:
+                if (key := error.key or "") not in features:
+                    return {}
+            if key in retried or features[key].dtype not in _OTHER_NUMBER:
+                del features[key]
+            else:
+                features[key] = dataclasses.replace(
+                    features[key], dtype=_OTHER_NUMBER[features[key].dtype]
+                )
+                retried.add(key)
+        return features
 
 
 _ONLY_SYNTAX = _native.json_parser([])
@@ -91,7 +132,7 @@ def _is_parent(key: str, found: Survey) -> bool:
 def _with_one_kind(tally: Tally) -> Tally:
     """Integers beside floats are floats, and an empty list fits any kind."""
     kinds = set(tally.kinds) - {_NO_VALUES}
-    if "float32" in kinds:
+    if "float64" in kinds:
         kinds.discard("int64")
     if _IRREGULAR in kinds:
         kinds = kinds - {_IRREGULAR} | {"uneven", "mixed"}

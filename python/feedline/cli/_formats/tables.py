@@ -1,9 +1,14 @@
 """Parquet and Arrow IPC files, whose elements are the rows."""
 
-from collections.abc import Sequence
+import itertools
+import json
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from feedline import _native, errors
+from feedline._base.text import without_credentials
 from feedline._io.files import Match
 from feedline._sources import parquet
 from feedline._sources.rows import epoch_options
@@ -18,7 +23,7 @@ _NULL_NUMBER = -1
 
 
 class Tables(Format):
-    """Reads all the columns that it can. A null integer shows as -1, or 0 without a sign."""
+    """Reads all the columns that it can. In its elements, a number stands for a null integer."""
 
     noun = "row"
 
@@ -60,6 +65,13 @@ class Tables(Format):
         readable = [field for field in schema if field.name not in self._unreadable]
         self._defaults = _null_numbers(readable)
 
+    def head(self, files: Sequence[Match], most: int | None) -> Generator[str, None, None]:
+        """Straight from pyarrow, since an element of a stream has no nulls."""
+        from feedline.cli._arrow_json import rows_to_json
+
+        rows = (row for file in files for batch in _batches(file) for row in rows_to_json(batch))
+        yield from map(json.dumps, itertools.islice(rows, most))
+
     def count(self, path: str, progress: _native.ScanProgress) -> Scan:
         footer = parquet.contents_of(Match(path, 0)).footer
         return self.verify(path, progress) if footer is None else (footer.num_rows, [])
@@ -87,10 +99,10 @@ class Tables(Format):
         progress.add_bytes(file.size)
         return sound, damage
 
-    def reading_code(self, files: str, found: Survey) -> list[str]:
+    def reading_code(self, argument: str, files: Sequence[Match], found: Survey) -> list[str]:
         lines = [f"# read_parquet cannot read {name!r}." for name in self._unreadable]
-        arguments = [files, *([f"select={list(self._select)!r}"] if self._select else [])]
-        if needed := self._needed_defaults(found):
+        arguments = [argument, *([f"select={list(self._select)!r}"] if self._select else [])]
+        if needed := self._unlike_any_value(self._needed_defaults(found), found):
             lines.append("# These columns have nulls. Choose what stands for them.")
             arguments.append(f"defaults={needed!r}")
         stream = f"stream = fl.read_parquet({', '.join(arguments)})"
@@ -110,9 +122,36 @@ class Tables(Format):
                     continue
             return needed
 
+    def _unlike_any_value(self, defaults: dict[str, Any], found: Survey) -> dict[str, Any]:
+        """Where the surveyed rows have a -1 of their own, a null becomes the lowest integer."""
+        lowest = {
+            key: int(np.iinfo(found.features[key].dtype).min)
+            for key, value in defaults.items()
+            if value == _NULL_NUMBER and key in found.features and found.features[key].kinds
+        }
+        if not lowest:
+            return defaults
+        rows = self._rows(self._files, self._defaults | lowest, _GROUPS_AT_ONCE, 1).skip_errors()
+        for row in rows.take(found.record_bytes.seen):
+            for key, values in self.features(row).items():
+                if key in lowest and _NULL_NUMBER in values:
+                    defaults = defaults | {key: lowest[key]}
+        return defaults
+
     def workload(self, files: Sequence[Match], found: Survey) -> Workload:
         images = [key for key in image_keys(found) if found.features[key].lengths.most == 1]
         return Workload(self.read(files, num_epochs=None), images, False)
+
+
+def _batches(match: Match) -> Iterator[Any]:
+    from feedline._io import arrow_files
+
+    with arrow_files.decoding(path=without_credentials(match.name)):
+        file = arrow_files.Seekable(_native.OpenFile(match.name, match.storage))
+        footer = arrow_files.read_contents(file).footer
+        for group in range(1 if footer is None else footer.num_row_groups):
+            for piece in arrow_files.pieces(file, footer is not None, footer, group, (), 0, 0):
+                yield piece.rows
 
 
 def _null_numbers(fields: list[Any]) -> dict[str, Any]:
@@ -126,6 +165,8 @@ def _null_numbers(fields: list[Any]) -> dict[str, Any]:
         for key, kind in arrow_files.leaves(field.type, field.name):
             if pa.types.is_boolean(kind):
                 defaults[key] = False
+            elif pa.types.is_unsigned_integer(kind):
+                defaults[key] = np.iinfo(str(kind)).max
             elif pa.types.is_integer(kind) or pa.types.is_temporal(kind):
-                defaults[key] = 0 if pa.types.is_unsigned_integer(kind) else _NULL_NUMBER
+                defaults[key] = _NULL_NUMBER
     return defaults

@@ -44,23 +44,31 @@ class TFRecords(Format):
     ) -> Scan:
         return _native.check_records(path, progress, TFRecordReader()._format, None, rescued)
 
-    def reading_code(self, files: str, found: Survey) -> list[str]:
-        stream = f"stream = fl.read_tfrecords({files})"
+    def reading_code(self, argument: str, files: Sequence[Match], found: Survey) -> list[str]:
+        stream = f"stream = fl.read_tfrecords({argument})"
         lines = specs.remarks_on_mixed_kinds(found)
         parses = found.examples >= found.payloads["other"] and bool(found.features or found.lists)
-        if parses:
+        if parses and found.features.keys() & found.lists.keys():
+            lines.append("# The context and the feature lists share a key, so they stay two dicts.")
+            stream += ".map(fl.parse_single_sequence_example)"
+        elif parses and lines:
+            lines.append("# Without a spec, each feature is a flat array of its own kind.")
+            stream += ".parse_sequence_example()" if found.lists else ".parse_example()"
+        elif parses and found.lists:
             lines += specs.remarks_on_later_records(found)
-        if parses and found.lists:
             lines += specs.as_code("context", found.feature_specs())
             lines += specs.as_code("lists", found.list_specs())
             stream += ".parse_sequence_example(context, lists)"
         elif parses:
+            lines += specs.remarks_on_later_records(found)
             lines += specs.as_code("features", found.feature_specs())
             stream += ".parse_example(features)"
         elif found.payloads["other"]:
             lines.append(
                 "# The records are not Examples. Parse their bytes with .map(your_parser)."
             )
+        if parses and found.payloads["other"]:
+            lines.append("# Some records are not Examples. They are skipped, and logged.")
         if found.skipped or (parses and found.payloads["other"]):
             stream += ".skip_errors()"
         return [*lines, stream]
