@@ -8,7 +8,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -23,8 +23,6 @@ from feedline._loaders.state_parts import StateParts
 from feedline._run import cluster
 
 __all__ = ["Checkpoint", "Loader", "rank_and_size"]
-
-Change = Callable[[torch.Tensor], torch.Tensor]
 
 _LIGHTNING_FIT_LOOPS = ("lightning.pytorch.loops.fit_loop", "pytorch_lightning.loops.fit_loop")
 
@@ -115,16 +113,16 @@ class Loader(EpochLoader):
 
     def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
         self._warn_if_undivided()
-        convert = _moved if self.dataset._node.traits.collated else _tensors
-        if self._device.type == "cpu" and convert is _moved:
+        is_collated = self.dataset._node.traits.collated
+        if self._device.type == "cpu" and is_collated:
             return ((batch, feed.state_dict) for batch in feed)
         if self._device.type != "cuda":
-            to_device: Change = lambda tensor: tensor.to(self._device)  # noqa: E731
-            return ((convert(batch, to_device), feed.state_dict) for batch in feed)
+            move = _Move(lambda tensor: tensor.to(self._device), not is_collated, self._device)
+            return ((move(batch), feed.state_dict) for batch in feed)
         # PyTorch reuses freed GPU memory only on the stream that it was allocated on.
         if self._copy_stream is None:
             self._copy_stream = torch.cuda.Stream(self._device)  # type: ignore[no-untyped-call]
-        return _cuda_batches(feed, self._copy_stream, convert)
+        return _cuda_batches(feed, self._copy_stream, not is_collated)
 
     def _warn_if_undivided(self) -> None:
         group = _process_group()
@@ -184,14 +182,16 @@ def _is_lightning_saving() -> bool:
 
 
 def _cuda_batches(
-    feed: fl.Feed, side: torch.cuda.Stream, convert: Callable[[Any, Change], Any]
+    feed: fl.Feed, side: torch.cuda.Stream, takes_arrays: bool
 ) -> Iterator[tuple[Any, Position]]:
     def send(batch: Any) -> Any:
         # A new thread is on device 0. Leaving the `with` would go back there, and so every rank
         # would make a context on that GPU.
         torch.cuda.set_device(side.device)
         with torch.cuda.stream(side):
-            copied = convert(batch, lambda t: _pinned(t).to(side.device, non_blocking=True))
+            copied = _Move(lambda t: _pinned(t).to(side.device, non_blocking=True), takes_arrays)(
+                batch
+            )
         # PyTorch pools pinned buffers, and reuses one only after its copy. Waiting here, off the
         # training thread, keeps that pool to one batch and hands over only finished tensors.
         side.synchronize()
@@ -204,7 +204,7 @@ def _cuda_batches(
 
     with contextlib.closing(one_ahead(feed, send)) as batches:
         for batch, position in batches:
-            yield convert(batch, hand_over), position
+            yield _Move(hand_over, takes_arrays, side.device)(batch), position
 
 
 def _pinned(tensor: torch.Tensor) -> torch.Tensor:
@@ -216,34 +216,36 @@ def _pinned(tensor: torch.Tensor) -> torch.Tensor:
     return pinned
 
 
-def _tensors(batch: Any, change: Change) -> Any:
-    return map_values(lambda value, key: _tensor(value, change), batch)
+class _Move(NamedTuple):
+    """Applies `change` to each tensor of a batch.
 
+    Attributes:
+        takes_arrays: Whether NumPy's arrays become tensors first.
+        device: For the objects that have a `to` of their own. With None they stay as they are.
+    """
 
-def _tensor(value: Any, change: Change) -> Any:
-    if isinstance(value, fl.Ragged):
-        return _TensorRagged(_tensor(value.values, change), _tensor(value.row_splits, change))
-    if isinstance(value, torch.Tensor):
-        return change(value)
-    return change(_from_numpy(np.asarray(value))) if is_numbers(value) else value
+    change: Callable[[torch.Tensor], torch.Tensor]
+    takes_arrays: bool = True
+    device: torch.device | None = None
 
+    def __call__(self, batch: Any) -> Any:
+        return map_values(self._moved, batch)
 
-def _moved(collated: Any, change: Change) -> Any:
-    """Changes only what is a tensor already. A batch of a class of its own holds some too."""
-
-    def move(value: Any, key: str) -> Any:
+    def _moved(self, value: Any, key: str) -> Any:
         if isinstance(value, torch.Tensor):
-            return change(value)
+            return self.change(value)
+        if self.takes_arrays and is_numbers(value):
+            return self.change(_from_numpy(np.asarray(value)))
+        if self.takes_arrays and isinstance(value, fl.Ragged):
+            return _TensorRagged(self(value.values), self(value.row_splits))
+        if hasattr(type(value), "to"):
+            return value if self.device is None else value.to(self.device)
         held = getattr(value, "__dict__", {})
-        if isinstance(value, torch.nn.Module | type) or not any(
-            map(torch.is_tensor, held.values())
-        ):
+        if isinstance(value, type) or not any(map(torch.is_tensor, held.values())):
             return value
         moved = copy.copy(value)
-        vars(moved).update(map_values(move, dict(held), key))
+        vars(moved).update(self(dict(held)))
         return moved
-
-    return map_values(move, collated)
 
 
 def _from_numpy(array: NDArray[Any]) -> torch.Tensor:
@@ -269,12 +271,12 @@ class _TensorRagged(fl.Ragged):
 
     def to(self, device: Any, *, non_blocking: bool = False) -> Any:
         """The same rows on another device."""
-        return _tensor(self, lambda tensor: tensor.to(device, non_blocking=non_blocking))
+        return _Move(lambda tensor: tensor.to(device, non_blocking=non_blocking))(self)
 
     def to_padded(self, value: Any = 0, length: int | None = None) -> Any:
         """As `Ragged.to_padded`, but a tensor on this device. The padding is done on the host."""
         padded = _on_host(self).to_padded(value, length)
-        return _tensor(padded, lambda tensor: tensor.to(self.row_splits.device))
+        return _Move(lambda tensor: tensor.to(self.row_splits.device))(padded)
 
 
 def _on_host(value: Any) -> Any:

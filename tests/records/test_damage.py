@@ -139,10 +139,14 @@ def test_a_file_of_another_kind_is_named(read, data, words, compression):
 @pytest.mark.parametrize(
     ("data", "compression", "words"),
     [
-        (gzip.compress(WHOLE), None, "looks gzip"),
+        (gzip.compress(WHOLE, mtime=0), None, "looks gzip"),
         (zlib.compress(WHOLE), "GZIP", "looks zlib"),
         (WHOLE, "zlib", "uncompressed"),
-        (gzip.compress(b"some,text\n" * 9), "auto", "once decompressed, it looks like text"),
+        (
+            gzip.compress(b"some,text\n" * 9, mtime=0),
+            "auto",
+            "once decompressed, it looks like text",
+        ),
     ],
 )
 def test_a_wrong_compression_says_what_the_file_looks_like(read, data, compression, words):

@@ -1,5 +1,6 @@
 """By default the output is that of one worker process, wherever the user's code runs."""
 
+import functools
 import os
 import random
 import sys
@@ -219,3 +220,31 @@ def test_a_pass_takes_the_data_set_as_it_is_then():
     assert [batch.tolist() for batch in loader] == [[0, -1, -2]]
     with pytest.raises(FailedPreconditionError, match="had 2 rows .* now has 3"):
         stream.start()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: np.random.default_rng(0).random,
+        lambda: np.random.RandomState(0).randn,
+        lambda: random.Random(0).random,
+        lambda: functools.partial(torch.rand, (), generator=torch.Generator()),
+        lambda: random.random,
+    ],
+)
+@pytest.mark.parametrize("use", ["map", "data set"])
+def test_a_generator_of_its_own_draws_apart_for_each_element(make, use, workers):
+    draw = make()
+    stream = workers(uses(lambda _: float(draw()))[use])
+    got = run(stream)
+    assert len(set(got)) == 40 and got == run(stream, num_processes=3)
+
+
+@pytest.mark.parametrize("use", ["filter", "generator"])
+def test_ranks_agree_on_what_draws_choose_even_without_a_seed(use, workers):
+    chosen = {
+        "filter": numbers(40).filter(lambda _: random.random() < 0.5),
+        "generator": fl.from_generator(lambda: random.sample(range(40), 40)),
+    }[use]
+    left, right = (run(workers(chosen.shard(rank, 2))) for rank in (0, 1))
+    assert left and not set(left) & set(right)

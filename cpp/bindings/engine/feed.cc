@@ -103,7 +103,7 @@ py::dict counters(PythonFeed& feed) {
         py::dict("handed_on"_a = meter.handed_on.get(), "as_tickets"_a = meter.as_tickets.get(),
                  "worked_on"_a = meter.worked_on.get(), "skipped"_a = meter.skipped.get(),
                  "row_by_row"_a = meter.row_by_row.get(), "callable_ns"_a = meter.callable_ns.get(),
-                 "contended_ns"_a = meter.contended_ns.get(), "gil_uses"_a = meter.gil_uses.get(),
+                 "gil_wait_ns"_a = meter.gil_wait_ns.get(), "gil_uses"_a = meter.gil_uses.get(),
                  "busy_ns"_a = meter.busy_ns.get(), "waiting_ns"_a = meter.waiting_ns.get(),
                  "bytes"_a = meter.pooled_bytes.get() + meter.ahead_bytes.get()));
   }

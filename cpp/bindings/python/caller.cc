@@ -128,12 +128,13 @@ bool work_here(const Part& part, const std::function<void(Times)>& work) {
     if (!part.guard) work(times);
     return !part.guard || is_let_stand(part, py::cpp_function([&] { work(times); }));
   });
-  // If the other threads' calls let go of the GIL, this one has it at once.
+  // If the other threads' calls let go of the GIL, this one has it at once. A long call waits for
+  // it again after each interval, which cannot be seen from here.
   const uint64_t total = std::accumulate(times.begin(), times.end(), uint64_t{0});
-  const bool was_contended = waited > std::min(total, kSwitchIntervalNs) / 4;
   for (size_t i = 0; i < times.size(); ++i) {
     part.meters[i]->callable_ns.add(times[i]);
-    if (was_contended) part.meters[i]->contended_ns.add(times[i]);
+    part.meters[i]->gil_wait_ns.add(waited * times[i] /
+                                    std::clamp<uint64_t>(total, 1, kSwitchIntervalNs));
   }
   return stands;
 }

@@ -34,8 +34,8 @@ struct Meter {
   alignas(64) Counter worked_on;
   Counter row_by_row;  // those of `worked_on` that were not done as part of a column
   Counter busy_ns;
-  Counter callable_ns;   // inside a user's function
-  Counter contended_ns;  // that of `callable_ns` in calls that had to wait for the GIL
+  Counter callable_ns;  // inside a user's function
+  Counter gil_wait_ns;  // of that function, roughly
   Counter gil_uses;
   Counter ahead_bytes;
 };

@@ -194,6 +194,8 @@ def _is_array_by_nature(value: Any) -> bool:
     """Not where NumPy's plain array would lose names, a mask or a unit."""
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype.kind not in "mMV" and not isinstance(value, np.ma.MaskedArray)
+    if is_tensor(value):
+        return str(value.layout) == "torch.strided" and not (value.is_nested or value.is_quantized)
     return isinstance(value, range) or (_is_array_like(value) and _by_name(value) is None)
 
 

@@ -7,6 +7,7 @@ import itertools
 import queue
 import threading
 import types
+from collections import UserDict
 from collections.abc import Callable, Generator, MutableMapping
 from typing import Any
 
@@ -76,6 +77,8 @@ def map_values(fn: Callable[[Any, str], Any], element: Any, key: str = "") -> An
 
     if type(element) is dict:
         return {name: inner(name, value) for name, value in element.items()}
+    if hasattr(type(element), "to") and not isinstance(element, dict | UserDict):
+        return fn(element, key)  # it knows best where its parts belong
     if isinstance(element, MutableMapping):
         changed = copy.copy(element)
         for name, value in element.items():

@@ -7,6 +7,8 @@ from feedline import _native
 from feedline._plan import tree
 from feedline._plan.node import Node
 from feedline._plan.site import Site
+from feedline._plan.stage import Role, ValueStage
+from feedline._plan.stages.batches import SplitBatches
 from feedline._plan.stages.joins import Concatenate, Lanes, Zip, twins_among
 from feedline._plan.stages.mix import Mix
 from feedline._plan.stages.order import Shard, divides
@@ -44,6 +46,20 @@ def salt_shards(root: Site) -> None:
                 site.own_salt = _native.derive_seed(site.own_salt, salts[shard])
             for replicated in (one for one in site.inputs if not one.node.traits.sharded):
                 _salt_sources(replicated, site.own_salt)
+
+
+def fix_draws_that_ranks_share(root: Site) -> None:
+    """Ranks must agree on the elements that they divide, though a callable's draws may choose them.
+
+    Whether it draws shows only as it runs, which is too late to ask for a seed.
+    """
+    for site in root.walk():
+        is_division = divides(site.stage) or isinstance(site.stage, SplitBatches)
+        for chooser in site.walk() if is_division else ():
+            chooses = isinstance(chooser.stage, ValueStage) or chooser.stage.role is Role.SUPPLIER
+            if chooses and any(stage.runs_python() for stage in chooser.node.stages()):
+                for one in chooser.walk():
+                    one.has_fixed_draws = not one.inputs and one.seed_slot is not None
 
 
 def _last_shards(root: Site) -> Iterator[Site]:

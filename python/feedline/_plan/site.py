@@ -32,6 +32,7 @@ class Site:
         is_in_step: A zip pairs its elements with others by their places.
         shares_thread: If it needs values, it starts no thread to order them.
         first_source: The sources at and below it are numbered from this on.
+        has_fixed_draws: Its elements draw as under the seed 0, though it has none.
         own_salt: For a stage that draws by a seed of its own.
         seed_salts: For the seed that it hands on, and so for the pools and mixes downstream.
         element_salts: For all draws of its elements, those of pending steps included.
@@ -57,6 +58,7 @@ class Site:
     is_in_step: bool = False
     shares_thread: bool = False
     first_source: int | None = None
+    has_fixed_draws: bool = False
     own_salt: int = 0
     seed_salts: list[int] = field(default_factory=list)
     element_salts: list[int] = field(default_factory=list)

@@ -68,7 +68,7 @@ class Traits:
     split: bool = False
     paired: bool = _mixed_by(any, False)
     laned: bool = _mixed_by(any, False)
-    collated: bool = _mixed_by(any, False)
+    collated: bool = _mixed_by(all, False)
 
     @staticmethod
     def mixed(branches: Sequence["Traits"]) -> "Traits":

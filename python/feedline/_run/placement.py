@@ -16,6 +16,7 @@ from typing import Any
 
 from feedline import _native
 from feedline._plan.callables import Call, Link, MeteredLink, Use
+from feedline._run.own_generators import generators_of
 from feedline._run.processes import FeedWorkers, Task
 
 _DRAWS = "it draws from a global generator"
@@ -41,6 +42,7 @@ class Placer:
         self._is_told = is_told
         self._seeds_generators = seeds_generators
         self._calls: list[_PlacedCall] = []
+        self._with_generators: dict[int, bool] = {}
         self._lock = threading.RLock()
 
     def place(self, call: Call) -> _native.Caller:
@@ -61,6 +63,8 @@ class Placer:
                 going.append((call, "num_processes asks for it"))
             elif first.use is Use.DATA_SET:
                 going.append((call, "a data set need not be safe on threads"))
+            elif any(self._holds_generator(one.link) for one in call.links):
+                going.append((call, "it has a generator of its own"))
             else:
                 call.stay("it draws from no global generator")
         self._send(going, must_all_go=self._is_told)
@@ -70,6 +74,11 @@ class Placer:
         with self._lock:
             twins = [one for one in self._calls if one.can_go() and one.code == call.code]
             self._send([(one, reason) for one in twins], must_all_go=False)
+
+    def _holds_generator(self, link: Link) -> bool:
+        if id(link.function) not in self._with_generators:
+            self._with_generators[id(link.function)] = bool(generators_of(link))
+        return self._with_generators[id(link.function)]
 
     def _send(self, going: Sequence[tuple["_PlacedCall", str]], must_all_go: bool) -> None:
         try:

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from feedline._base.pickling import Pickler
 from feedline._run.mapped_files import Extent, File, MappedFiles, map_privately
+from feedline._run.own_generators import global_generator, global_generators
 from feedline._run.settings import Settings
 
 _HEADER = struct.Struct("3Q")  # where the list and the summary start, and where the lesson ends
@@ -82,12 +83,16 @@ class _TaskPickler(Pickler):
         self.buffers: list[memoryview] = []  # for `pickle.loads`, in this order
         super().__init__(file, lambda buffer: self.buffers.append(buffer.raw()))
         self.modules: dict[str, None] = {}  # in the order of their first use
+        self._globals = {id(one): i for i, one in enumerate(global_generators())}
         self._file = file
         self._mapped_files = MappedFiles()
         # What each empty buffer stands for, by its place in `buffers`.
         self._stood_for: dict[int, Extent | NDArray[Any]] = {}
 
     def reducer_override(self, obj: Any) -> Any:
+        # A method of one, as after `from random import shuffle`, must not take a copy along.
+        if id(obj) in self._globals:
+            return global_generator, (self._globals[id(obj)],)
         if _is_plain_array(obj):
             return self._reduced_array(obj)
         if (array := _as_strided_array(obj)) is not None:

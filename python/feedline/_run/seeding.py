@@ -13,6 +13,7 @@ import numpy as np
 from feedline import _native
 from feedline._base import arguments
 from feedline._plan.callables import Function, children_of
+from feedline._run import own_generators
 from feedline._run.generators import Generators, States, torch_generator
 
 _MADE_ALREADY: tuple[type, ...] = type(iter([])), type(iter(()))
@@ -36,6 +37,11 @@ class GlobalSeeder:
         np.random.seed([seed >> 32, seed & 0xFFFFFFFF, 1])
         if (torch := torch_generator()) is not None:
             torch.manual_seed(seed)  # `torch.manual_seed` also looks for GPUs
+
+    def seeding_own(self, generators: list[Any], function: Function, *arguments: Any) -> Any:
+        for number, generator in enumerate(generators):
+            own_generators.seed(generator, _native.derive_seed(self._latest, number))
+        return function(*arguments)
 
     def seeding_each(self, function: Function, element: Any) -> Iterator[Any]:
         """The children of a `flat_map`. Other calls may come between two, so each has a seed."""

@@ -128,7 +128,7 @@ def _step_stats(label: MeterLabel, meter: dict[str, int]) -> StepStats:
     if place is None:
         held_gil = meter["gil_uses"] > 0
     else:
-        held_gil = not place.in_processes and meter["contended_ns"] > meter["callable_ns"] / 4
+        held_gil = not place.in_processes and meter["gil_wait_ns"] > meter["callable_ns"] / 4
     return StepStats(
         name=label.name,
         # The work of a step is put off, so what it hands on says little.

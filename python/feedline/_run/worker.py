@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from feedline import _native
 from feedline._plan.callables import Function, Link, Use
+from feedline._run.own_generators import generators_of
 from feedline._run.processes import Task
 from feedline._run.program import Lesson
 from feedline._run.seeding import GlobalSeeder
@@ -59,6 +60,11 @@ class _Program:
         return _native.Calls(links, task.keys, _native.Form[task.form], self._seed)
 
     def _as_called(self, link: Link) -> Function:
+        called = self._with_global_draws(link)
+        own = generators_of(link)
+        return functools.partial(self._seeder.seeding_own, own, called) if own else called
+
+    def _with_global_draws(self, link: Link) -> Function:
         if link.use is Use.GENERATOR:
             return functools.partial(self._seeder.drawing_on, link.as_called())
         if link.use is Use.FLAT_MAP:

@@ -54,7 +54,8 @@ class Generated(Supplied):
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         seed = self._own_seed(site, builder)
-        setup = builder.set_up(site, seed)
+        fixed = _native.derive_seed(0, self.from_epoch)
+        setup = builder.set_up(site, fixed if site.has_fixed_draws else seed)
         link = builder.metered_as_stage(Link(Use.GENERATOR, self.function, 0), setup)
         caller = builder.python.place(Call([link], site.form))
         return Built(_native.generator_stage(setup, caller), seed)

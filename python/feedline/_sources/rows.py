@@ -183,7 +183,8 @@ class Rows(Source):
         reading = Reading(site.form, by_steps)
         table = self.listed if self.listed and site.form is _native.Form.as_given else self.table
         rows = table.to_native("", reading)
-        stage = _native.rows_stage(builder.set_up(site, seed), rows, self._native_epochs(site))
+        setup = builder.set_up(site, 0 if site.has_fixed_draws else seed)
+        stage = _native.rows_stage(setup, rows, self._native_epochs(site))
         if self.loader_pass:
             stage = builder.salted(stage, self.loader_pass)
         links = []
