@@ -89,7 +89,8 @@ Keys keys_of(const py::dict& dict) {
   std::vector<std::string> names;
   for (const auto& [key, item] : dict) {
     if (!PyUnicode_Check(key.ptr())) {
-      fail(Code::kType, "the keys of a dict must be str, not ", text_of(py::repr(key)));
+      fail(Code::kType, "the keys of a dict must be str, not ", text_of(py::repr(key)),
+           "; change them, or batch with collate=");
     }
     names.push_back(text_of(key));
   }

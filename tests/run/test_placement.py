@@ -218,7 +218,10 @@ def test_a_pass_takes_the_data_set_as_it_is_then():
     assert [batch.tolist() for batch in loader] == [[0, 1]]
     items.get, items.count = lambda number: -number, 3
     assert [batch.tolist() for batch in loader] == [[0, -1, -2]]
-    with pytest.raises(FailedPreconditionError, match="had 2 rows .* now has 3"):
+    loader = Loader(fl.from_rows(listed := [1]).batch(9))
+    listed.append(2)
+    assert [batch.tolist() for batch in loader] == [[1, 2]]
+    with pytest.raises(FailedPreconditionError, match=r"had 2 rows .* now has 3"):
         stream.start()
 
 
@@ -248,3 +251,9 @@ def test_ranks_agree_on_what_draws_choose_even_without_a_seed(use, workers):
     }[use]
     left, right = (run(workers(chosen.shard(rank, 2))) for rank in (0, 1))
     assert left and not set(left) & set(right)
+
+
+def test_a_stage_that_draws_nothing_changes_no_draws(workers):
+    rows = fl.from_rows([{"x": 1}] * 3, seed=0)
+    plain, traced = (one.map(lambda _: random.random()) for one in (rows, rows.with_source()))
+    assert run(workers(plain)) == run(workers(traced))

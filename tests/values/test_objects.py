@@ -290,3 +290,29 @@ def test_collate_refuses_what_it_would_ignore():
             fl.from_rows(ROWS).batch(2, collate=list, **padding)
     with pytest.raises(TypeError, match="'valid'"):
         first(fl.from_rows(ROWS).batch(2, remainder="pad", collate=list))
+
+
+def test_an_empty_list_goes_with_lists_of_dicts_and_of_images():
+    rows = {"t": []}, {"t": [{"box": [1, 2], "name": "a"}]}
+    assert plain(batch_of(*rows)) == {"t": {"box": [[], [[1, 2]]], "name": [[], ["a"]]}}
+    assert len(list(fl.from_rows(list(rows)).bucket_by_length("t", [1], 2))) == 2
+    images = fl.from_rows([{"i": []}]).map(ops.Resize(2), ops.Transpose((2, 0, 1)), key="i")
+    assert run(images) == [{"i": []}]
+
+
+def test_none_is_an_error_where_nothing_stands_for_it():
+    for rows in [None, None], [{"a": [1, None]}] * 2:
+        with pytest.raises((TypeError, InvalidArgumentError), match=r"None.*collate"):
+            batch_of(*rows)
+
+
+def test_the_parts_of_a_list_and_a_list_of_handles_reach_a_callable():
+    assert run(fl.from_rows(fl.split([[1, 2]] * 4, [0.25, 0.75], seed=0)[0]).map(repr)) == [
+        "[1, 2]"
+    ]
+    assert run(fl.from_rows([{"lock": threading.Lock(), "x": 1}]).map(len)) == [2]
+
+
+def test_an_error_of_collate_names_the_rows():
+    _, error = until_error(fl.from_rows(ROWS).skip(4).batch(3, collate=lambda rows: 1 // 0))
+    assert type(error) is ZeroDivisionError and "record 4" in error.__notes__[0]

@@ -20,15 +20,15 @@ Consumers main_consumer;
 Consumers all_consumers;
 bool is_tick_pending = false;
 bool is_held = false;
-std::atomic<bool> should_hold = false;
+std::atomic<int> holders = 0;
 
 // Python calls it on the main thread, as soon as that runs any code.
 int tick(void* /*unused*/) {
-  if (should_hold) {
+  if (holders > 0) {
     is_held = true;
     {
       const WithoutGil released;
-      for (const auto due = Clock::now() + kLongestHold; should_hold && Clock::now() < due;)
+      for (const auto due = Clock::now() + kLongestHold; holders > 0 && Clock::now() < due;)
         std::this_thread::sleep_for(std::chrono::microseconds(100));
     }
     is_held = false;
@@ -76,10 +76,11 @@ void bind_program(py::module_& module) {
       .def("is_main", &Program::is_main)
       .def("is_waiting", &Program::is_waiting)
       .def_static("is_wanted", &Program::is_wanted)
-      .def_static("hold", [](bool holds) { should_hold = holds; });
+      .def_static("hold", [] { ++holders; })
+      .def_static("release", [] { --holders; });
   pthread_atfork(nullptr, nullptr, [] {
     main_consumer.waiting = all_consumers.waiting = 0;
-    should_hold = false;
+    holders = 0;
   });
 }
 

@@ -176,6 +176,12 @@ Value BatchAssembly::finish() {
   Value result = by_rows_.is_all() ? Value() : joined_columns();
   if (!by_rows_.is_empty()) result = by_rows_.put_back(std::move(result), stacked_rows());
   passes_.clear();
+  if (is_none(result)) {
+    throw Error(Code::kInvalidArgument,
+                "all the rows of a batch are None; does a callable lack a return? With collate=, "
+                "you join the rows yourself",
+                batch_.rows.front().place());
+  }
   pad_ragged(result, {&batch_.stacking->padding, batch_.stacking->ragged_keys});
   batch_.stacking->padding.values.check_keys(result);
   auto* dict = result.get<Dict>();

@@ -73,6 +73,10 @@ void hold_current_failure(Item& item) {
   if (const auto* batch = item.get<PendingBatch>()) {
     const auto failed = std::ranges::find_if(batch->rows, &Item::failure);
     const Item& row = failed != batch->rows.end() ? *failed : batch->rows.back();
+    if (error.cause && !error.place.record) {
+      error.locate(batch->rows.front().place());
+      error.add_remark(concat("That is the first of the ", batch->rows.size(), " rows of a batch"));
+    }
     item.source = row.source;
     item.epoch = row.epoch;
   }

@@ -8,6 +8,7 @@
 #include "feedline/stages/stages.h"
 #include "feedline/value/cast.h"
 #include "feedline/value/objects.h"
+#include "feedline/value/rows.h"
 
 namespace feedline {
 namespace {
@@ -23,6 +24,7 @@ std::string shortest_text(double number) {
 // As `length_of`, but a float, such as a duration, is a length too.
 double measure(const Value& value) {
   const auto* array = value.get<Array>();
+  if (value.get<Dict>() != nullptr) return static_cast<double>(row_count(value));
   if (array == nullptr || array->rank() > 0 || !is_float(array->dtype()))
     return static_cast<double>(length_of(value));
   const double length = *cast(*array, DType::kFloat64).data<double>();

@@ -6,6 +6,7 @@
 
 #include "feedline/value/cast.h"
 #include "feedline/value/objects.h"
+#include "feedline/value/rows.h"
 #include "feedline/value/stack.h"
 
 namespace feedline {
@@ -73,6 +74,26 @@ Value missing_beside(const Value& model) {
   return cast(nans, array->dtype());
 }
 
+bool is_empty_list(const Value& value) {
+  const auto* array = value.get<Array>();
+  return array != nullptr && array->is_literal() && array->shape() == Shape{0};
+}
+
+// What an empty list is beside `lists`, a dict that a list of dicts has become.
+std::optional<Value> emptied(const Value& lists) {
+  bool are_lists = lists.get<Dict>() != nullptr;
+  for_each_leaf(lists, [&](const Value& leaf) {
+    const auto* array = leaf.get<Array>();
+    are_lists &= array != nullptr ? array->varlen() : leaf.get<Ragged>() != nullptr;
+  });
+  if (!are_lists) return std::nullopt;
+  Value empty = slice_rows(lists, 0, 0);
+  for_each_leaf(empty, [](Value& leaf) {
+    if (auto* array = leaf.get<Array>()) array->set_varlen(true);
+  });
+  return empty;
+}
+
 Ragged as_ragged(const Array& array) {
   const std::vector<int64_t> lengths(array.shape()[0], array.shape()[1]);
   const Shape steps = Shape{array.shape()[0] * array.shape()[1]} + array.shape().without_first(2);
@@ -90,11 +111,6 @@ std::pair<DType, size_t> dtype_and_rank(const Value& leaf) {
   if (ragged == nullptr) return {DType::kString, 0};
   const auto [dtype, rank] = dtype_and_rank(ragged->values());
   return {dtype, rank + 1};
-}
-
-bool is_empty_list(const Value& value) {
-  const auto* array = value.get<Array>();
-  return array != nullptr && array->is_literal() && array->shape() == Shape{0};
 }
 
 bool are_of_one_kind(std::span<const Value> items) {
@@ -137,6 +153,11 @@ void even_out_literals(std::vector<Value>& items) {
   std::vector<Value> storage;
   even_out(column, storage);
   for (size_t i = 0; i < items.size(); ++i) items[i] = Value(*column[i]);
+  if (std::ranges::any_of(items, is_none)) {
+    fail(Code::kType,
+         "a list holds None, for which only floats and text have a stand-in; give it a value, or "
+         "batch with collate=");
+  }
 }
 
 }  // namespace
@@ -152,12 +173,15 @@ void even_out(Column& column, std::vector<Value>& storage) {
     }
   }
   const auto model = std::ranges::find_if(column, [](auto* value) { return !is_none(*value); });
+  const auto dict = std::ranges::find_if(column, [](const Value* one) { return one->get<Dict>(); });
   const bool has_ragged =
       std::ranges::any_of(column, [](const Value* one) { return one->get<Ragged>() != nullptr; });
   for (const Value*& value : column) {
     const auto* array = value->get<Array>();
     if (is_none(*value) && model != column.end()) replace(value, missing_beside(**model));
     if (has_ragged && array && array->rank() > 1) replace(value, as_ragged(*array));
+    if (dict == column.end() || !is_empty_list(*value)) continue;
+    if (std::optional<Value> empty = emptied(**dict)) replace(value, std::move(*empty));
   }
 }
 

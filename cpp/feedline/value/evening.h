@@ -13,8 +13,8 @@ using Column = std::vector<const Value*>;
 
 // Gives literals the dtype of the others, or all a wider one, where that changes no number. Makes
 // None into NaN among floats and into "" among text. Gives an array that lies beside `Ragged`s
-// their form. It replaces pointers in `column` by pointers into `storage`, and leaves what it
-// cannot even out.
+// their form, and an empty list that of the lists of dicts. It replaces pointers in `column` by
+// pointers into `storage`, and leaves what it cannot even out.
 void even_out(Column& column, std::vector<Value>& storage);
 
 // The value for a list of `items`: their stack; a dict of lists for dicts; a tuple if they differ

@@ -116,6 +116,7 @@ TODAY = Rules(
     version=3,
     normal_form=normal_form,
     passes=(
+        salting.count_callables,
         salting.fix_draws_that_ranks_share,
         cut_batches_early,
         tell_inputs,

@@ -48,6 +48,12 @@ def salt_shards(root: Site) -> None:
                 _salt_sources(replicated, site.own_salt)
 
 
+def count_callables(root: Site) -> None:
+    """So a stage such as `with_source` can be added, and callables draw as they did."""
+    for site in root.walk():
+        site.depth = max((one.depth for one in site.inputs), default=0) + site.stage.runs_python()
+
+
 def fix_draws_that_ranks_share(root: Site) -> None:
     """Ranks must agree on the elements that they divide, though a callable's draws may choose them.
 
@@ -107,7 +113,7 @@ def _shared_in(zipped: Site) -> list[list[tuple[int, Site]]]:
     inner = {(len(some), one) for some in groups.values() for one in some[0][1].inputs}
     last = (some for some in groups.values() if (len(some), some[0][1]) not in inner)
     shared = [some for some in last if len(some) > 1 and _may_draw(some[0][1].node)]
-    return sorted(shared, key=lambda some: some[0][1].depth)
+    return sorted(shared, key=lambda some: some[0][1].node.depth)
 
 
 def _chains(zipped: Site) -> Iterator[list[Site]]:

@@ -20,6 +20,7 @@ from feedline._run.own_generators import generators_of
 from feedline._run.processes import FeedWorkers, Task
 
 _DRAWS = "it draws from a global generator"
+_NEIGHBOUR_DRAWS = "it or a callable next to it draws from a global generator"
 _MOST_FALSE_ALARMS = 8  # and beyond that, one for so many runs
 _NO_LOCK = contextlib.nullcontext()
 _LOCKS_LOCK = threading.Lock()
@@ -216,7 +217,7 @@ class _PlacedCall:
             return True
         with placer._lock:
             if version == self._version and self.can_go():
-                placer.move(self, _DRAWS)
+                placer.move(self, _DRAWS if len(span) == 1 else _NEIGHBOUR_DRAWS)
             has_moved = self.links[span.start].whereabouts.in_processes
         if has_moved or span not in self._spans():
             return False
@@ -237,7 +238,7 @@ def _refusal(links: Sequence[MeteredLink]) -> TypeError:
     return TypeError(
         f"{names} draws from the global generator of random, NumPy or PyTorch, which repeats only "
         f"in a worker process, but {links[0].whereabouts.reason}. Make that object on first use, "
-        "or draw through random_map. With num_processes=0 it runs here, and does not repeat"
+        "and leave it out in __getstate__; or draw through random_map. With num_processes=0 it runs here, and does not repeat"
     )
 
 

@@ -60,7 +60,7 @@ class _Watch:
         try:
             if self._is_clean(run, work):
                 return Verdict.INNOCENT
-            with self._trial:
+            with _holding(program), self._trial:
                 return Verdict.DRAWS if is_moot() else self._try_again(work, program)
         finally:
             del self._runs[run]
@@ -68,6 +68,8 @@ class _Watch:
     def judge_once(self, work: Work, program: _native.Program, is_first: bool) -> Verdict:
         """For a step of a generator, most of which draw in their first if they ever do."""
         with _holding(program) if is_first else contextlib.nullcontext():
+            if is_first:
+                _await_stillness(program)
             run = self._begin(None, program)
             begun, was_alone = self._begun, len(self._runs) == 1
             try:
@@ -115,14 +117,14 @@ class _Watch:
             run for run in list(self._runs) if run.has_ended and run.repairs == self._repairs
         ]
         while True:
-            with _holding(program):
-                moment, found = program.moment(), self._generators.now()
-                work()
-                if self._generators.marks() == found.marks:
-                    return Verdict.FALSE_ALARM
-                if program.moment() == moment and (program.is_main() or program.is_waiting()):
-                    self._give_back(suspects, found, moment)
-                    return Verdict.DRAWS
+            _await_stillness(program)
+            moment, found = program.moment(), self._generators.now()
+            work()
+            if self._generators.marks() == found.marks:
+                return Verdict.FALSE_ALARM
+            if program.moment() == moment and (program.is_main() or program.is_waiting()):
+                self._give_back(suspects, found, moment)
+                return Verdict.DRAWS
 
     def _give_back(self, suspects: list[_Run], found: States, moment: int) -> None:
         """Undoes the draws of the trial, and those of `suspects` unless the program drew too."""
@@ -146,13 +148,17 @@ class _Watch:
 
 @contextlib.contextmanager
 def _holding(program: _native.Program) -> Iterator[None]:
-    """Keeps the main thread from going on for a while, and waits until the program stands still."""
-    program.hold(True)
+    """Keeps the main thread from running Python, for a quarter of a second at a time."""
+    program.hold()
     try:
-        _wait(program.is_waiting, program, _LONGEST_C_CALL if program.is_main() else float("inf"))
+        program.moment()
         yield
     finally:
-        program.hold(False)
+        program.release()
+
+
+def _await_stillness(program: _native.Program) -> None:
+    _wait(program.is_waiting, program, _LONGEST_C_CALL if program.is_main() else float("inf"))
 
 
 def await_consumer(program: _native.Program) -> None:

@@ -4,6 +4,7 @@ import functools
 import operator
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,29 @@ _MOST_AXES = 8
 
 def table_of(data: Any) -> Table:
     """The table of anything that `from_rows` takes."""
-    return Table.of(_with_row_sets(data, "rows"))
+    table = Table.of(_with_row_sets(data, "rows"))
+    if type(data) is list and not table.row_sets():
+        return _TableOfList(table.skeleton, table.columns, table.size, data, PythonRows(data[:]))
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class _TableOfList(Table):
+    """A list that makes one array. A callable still gets its rows as they are."""
+
+    given: list[Any]
+    copy: "PythonRows"
+
+    def to_native(self, key: str = "", reading: Reading | None = None) -> _native.RowSet:
+        is_for_callable = reading is not None and reading.form is _native.Form.as_given
+        if is_for_callable and self.columns[0].dtype != object:
+            return self.copy._row_set(key, reading)
+        return super().to_native(key, reading)
+
+    def as_it_is_now(self) -> Table:
+        then = self.copy._dataset
+        is_same = len(then) == len(self.given) and all(map(operator.is_, then, self.given))
+        return self if is_same else table_of(self.given)
 
 
 def _with_row_sets(data: Any, name: str) -> Any:
@@ -96,6 +119,8 @@ class PythonRows(RowSet[Any]):
         get_many = getattr(dataset, "__getitems__", None)
         self._get_many = functools.partial(get_many) if callable(get_many) else None
         self._size = len(dataset)
+        # Rows that cannot be pickled reach a callable only from a step.
+        self._has_code = type(dataset) is not list or not _can_be_pickled(dataset[:1])
         super().__init__()
 
     def _open(self, form: _native.Form = _native.Form.as_given) -> _native.RowSet:
@@ -113,11 +138,21 @@ class PythonRows(RowSet[Any]):
         return _native.numbered_rows(self._size)
 
     def _runs_python(self) -> bool:
-        return type(self._dataset) is not list
+        return self._has_code
 
     def _as_it_is_now(self) -> "PythonRows":
         is_whole = isinstance(self._numbers, range) and self._numbers == range(self._size)
         return PythonRows(self._dataset) if is_whole and len(self._dataset) != self._size else self
+
+
+def _can_be_pickled(rows: list[Any]) -> bool:
+    from feedline._base.pickling import dump_in_chunks
+
+    try:
+        dump_in_chunks(rows)
+    except Exception:
+        return False
+    return True
 
 
 class TableRows(RowSet[Any]):

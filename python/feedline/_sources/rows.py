@@ -22,7 +22,7 @@ from feedline._plan.site import Site
 from feedline._plan.stage import Built, Role, Stage
 from feedline._plan.stages.reading import Source
 from feedline._plan.traits import Traits
-from feedline._sources.datasets import PythonRows, table_of
+from feedline._sources.datasets import table_of
 from feedline._sources.row_set import Reading
 from feedline._sources.table import Table
 from feedline._stream import Stream
@@ -68,12 +68,7 @@ def from_rows(
     if weights is not None:
         choice = shared(lambda: RowWeights(weights, table.size), id(weights), table.size)
     times = check.integer("repeats", repeats, 1, _MOST_REPEATS)
-    listed = None
-    if type(rows) is list and not table.row_sets() and table.columns[0].dtype != object:
-        listed = Table.of(PythonRows(rows[:]))
-    return Stream(
-        Node(FromRows(table=table, listed=listed, choice=choice, repeats=times, **epochs))
-    )
+    return Stream(Node(FromRows(table=table, choice=choice, repeats=times, **epochs)))
 
 
 class RowWeights:
@@ -113,7 +108,6 @@ class Rows(Source):
     """The rows of a table, epoch after epoch.
 
     Attributes:
-        listed: The list that `table` was made of, whose rows a callable gets as they are.
         loader_pass: Set where a pass may go through the same epochs as another, to draw apart.
     """
 
@@ -127,7 +121,6 @@ class Rows(Source):
     table: Table
     num_epochs: int | None
     shuffle: bool
-    listed: Table | None = None
     loader_pass: int = 0
 
     @property
@@ -181,8 +174,7 @@ class Rows(Source):
         seed = builder.seed(site, self.seed)
         by_steps = builder.python.may_use_processes or site.leaves_call_open
         reading = Reading(site.form, by_steps)
-        table = self.listed if self.listed and site.form is _native.Form.as_given else self.table
-        rows = table.to_native("", reading)
+        rows = self.table.to_native("", reading)
         setup = builder.set_up(site, 0 if site.has_fixed_draws else seed)
         stage = _native.rows_stage(setup, rows, self._native_epochs(site))
         if self.loader_pass:

@@ -20,6 +20,7 @@ Value Transpose::apply(const Value& input, OpCall& call) const {
   if (is_for_mask(call) && array.rank() == 2 && axes_.rank() > 2 && !swaps_height_and_width()) {
     return input;
   }
+  if (array.shape() == Shape{0}) return input;  // a list of no images
   if (array.rank() < axes_.rank()) reject("cannot transpose ", input, " by the axes ", axes_);
   const size_t kept = array.rank() - axes_.rank();
   const Shape old_strides = contiguous_strides(array.dtype(), array.shape());
