@@ -203,7 +203,8 @@ def labels_in(element):
 def test_a_stage_carries_text_and_objects(records, stage, workers):
     stream = workers(CARRIERS[stage](records.map(labelled)).map(labels_in))
     carried = assert_resumes(stream, every=9)
-    assert carried and all(a == b and a[:2] == "'é" for some in carried for a, b in some)
+    assert carried
+    assert all(a == b and a[:2] == "'é" for some in carried for a, b in some)
     assert assert_resumes(stream, every=29, num_processes=2) == carried
 
 

@@ -140,7 +140,8 @@ def test_what_cannot_be_pickled_runs_here_and_is_refused_if_it_draws(use):
     assert run(uses(lambda n: lock.locked() + 1)[use])
     _, error = until_error(uses(lambda n: lock and random.random())[use].skip_errors(None))
     assert isinstance(error, TypeError)
-    assert "draws from the global generator" in str(error) and "cannot be pickled" in str(error)
+    assert "draws from the global generator" in str(error)
+    assert "cannot be pickled" in str(error)
 
 
 def test_a_data_set_that_stays_is_read_by_one_thread_at_a_time():
@@ -175,7 +176,8 @@ def test_each_of_adjacent_callables_runs_where_it_can(workers):
     assert run(chain(held)) == run(chain(free), num_processes=1)
     found = places(chain(held))
     assert found["Items.__getitem__"] == (True, "a data set need not be safe on threads")
-    assert found["map(noisy)"][0] and not found["map(held)"][0]
+    assert found["map(noisy)"][0]
+    assert not found["map(held)"][0]
     assert found["map(held)"][1].startswith("it cannot be pickled")
 
 
@@ -240,7 +242,8 @@ def test_a_generator_of_its_own_draws_apart_for_each_element(make, use, workers)
     draw = make()
     stream = workers(uses(lambda _: float(draw()))[use])
     got = run(stream)
-    assert len(set(got)) == 40 and got == run(stream, num_processes=3)
+    assert len(set(got)) == 40
+    assert got == run(stream, num_processes=3)
 
 
 @pytest.mark.parametrize("use", ["filter", "generator"])
@@ -250,7 +253,8 @@ def test_ranks_agree_on_what_draws_choose_even_without_a_seed(use, workers):
         "generator": fl.from_generator(lambda: random.sample(range(40), 40)),
     }[use]
     left, right = (run(workers(chosen.shard(rank, 2))) for rank in (0, 1))
-    assert left and not set(left) & set(right)
+    assert left
+    assert not set(left) & set(right)
 
 
 def test_a_stage_that_draws_nothing_changes_no_draws(workers):

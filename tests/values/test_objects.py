@@ -125,7 +125,8 @@ def test_what_cannot_be_pickled_passes_between_adjacent_callables(processes, wor
         ):
             assert sorted(run(workers(stream), num_processes=processes)) == [0, 1, 2, 3]
         _, error = until_error(workers(source.filter(bool)), num_processes=processes)
-        assert "key 'lock'" in str(error) and "cannot be pickled" in str(error)
+        assert "key 'lock'" in str(error)
+        assert "cannot be pickled" in str(error)
 
 
 def test_a_local_class_comes_back_as_itself_and_unchanged(workers):
@@ -138,7 +139,8 @@ def test_a_local_class_comes_back_as_itself_and_unchanged(workers):
 
     method = Local.method
     got = list(workers(fl.from_rows(Items(Local)).filter(lambda one: one.method() > 1)))
-    assert got == [Local(2), Local(3)] and Local.method is method
+    assert got == [Local(2), Local(3)]
+    assert Local.method is method
 
 
 def test_the_end_of_a_stream_converts_only_what_is_an_array_by_nature():
@@ -315,4 +317,5 @@ def test_the_parts_of_a_list_and_a_list_of_handles_reach_a_callable():
 
 def test_an_error_of_collate_names_the_rows():
     _, error = until_error(fl.from_rows(ROWS).skip(4).batch(3, collate=lambda rows: 1 // 0))
-    assert type(error) is ZeroDivisionError and "record 4" in error.__notes__[0]
+    assert type(error) is ZeroDivisionError
+    assert "record 4" in error.__notes__[0]

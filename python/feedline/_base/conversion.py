@@ -76,11 +76,11 @@ def as_array(value: Any) -> NDArray[Any]:
     return array.astype(np.int64) if array.dtype.kind in "mM" else array
 
 
-def _array_of_tensor(tensor: Any) -> Any:
+def _array_of_tensor(tensor: Any) -> NDArray[Any]:
     torch = sys.modules["torch"]
     if tensor.dtype == torch.bfloat16:
-        return tensor.detach().view(torch.int16).numpy(force=True).view(bfloat16())
-    return tensor.numpy(force=True)
+        return _array_of_tensor(tensor.detach().view(torch.int16)).view(bfloat16())
+    return np.asarray(tensor.numpy(force=True))
 
 
 def opened(value: Any) -> Any:

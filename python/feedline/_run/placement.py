@@ -238,7 +238,8 @@ def _refusal(links: Sequence[MeteredLink]) -> TypeError:
     return TypeError(
         f"{names} draws from the global generator of random, NumPy or PyTorch, which repeats only "
         f"in a worker process, but {links[0].whereabouts.reason}. Make that object on first use, "
-        "and leave it out in __getstate__; or draw through random_map. With num_processes=0 it runs here, and does not repeat"
+        "and leave it out in __getstate__; or draw through random_map. "
+        "With num_processes=0 it runs here, and does not repeat"
     )
 
 
