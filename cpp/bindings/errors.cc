@@ -37,11 +37,17 @@ bool has_cause_in_machine(py::object raised) {
   return false;
 }
 
+// No data is so bad that sound code raises these.
+bool is_bug(py::handle raised) {
+  return PyErr_GivenExceptionMatches(raised.ptr(), PyExc_NameError) != 0 ||
+         PyErr_GivenExceptionMatches(raised.ptr(), PyExc_AttributeError) != 0;
+}
+
 class PythonCause final : public Cause {
  public:
   explicit PythonCause(py::object raised)
       : fatal_(PyErr_GivenExceptionMatches(raised.ptr(), PyExc_Exception) == 0),
-        of_data_(!fatal_ && !has_cause_in_machine(raised)),
+        of_data_(!fatal_ && !is_bug(raised) && !has_cause_in_machine(raised)),
         traceback_(share(raised.attr("__traceback__"))),
         exception_(share(std::move(raised))) {}
 

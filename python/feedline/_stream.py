@@ -19,12 +19,12 @@ from feedline._plan.stage import Stage
 from feedline._plan.stages import batches, filters, joins, maps, order, reading, steps
 from feedline._plan.traits import Traits
 from feedline._records.features import Features, feature_items
-from feedline._records.parsing import sequence_specs
+from feedline._records.parsing import example_parser, sequence_specs
 from feedline._records.readers import Reader
 from feedline._run.feed import Feed
 from feedline._run.launch import Options
 from feedline._run.processes import WorkerPool
-from feedline.ops._followers import Fields, Follower, checked_followers
+from feedline.ops._followers import Fields, Follower, checked_followers, require_followable
 from feedline.ops._image_arguments import number
 
 if TYPE_CHECKING:
@@ -69,6 +69,8 @@ class Stream:
     ) -> "Stream":
         """Parses each element as an Example, or puts the features in place of its entry `key`."""
         specs = None if features is None else feature_items("features", features)
+        if specs is not None:
+            example_parser(specs)  # so that a spec which only JSON can have is an error here
         return self._then(steps.Parse(specs, _optional_key("key", key)))
 
     def parse_json(self, features: Features | None = None, *, key: str | None = None) -> "Stream":
@@ -104,10 +106,9 @@ class Stream:
 
         After `batch`, an image op takes each row by itself, and other ops see the whole batch.
 
-        An op draws alike for all keys. `masks` are further keys that get the same geometry, sampled
-        nearest, decoded as stored and spared the colour ops; a callable is called on each of them
-        too. `follow` gives an `ops.Mask`, `ops.Boxes` or `ops.Keypoints` for each key that is to go
-        through the ops' geometry of the image at the first `key`. Callables never see those.
+        An op draws alike for all keys. `follow` gives an `ops.Mask`, `ops.Boxes` or `ops.Keypoints`
+        for each key that is to go through the ops' geometry of the image at the first `key`.
+        `masks` is short for that with `ops.Mask()`. Such a map takes no callables.
 
         `into` has a new key for the result of each `key`, whose value then stays as it was.
         """
@@ -118,16 +119,16 @@ class Stream:
             if isinstance(function, type) and function.__module__.startswith("feedline.ops"):
                 raise TypeError(f"map needs an op, not its class: write {function.__name__}(...)")
         mask_keys = check.key_paths("masks", masks)
-        if mask_keys and key is None:
-            raise ValueError("masks needs a key, for the image that they belong to")
         keys = _targets(key, mask_keys)
         copied: tuple[str, ...] = ()
         if into is not None:
             copied, keys = keys, _targets(into, mask_keys)
             if len(keys) != len(copied) or "" in keys:
                 raise ValueError(f"into must have one new key for each key, got {list(keys)}")
-        followers = checked_followers(follow, keys + mask_keys)
-        return self._then(maps.Map(fns, Fields(keys, mask_keys, followers), copied))
+        followers = checked_followers(follow, mask_keys, keys)
+        if followers:
+            require_followable(fns)
+        return self._then(maps.Map(fns, Fields(keys, followers), copied))
 
     def random_map(
         self, fn: Callable[[Any, "Generator"], Any], key: _Keys | None = None
@@ -182,7 +183,8 @@ class Stream:
 
         Each is counted in `stats()` and logged to the "feedline" logger. One more than `limit` in
         an epoch of one source is raised; with None, none is. Trouble with the machine or a server
-        is always raised, since the data may be sound. After `batch`, a bad row is dropped alone.
+        is always raised, since the data may be sound. So are `NameError`, `AttributeError`, a changed
+        file, and having kept nothing. After `batch`, a bad row is dropped alone.
         """
         return self._then(filters.SkipErrors(check.optional_integer("limit", limit)))
 
@@ -207,7 +209,7 @@ class Stream:
 
         Args:
             remainder: Whether to "keep" a last, short batch, "drop" it, or "pad" it by repeating
-                its last row. Padding adds a bool entry "valid" to every batch of dicts.
+                its last row. Padding needs dicts, and adds a bool entry "valid" to every batch.
             dynamic_pad: Pads unequal shapes, and lists of any length, with `pad_value` or "".
             ragged: Keys to batch as `Ragged`, as the values of a `VarLenFeature` and Arrow's lists
                 are without `dynamic_pad`.
@@ -278,7 +280,8 @@ class Stream:
             multiple_of: Under `max_total`, what the rows of a batch divide by, unless it is short.
             pad_value: As for `batch`.
             pad_side: As for `batch`.
-            pad_to_boundary: Pads sequences to the longest length that their bucket takes.
+            pad_to_boundary: Pads `key`, ragged features and the keys in `pad_value` to the longest
+                length that their bucket takes.
             remainder: What becomes of a short batch, as for `batch`. Under `max_total`, rows are
                 dropped or added only as far as the next multiple.
             collate: As for `batch`.
@@ -396,6 +399,12 @@ class Stream:
 
     def skip(self, n: int) -> "Stream":
         """All but the first `n` elements, which are not decoded."""
+        traits = self._node.traits
+        if check.integer("n", n) and traits.reshuffled and not traits.repeatable:
+            raise ValueError(
+                "skip follows a shuffle without a seed, so it would pass over other elements each "
+                "time, and not those that take gives. To hold some out, use fl.split"
+            )
         return self._then(order.Skip(check.integer("n", n)))
 
     def shard(self, index: int, count: int) -> "Stream":

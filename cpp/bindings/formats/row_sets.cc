@@ -57,6 +57,7 @@ void bind_row_sets(py::module_& module) {
     for (const py::handle name : names) paths.push_back(text_of(name));
     return file_rows(std::move(paths), approx_file_bytes);
   });
+  module.def("literal_rows", literal_rows);
   module.def("strided_rows", strided_rows);
   module.def(
       "chosen_rows", [](RowSetPtr rows, const py::array_t<int64_t, py::array::c_style>& numbers) {

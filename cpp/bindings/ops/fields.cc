@@ -26,8 +26,7 @@ void bind_fields(py::module_& module) {
     return Follower{std::move(key), Keypoints{std::move(flip_pairs)}};
   });
   py::class_<Fields>(module, "Fields")
-      .def(py::init<std::vector<std::string>, std::vector<std::string>, std::vector<Follower>,
-                    bool>());
+      .def(py::init<std::vector<std::string>, std::vector<Follower>, bool>());
   module.def("map_step", map_step);
   module.def("map_rows_step", map_rows_step);
 }

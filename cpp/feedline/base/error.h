@@ -92,6 +92,13 @@ template <class... Parts>
   throw Error(code, concat(parts...));
 }
 
+// A file is no longer the one that was indexed. Its records may well be sound, so none is skipped.
+[[noreturn]] inline void fail_as_changed(std::string_view how = "changed") {
+  Error error(Code::kDataLoss, concat("the file has ", how, " since it was indexed"));
+  error.of_machine = true;
+  throw Error(error);
+}
+
 // The data does not fit what was asked of it.
 template <class... Parts>
 [[noreturn]] void reject(const Parts&... parts) {

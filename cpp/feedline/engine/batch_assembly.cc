@@ -185,7 +185,15 @@ Value BatchAssembly::finish() {
   pad_ragged(result, {&batch_.stacking->padding, batch_.stacking->ragged_keys});
   batch_.stacking->padding.values.check_keys(result);
   auto* dict = result.get<Dict>();
-  if (dict != nullptr && batch_.stacking->adds_valid) add_valid(*dict, batch_);
+  if (!batch_.stacking->adds_valid) return result;
+  if (dict == nullptr) {
+    Error error(Code::kInvalidArgument,
+                "remainder='pad' marks the rows that it adds under the key 'valid', so they must "
+                "be dicts; use rename or a map to make them so");
+    error.of_machine = true;  // so that `skip_errors` does not drop every batch
+    throw Error(error);
+  }
+  add_valid(*dict, batch_);
   return result;
 }
 

@@ -29,7 +29,12 @@ class ExtentRows : public RowSet {
     return at_position(index.path, {row.number, offset}, [&] {
       Buffer extent(index.offsets[row.number + 1] - offset);
       files_.read(row.file, offset, extent.data(), extent.size());
-      return decode(std::move(extent));
+      try {
+        return decode(std::move(extent));
+      } catch (const Error& error) {
+        if (error.code == Code::kDataLoss) files_.require_unchanged(row.file);
+        throw;
+      }
     });
   }
 

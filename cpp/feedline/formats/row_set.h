@@ -70,6 +70,9 @@ RowSetPtr borrowed_rows(DType dtype, const Shape& shape, const Shape& strides, c
 // The rows of a string array or a `Ragged`.
 RowSetPtr value_rows(Value rows);
 
+// Makes literals of 64 bits of the numbers in `rows`, and of their lists of numbers.
+RowSetPtr literal_rows(RowSetPtr rows);
+
 // The contents of local files, each of which is opened only when its row is read.
 RowSetPtr file_rows(std::vector<std::string> paths, uint64_t approx_file_bytes);
 

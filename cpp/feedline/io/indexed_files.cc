@@ -28,7 +28,7 @@ File& IndexedFiles::opened(size_t file) const {
   std::unique_ptr<File> fresh =
       remote != nullptr ? remote->reopen(stamp) : open_file(stamp.path, stamp.store);
   if (fresh->version() != stamp.version || fresh->size() != stamp.size) {
-    fail(Code::kDataLoss, "the file has changed since it was indexed");
+    fail_as_changed();
   }
   return files_[file].compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
@@ -36,8 +36,15 @@ File& IndexedFiles::opened(size_t file) const {
 void IndexedFiles::read(size_t file, uint64_t offset, char* to, size_t size) const {
   if (is_remote_ && EarlyReads::take(stamps_[file], offset, to, size)) return;
   if (opened(file).read_fully(offset, to, size) < size) {
-    fail(Code::kDataLoss, "the file has been cut short since it was indexed");
+    fail_as_changed("been cut short");
   }
+}
+
+void IndexedFiles::require_unchanged(size_t file) const {
+  const FileStamp& stamp = stamps_[file];
+  if (remote_of(stamp) != nullptr) return;  // each request names the version
+  const std::unique_ptr<File> now = open_file(stamp.path, stamp.store);
+  if (now->version() != stamp.version || now->size() != stamp.size) fail_as_changed();
 }
 
 void IndexedFiles::read_early(size_t file, uint64_t offset, size_t size, EarlyReads& reads) const {

@@ -22,6 +22,9 @@ class IndexedFiles {
   // Reads exactly `size` bytes. Throws kDataLoss if the file is not as it was indexed.
   void read(size_t file, uint64_t offset, char* to, size_t size) const;
 
+  // The same for one that has been written to since its first read. It opens the file again.
+  void require_unchanged(size_t file) const;
+
   // Whether any of the files is behind a URL.
   bool is_remote() const { return is_remote_; }
   // Adds to `reads` what a later `read` will ask for, unless that file is local.

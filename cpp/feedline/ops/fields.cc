@@ -1,7 +1,5 @@
 #include "feedline/ops/fields.h"
 
-#include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "feedline/ops/image_context.h"
@@ -11,12 +9,6 @@
 
 namespace feedline {
 namespace {
-
-void require_size_of_an_image(Size mask, const std::vector<Size>& images) {
-  if (images.empty() || std::ranges::find(images, mask) != images.end()) return;
-  reject("a mask of ", mask, " pixels cannot be cropped along with an image of ", images.front(),
-         "; first resize both to one height and width");
-}
 
 // All get the same draws, as the frames of a clip do.
 Value apply_to_each(const Op& op, const Value& images, OpCall& call) {
@@ -52,7 +44,6 @@ Value apply_to_images(const Op& op, const Value& images, OpCall& call) {
 
 std::vector<std::string> Fields::all_keys() const {
   std::vector<std::string> all = keys;
-  all.insert(all.end(), masks.begin(), masks.end());
   for (FollowedKey& followed : followed_keys(followers)) all.push_back(std::move(followed.key));
   return all;
 }
@@ -60,31 +51,17 @@ std::vector<std::string> Fields::all_keys() const {
 void apply_to_fields(const Op& op, const Fields& fields, Value& element, Random& random,
                      const Destination* destination) {
   const Random start = random;
-  // Returns the size at the first crop, if there was one.
-  const auto apply_at = [&](const std::string& key, bool is_mask, Trail* trail) {
-    ImageContext image = {is_mask, trail};
+  Trail trail;
+  for (const std::string& key : fields.keys) {
+    const bool leads = !fields.followers.empty() && &key == &fields.keys.front();
+    ImageContext image = {.trail = leads ? &trail : nullptr};
     OpCall call = {start, destination, key, &image};
-    const bool has_colours = fields.are_images && !is_mask;
-    Value& value = converted_at(element, key, has_colours ? Need::kImages : Need::kArrays);
+    Value& value = converted_at(element, key, fields.are_images ? Need::kImages : Need::kArrays);
     value = under_key(key, [&] {
       return fields.are_images ? apply_to_images(op, value, call) : op.apply(value, call);
     });
     forget_literals(value);
     random = call.random;
-    return image.cropped_from;
-  };
-
-  Trail trail;
-  std::vector<Size> cropped_images;
-  for (const std::string& key : fields.keys) {
-    const bool leads = !fields.followers.empty() && &key == &fields.keys.front();
-    const std::optional<Size> cropped = apply_at(key, false, leads ? &trail : nullptr);
-    if (cropped && !fields.masks.empty()) cropped_images.push_back(*cropped);
-  }
-  for (const std::string& key : fields.masks) {
-    if (const std::optional<Size> cropped = apply_at(key, true, nullptr)) {
-      under_key(key, [&] { require_size_of_an_image(*cropped, cropped_images); });
-    }
   }
   if (!fields.followers.empty()) follow(trail, fields.followers, element);
 }

@@ -16,8 +16,6 @@ struct Fields {
 
   // The op is applied to each of these, with the same draws. There is at least one.
   std::vector<std::string> keys;
-  // It is also applied to each of these, with those draws, as to a mask.
-  std::vector<std::string> masks = {};
   // These never meet the op. They go through the geometry that it gave the first of `keys`.
   std::vector<Follower> followers = {};
   // The op takes one image or clip. Given a list of images of unequal sizes, it takes each in turn.
@@ -25,7 +23,7 @@ struct Fields {
 };
 
 // Replaces the fields of `element` with the results, and moves `random` on as one application of
-// `op` does. If there is a `destination`, results for `keys` and `masks` may be written to arrays
+// `op` does. If there is a `destination`, results for `keys` may be written to arrays
 // from it. Errors name the key at fault, and leave `element` partly changed.
 void apply_to_fields(const Op& op, const Fields& fields, Value& element, Random& random,
                      const Destination* destination = nullptr);

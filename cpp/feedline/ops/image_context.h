@@ -1,8 +1,6 @@
 // What the ops that handle images know of the other fields of an element.
 #pragma once
 
-#include <optional>
-
 #include "feedline/ops/op.h"
 #include "feedline/ops/trail.h"
 
@@ -14,8 +12,6 @@ struct ImageContext {
   bool is_mask = false;
   // If other fields follow the value, ops note here what they do to its geometry.
   Trail* trail = nullptr;
-  // Set by the first crop or warp. Those of an image and its mask agree only if this does.
-  std::optional<Size> cropped_from = std::nullopt;
 };
 
 inline bool is_for_mask(const OpCall& call) { return call.image != nullptr && call.image->is_mask; }

@@ -33,11 +33,13 @@ class SkipErrorsStage final : public Stage {
     }
     return {{"input", input_.position().save()},
             {"skipped", setup_.meter.skipped.get()},
-            {"counts", counts}};
+            {"counts", counts},
+            {"has_kept", has_kept_ ? 1U : 0U}};
   }
 
   void restore(const State& state, Driver& driver) override {
     input_.restore(state.child("input"), driver);
+    has_kept_ = !state.has("has_kept") || state.number("has_kept") != 0;
     setup_.meter.skipped.set(state.number("skipped"));
     for (const State& one : state.list("counts")) {
       skipped_[one.number("source")][one.number("epoch")] = one.number("count");
@@ -51,6 +53,7 @@ class SkipErrorsStage final : public Stage {
     while (const size_t count = input_.pull_tickets(tickets, driver)) {
       if (!is_failure(tickets.front()) || (skipping_ == Skipping::kForbid && setup_.tolerant)) {
         drought_.note_output();
+        has_kept_ = true;
         return count;
       }
       Item failed;
@@ -62,6 +65,10 @@ class SkipErrorsStage final : public Stage {
       failed.hold_failure(std::move(error));
       tickets.front() = Ticket(std::move(failed));
       return 1;
+    }
+    if (!has_kept_ && latest_) {
+      latest_->of_machine = true;  // so that no later `skip_errors` drops it
+      throw Error(latest_->add_remark("every element was bad, so skip_errors has kept nothing"));
     }
     return 0;
   }
@@ -80,6 +87,7 @@ class SkipErrorsStage final : public Stage {
           concat("skip_errors has already dropped its limit=", limit_, " in this epoch")));
     }
     if (epochs.size() > kEpochsCounted) epochs.erase(epochs.begin());
+    if (!has_kept_) latest_ = error;
     setup_.meter.skipped.add_alone(1);
     setup_.runtime.statistics()->skipped.try_push(error);
   }
@@ -89,6 +97,8 @@ class SkipErrorsStage final : public Stage {
   const Skipping skipping_;
   const Redeemer redeemer_ = {};
   DroughtGuard drought_;
+  bool has_kept_ = false;
+  std::optional<Error> latest_;  // that was skipped, until an element is kept
   std::map<uint64_t, std::map<uint64_t, uint64_t>> skipped_;  // by source, and then by epoch
 };
 

@@ -26,10 +26,8 @@ class MapStep final : public Step {
     return input;
   }
 
-  // An op's column form knows nothing of masks and followers.
-  bool takes_columns() const override {
-    return op_->takes_columns() && fields_.masks.empty() && fields_.followers.empty();
-  }
+  // An op's column form knows nothing of followers.
+  bool takes_columns() const override { return op_->takes_columns() && fields_.followers.empty(); }
 
   std::optional<Value> apply_to_columns(const Value& columns,
                                         const ColumnCall& /*call*/) const override {

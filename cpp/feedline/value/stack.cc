@@ -102,8 +102,8 @@ void pad_ragged_at(const std::string& path, Value& value, const StackOptions& op
 
 class Stacker {
  public:
-  Stacker(std::span<const Value> rows, const StackOptions& options)
-      : rows_(rows), options_(options), padding_(options.padding ? *options.padding : kNoPadding) {}
+  explicit Stacker(const StackOptions& options)
+      : options_(options), padding_(options.padding ? *options.padding : kNoPadding) {}
 
   // It leaves `column` with any content.
   Value stack(Column& column) const {
@@ -216,14 +216,16 @@ class Stacker {
   }
 
   bool holds_sequences(const Column& column) const {
-    if (padding_.values.names(path_)) return true;
-    bool follows_key = true;
+    const auto is_varlen = [](const Value* value) { return value->get<Array>()->varlen(); };
+    if (path_ == padding_.boundary->key || padding_.values.names(path_) ||
+        std::ranges::any_of(column, is_varlen))
+      return true;
     for (size_t row = 0; row < column.size(); ++row) {
-      const int64_t length = length_of(*column[row]);
-      if (column[row]->get<Array>()->varlen() || length != length_of(*column.front())) return true;
-      follows_key = follows_key && length == length_of(rows_[row].at(padding_.boundary->key));
+      if (length_of(*column[row]) == length_of(*column.front())) continue;
+      mismatch(column, row, *column.front(),
+               "; for pad_to_boundary to pad it, name it in pad_value");
     }
-    return follows_key;
+    return false;
   }
 
   int64_t length_at_boundary(int64_t longest) const {
@@ -329,7 +331,6 @@ class Stacker {
 
   static inline const Padding kNoPadding;
 
-  const std::span<const Value> rows_;
   const StackOptions& options_;
   const Padding& padding_;
   mutable std::string path_;  // of the column that is being stacked
@@ -366,7 +367,7 @@ Value stack(std::span<const Value> rows, const StackOptions& options) {
   Column column;
   column.reserve(rows.size());
   for (const Value& row : rows) column.push_back(&row);
-  return Stacker(rows, options).stack(column);
+  return Stacker(options).stack(column);
 }
 
 void pad_ragged(Value& batch, const StackOptions& options) {

@@ -17,9 +17,8 @@ struct Padding {
     kArrays,  // they are all padded, but rows that are `Ragged` themselves stay so
     kAll,     // those are padded too, by `pad_ragged`
   };
-  // Sequences get this length, even if none is as long. They are the arrays that have a pad value
-  // of their own, or are of variable length, or differ in length, or in each row have the
-  // `length_of` the value at `key`.
+  // Sequences get this length, even if none is as long. They are the array at `key`, and those that
+  // have a pad value of their own or are of variable length.
   struct Boundary {
     std::string key;
     int64_t length;

@@ -25,6 +25,10 @@ def torch_generator() -> Any:
     return getattr(sys.modules.get("torch"), "default_generator", None)
 
 
+def numpy_bits() -> Any:
+    return np.random.get_bit_generator()  # type: ignore[attr-defined]
+
+
 class States(NamedTuple):
     """Each field has an entry for each of the three. Only the `marks` can be compared."""
 
@@ -70,7 +74,7 @@ class Generators:
         return python, numpy, self._torch_memory and self._torch_memory.raw
 
     def _find_memory(self) -> None:
-        bits: Any = np.random.get_bit_generator()  # type: ignore[attr-defined]
+        bits = numpy_bits()
         self._python_memory = _memory_of(self._python, random.Random.__mro__[1])
         self._numpy_memory = _memory_of(self._numpy, type(self._numpy))
         self._bits_memory, self._bits = _memory_of(bits, type(bits)), bits

@@ -7,6 +7,7 @@ draws from a global generator.
 
 import contextlib
 import functools
+import importlib
 import itertools
 import threading
 import types
@@ -47,6 +48,9 @@ class Placer:
         self._lock = threading.RLock()
 
     def place(self, call: Call) -> _native.Caller:
+        # Not on a feed's thread, where a fork could catch it halfway.
+        for module in "feedline._base.pickling", "feedline._run.watch":
+            importlib.import_module(module)
         caller = _native.Caller()
         is_exempt = call.links[0].link.use is Use.GENERATOR and not self._seeds_generators
         is_watched = self.may_use_processes and not is_exempt

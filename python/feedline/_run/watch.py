@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from feedline import _native
 from feedline._base import arguments
-from feedline._run.generators import Generators, States
+from feedline._run.generators import Generators, States, numpy_bits
 
 Work = Callable[[], None]
 
@@ -175,5 +175,10 @@ def _wait(is_ready: Callable[[], bool], program: _native.Program, seconds: float
 
 watch = _Watch()
 os.register_at_fork(after_in_child=watch.__init__)  # type: ignore[misc]
+# A child must not inherit it from a thread that was looking.
+_lock = numpy_bits().lock
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 if arguments.random_bytes is os.urandom:  # as it is in any process but a worker
     arguments.random_bytes = watch.random_bytes

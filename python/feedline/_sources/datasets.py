@@ -11,6 +11,7 @@ import numpy as np
 
 from feedline import _native
 from feedline._base.ragged import Ragged
+from feedline._sources import hugging_face
 from feedline._sources.row_set import Reading, RowSet
 from feedline._sources.table import Table, array_of_column
 from feedline.errors import FailedPreconditionError
@@ -132,13 +133,15 @@ class PythonRows(RowSet[Any]):
                 f"the {type(self._dataset).__name__} had {self._size} rows when its stream was "
                 f"made, and now has {len(self._dataset)}; make the stream again"
             )
+        if hugging_face.is_plain(self._dataset):
+            return hugging_face.native_rows(self._dataset)
         if not (self._runs_python() and reading.is_by_steps):
             return self._open(reading.form)
         reading.left_out[key] = self._dataset
         return _native.numbered_rows(self._size)
 
     def _runs_python(self) -> bool:
-        return self._has_code
+        return self._has_code and not hugging_face.is_plain(self._dataset)
 
     def _as_it_is_now(self) -> "PythonRows":
         is_whole = isinstance(self._numbers, range) and self._numbers == range(self._size)

@@ -59,7 +59,9 @@ class Table:
     def in_memory(self) -> list[_native.RowSet]:
         """The columns that can be read without a file or the user's code."""
         return [
-            column._row_set() if isinstance(column, RowSet) else _native.rows_of(column)
+            column._row_set("", Reading(_native.Form.as_given, False))
+            if isinstance(column, RowSet)
+            else _native.rows_of(column)
             for column in self.columns
             if not isinstance(column, RowSet) or not (column._files or column._runs_python())
         ]

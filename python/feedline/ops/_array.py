@@ -33,6 +33,8 @@ class Length(Op):
 class Reshape(Op):
     """The same values in another `shape`, which may hold one -1."""
 
+    _moves_pixels_unseen = True
+
     shape: Sequence[int]
 
     def _to_native(self) -> _native.Op:
@@ -57,9 +59,10 @@ class Transpose(Op):
 class PadOrTrim(Op):
     """Cuts the first axis to `length`, or pads it with `value`.
 
-    For strings, 0 stands for an empty one, and the padding is str or bytes as the row's are. An
-    empty row cannot tell which, and gets `value` as it is given, so pass `value=""` for text.
+    For strings, 0 stands for an empty one, and the padding is str or bytes as the row's are.
     """
+
+    _moves_pixels_unseen = True
 
     length: int
     value: Any = 0
@@ -73,6 +76,8 @@ class PadOrTrim(Op):
 @dataclass(frozen=True)
 class Window(Op):
     """`[T, ...]` to `[T, before + 1 + after, ...]`, repeating the ends; of a dict, each value."""
+
+    _moves_pixels_unseen = True
 
     before: int = 0
     after: int = 0

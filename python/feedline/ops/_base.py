@@ -22,6 +22,7 @@ class Op(abc.ABC):
     """The base of all ops. Each is a frozen dataclass of its arguments, to compare and pickle."""
 
     _scope: ClassVar[Scope] = Scope.WHOLE
+    _moves_pixels_unseen: ClassVar[bool] = False  # so that no annotation can follow
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

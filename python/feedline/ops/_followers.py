@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from feedline import _native
 from feedline._base import arguments
 from feedline.ops import _image_arguments as check
+from feedline.ops._base import Op
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
 
@@ -92,26 +93,40 @@ class Fields(NamedTuple):
     """The key paths that a map works on. "" is the whole element."""
 
     keys: tuple[str, ...]
-    masks: tuple[str, ...] = ()
     follow: tuple[tuple[str, Follower], ...] = ()
 
     def all_keys(self) -> tuple[str, ...]:
         followed = ((key, *getattr(kind, "per_box", ())) for key, kind in self.follow)
-        return (*self.keys, *self.masks, *(key for keys in followed for key in keys))
+        return (*self.keys, *(key for keys in followed for key in keys))
 
     def to_native(self, are_images: bool) -> _native.Fields:
         followers = [kind._to_native(key) for key, kind in self.follow]
-        return _native.Fields(self.keys, self.masks, followers, are_images)
+        return _native.Fields(self.keys, followers, are_images)
 
 
-def checked_followers(follow: Any, images: Sequence[str]) -> tuple[tuple[str, Follower], ...]:
-    """The items of a map's `follow`. `images` are the keys that its ops are applied to."""
-    if follow is None:
-        return ()
-    if not isinstance(follow, Mapping):
+def require_followable(functions: Sequence[Any]) -> None:
+    for one in functions:
+        if not isinstance(one, Op) or one._moves_pixels_unseen:
+            kind = "op" if isinstance(one, Op) else "callable"
+            name = getattr(one, "__name__", type(one).__name__)
+            raise ValueError(
+                f"the values in follow and masks cannot go along with the {kind} {name}. If it "
+                "leaves the pixels where they are, give it a map of its own; if it moves them, let "
+                "a callable of its own map move the annotations too"
+            )
+
+
+def checked_followers(
+    follow: Any, masks: Sequence[str], images: Sequence[str]
+) -> tuple[tuple[str, Follower], ...]:
+    """The items of a map's `follow` and `masks`. Its ops are applied to the keys `images`."""
+    if not isinstance(follow, Mapping | None):
         raise TypeError(f"follow must be a dict such as {{'boxes': ops.Boxes()}}, got {follow!r}")
+    if twice := [key for key in masks if key in (follow or ())]:
+        raise ValueError(f"both follow and masks name {twice[0]!r}")
+    follow = {**dict.fromkeys(masks, Mask()), **(follow or {})}
     if follow and "" in images:
-        raise ValueError("follow needs a key, for the image that is followed")
+        raise ValueError("follow and masks need a key, for the image that is followed")
     for key, kind in follow.items():
         if arguments.key_path("each key of follow", key) in ("", *images):
             raise ValueError(f"follow names {key!r}, which the ops are applied to")

@@ -225,7 +225,7 @@ Buffer sample_in(const Buffer& extent, const WantedFields& wanted) {
   SampleCursor cursor(buffer_file(Bytes(extent), /*zeros_after=*/2 * kBlock), wanted, {});
   Record record;
   try {
-    if (!cursor.next(record)) fail(Code::kDataLoss, "the file has changed since it was indexed");
+    if (!cursor.next(record)) fail_as_changed();
     if (record.damage) throw Error(*record.damage);
   } catch (Error& error) {
     error.place = {};  // the cursor knows only the place within the extent

@@ -46,7 +46,7 @@ std::string_view checked_payload(std::string_view framed) {
   if (!has_sound_header(framed)) fail(Code::kDataLoss, kBadLength);
   const auto length = load<uint64_t>(framed.data());
   if (framed.size() < kRecordFraming || length != framed.size() - kRecordFraming) {
-    fail(Code::kDataLoss, "the file has changed since it was indexed");
+    fail_as_changed();
   }
   const std::string_view payload = framed.substr(kRecordHeader, length);
   if (!matches_footer(crc32c(payload), payload.data() + length)) fail(Code::kDataLoss, kBadPayload);

@@ -18,7 +18,7 @@ void refuse_swapped_axes(const Trail& trail) {
     const auto* permute = std::get_if<Trail::Permute>(&event);
     if (permute != nullptr && permute->op->swaps_height_and_width()) {
       reject("nothing can follow an image through Transpose(", permute->op->axes(),
-             "), which exchanges its height and width");
+             "), which exchanges its height and width; give it a map without follow or masks");
     }
   }
 }

@@ -54,7 +54,6 @@ void Picture::make_edit(const Edit& edit, Fill fill) {
   if (const auto* flip = std::get_if<edit::Flip>(&edit)) {
     return flip->vertical ? canvas().flip() : canvas().mirror();
   }
-  if (call_.image != nullptr && !call_.image->cropped_from) call_.image->cropped_from = size();
   if (const auto* crop = std::get_if<edit::Crop>(&edit)) return canvas().crop(crop->rect, fill);
 
   const auto& [to_source, interpolation] = std::get<edit::Warp>(edit);

@@ -89,7 +89,7 @@ class Map(Steps):
     def _links(
         self, site: Site, builder: Builder, functions: list[Function], salt: int
     ) -> list[MeteredLink]:
-        keys = self.fields.keys + self.fields.masks
+        keys = self.fields.keys
         return [
             builder.metered(
                 Link(Use.MAP, one, _native.derive_seed(salt, i), keys, needs_own_copy=i == 0),
