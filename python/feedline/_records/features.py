@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from feedline import _native
 from feedline._base import arguments as check
 
-_FEATURE_DTYPES = ("int64", "float32", "string", "text")
+_FEATURE_DTYPES = ("int64", "float32", "float64", "string", "text")
 
 
 class _Spec:
@@ -61,8 +61,8 @@ class FixedLenFeature(_Spec):
 
     Attributes:
         shape: `[]` for a single value.
-        dtype: "int64", "float32", "string" or "text". Of an Example, "string" gives bytes and
-            "text" gives str. JSON's strings are str under both.
+        dtype: "int64", "float32", "string" or "text"; for `parse_json` also "float64". Of an
+            Example, "string" gives bytes and "text" gives str. JSON's strings are str under both.
         default_value: The whole value of a record that lacks the feature; without it, that is an
             error. An empty list is a wrong count, not a missing feature.
     """
