@@ -183,8 +183,8 @@ class Stream:
 
         Each is counted in `stats()` and logged to the "feedline" logger. One more than `limit` in
         an epoch of one source is raised; with None, none is. Trouble with the machine or a server
-        is always raised, since the data may be sound. So are `NameError`, `AttributeError`, a changed
-        file, and having kept nothing. After `batch`, a bad row is dropped alone.
+        is always raised, since the data may be sound. So are `NameError`, `AttributeError`, a
+        changed file, and having kept nothing. After `batch`, a bad row is dropped alone.
         """
         return self._then(filters.SkipErrors(check.optional_integer("limit", limit)))
 

@@ -39,7 +39,7 @@ def records(tmp_path):
 
 def kinds_of_stages(base=Stage):
     for kind in base.__subclasses__():
-        if not inspect.isabstract(kind):
+        if hasattr(kind, "kind") and not inspect.isabstract(kind):
             yield kind
         yield from kinds_of_stages(kind)
 

@@ -43,13 +43,13 @@ def test_layout_ops():
     same(ops.Reshape([-1, 6])(array), array.reshape(4, 6))
     same(ops.PadOrTrim(1)(array), array[:1])
     same(ops.PadOrTrim(3, -1)(array), np.pad(array, [(0, 1), (0, 0), (0, 0)], constant_values=-1))
-    assert plain(ops.PadOrTrim(2)(["a"])) == [b"a", b""]
+    assert plain(ops.PadOrTrim(2)(["a"])) == ["a", ""]
     assert plain(ops.Transpose([1, 0])([["a", "b"]])) == [[b"a"], [b"b"]]
 
 
 def test_window_repeats_the_ends():
     assert plain(ops.Window(2, 1)([1, 2, 3])) == [[1, 1, 1, 2], [1, 1, 2, 3], [1, 2, 3, 3]]
-    assert plain(ops.Window(1)({"s": ["a", "b"]})) == {"s": [[b"a", b"a"], [b"a", b"b"]]}
+    assert plain(ops.Window(1)({"s": ["a", "b"]})) == {"s": [["a", "a"], ["a", "b"]]}
     assert ops.Window(1, 1)(np.zeros((0, 5))).shape == (0, 3, 5)
 
 

@@ -77,7 +77,7 @@ def test_unequal_shapes_are_padded_ragged_or_refused():
 
 
 @pytest.mark.parametrize(
-    "other", [{"a": 1.5}, {"b": 1}, {"a": 1, "b": 1}, {"a": "x"}, (1,), {"a": [1]}]
+    "other", [{"a": None}, {"b": 1}, {"a": 1, "b": 1}, {"a": "x"}, (1,), {"a": [1]}]
 )
 def test_rows_of_other_kinds_are_refused(other):
     _, error = until_error(of({"a": 1}, other).batch(2, dynamic_pad=True))

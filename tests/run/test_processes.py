@@ -147,8 +147,8 @@ def test_trouble_with_the_machine_is_not_skipped(workers):
         raise RuntimeError("wrapped") from ConnectionError()
 
     assert type(until_error(workers(numbers(3).map(fails).skip_errors()), **TWO)[1]) is RuntimeError
-    assert "is not a value" in str(
-        until_error(workers(numbers(3).map(lambda _: object())), **TWO)[1]
+    assert "cannot be pickled" in str(
+        until_error(workers(numbers(3).map(lambda _: threading.Lock())), **TWO)[1]
     )
 
 

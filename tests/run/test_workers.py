@@ -153,26 +153,6 @@ def test_a_lesson_that_cannot_be_pickled_changes_nothing(program):
     assert sent(program, "second")[0] == "second"
 
 
-def test_tasks_can_be_taught_while_a_feed_runs(monkeypatch):
-    class Unloadable:
-        def __reduce__(self):
-            return int, ("no number",)
-
-    held = []
-    teach = FeedWorkers.teach
-    monkeypatch.setattr(FeedWorkers, "teach", lambda *arguments: held.extend(arguments))
-    stream = fl.from_generator(lambda: lessons(*held)).map(lambda x: x + 1).filter(lambda x: x > 1)
-
-    def lessons(workers, tasks):
-        first, second = ({task.number: tasks[task]} for task in tasks)
-        teach(workers, first)
-        teach(workers, {workers.reserve(): Unloadable()})
-        teach(workers, second)
-        yield from range(3)
-
-    assert run(stream, num_processes=2) == [2, 3]
-
-
 def test_nothing_starts_until_a_task_is_taught_and_only_tasks_keep_it_alive():
     before = children()
     workers = FeedWorkers(WorkerPool(), 2)

@@ -28,8 +28,8 @@ class Squares:
 
 def test_a_data_set_is_called_late_and_on_the_workers():
     data = Squares()
-    rows = run(fl.from_rows(data).skip(48))
-    assert rows == [{"square": n**2, "path": "a/b", "none": b""} for n in (48, 49)]
+    rows = run(fl.from_rows(data).skip(48), num_processes=0)
+    assert rows == [{"square": n**2, "path": "a/b", "none": None} for n in (48, 49)]
     assert sorted(data.calls) == [48, 49]
 
 
@@ -44,7 +44,7 @@ def test_getitems_is_used_and_its_failure_finds_the_row():
         def __getitem__(self, number):
             return {"x": 1 // (number - 21)}
 
-    rows, error = until_error(fl.from_rows(Many([{}] * 40)).batch(8))
+    rows, error = until_error(fl.from_rows(Many([{}] * 40)).batch(8), num_processes=0)
     assert (len(rows), error.__notes__) == (2, ["While feedline worked on record 21"])
     assert Many.asked >= 16
 
@@ -158,3 +158,25 @@ def test_a_list_of_tuples_keeps_its_values():
 def test_a_row_of_a_view_is_known_by_its_number_in_the_whole(rows):
     (batch,) = run(fl.from_rows(fl.split(rows, [0.5, 0.5], seed=0)[1]).with_source().batch(5))
     assert batch["source"]["record"] == batch["i"] != list(range(5))
+
+
+def test_a_plain_hugging_face_data_set_is_read_natively_and_as_it_reads_itself():
+    datasets = pytest.importorskip("datasets")
+    whole = datasets.Dataset.from_dict(
+        {
+            "id": np.arange(40, dtype=np.int32),
+            "score": np.linspace(0, 1, 40, dtype=np.float32),
+            "text": [f"é{i}" for i in range(40)],
+            "pair": [[i, i] for i in range(40)],
+            "ids": [[i] * (i % 3 + 1) for i in range(40)],
+        }
+    )
+    train = whole.train_test_split(0.25, seed=0)["train"]
+    native, listed = fl.from_rows(train), fl.from_rows(list(train))
+    assert run(native.map(repr)) == list(map(repr, train))
+    for shape in lambda s: s.batch(7, dynamic_pad=True), lambda s: s.select("id", "pair").batch(7):
+        assert repr(list(shape(native))) == repr(list(shape(listed)))
+    with native.start() as feed:
+        assert not any(step.why for step in feed.stats().steps)
+    train.set_transform(lambda rows: {"id": [-one for one in rows["id"]]})
+    assert run(native) == list(train)

@@ -155,7 +155,7 @@ def test_large_integers_in_a_list_are_not_rounded():
 
 
 def test_what_is_not_an_element_is_named():
-    elements, error = until_error(fl.from_generator(lambda: [1, {"a": {"b": None}}]))
+    elements, error = until_error(fl.from_generator(lambda: [1, {"a": {"b": threading.Lock()}}]))
     assert (elements, type(error)) == ([1], TypeError)
     assert "'a/b'" in str(error)
     loop = {}
@@ -164,7 +164,7 @@ def test_what_is_not_an_element_is_named():
 
 
 def test_a_generator_s_bad_element_is_numbered_and_can_be_skipped():
-    stream = fl.from_generator(lambda: [1, 2, None, 4])
+    stream = fl.from_generator(lambda: [1, 2, threading.Lock(), 4])
     assert str(until_error(stream)[1]).startswith("record 2: ")
     assert assert_resumes(stream.skip_errors()) == [1, 2, 4]
     failing = fl.from_generator(lambda: (1 // number for number in (1, 0, 1)))

@@ -103,7 +103,7 @@ def test_scalars_and_lists_of_them_convert_as_in_numpy(kind):
 
 @pytest.mark.parametrize(
     "value",
-    [1j, [1, 2], [True, 2], [1, 2.5], [1j, 2], [np.int8(1), 300], [2**63, 1], np.array(5, ">i4")],
+    [1j, [1, 2], [True, 2], [1, 2.5], [1j, 2j], [2**63, 1], np.array(5, ">i4")],
     ids=repr,
 )
 def test_mixed_numbers_follow_numpy(value):

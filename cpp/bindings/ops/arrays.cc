@@ -17,14 +17,21 @@ namespace feedline::bindings {
 void bind_arrays(py::module_& module) {
   py::classh<Op>(module, "Op")
       .def_property_readonly("is_random", &Op::is_random)
-      .def("apply", [](const Op& op, py::handle input, uint64_t seed, bool takes_images) {
-        const auto apply = [&](Value& value) {
-          Random random(derive_seed(seed, 0));
-          apply_to_fields(op, {.keys = {""}, .are_images = takes_images}, value, random);
-          return value;
-        };
-        return apply_natively(input, apply, takes_images ? Form::kImages : Form::kArrays);
-      });
+      .def(
+          "apply",
+          [](const Op& op, py::handle input, uint64_t seed, bool takes_images) {
+            const auto apply = [&](Value& value) {
+              Random random(derive_seed(seed, 0));
+              // With no op to follow, files are the frames of a clip.
+              const bool are_files =
+                  value.get<Array>() && value.get<Array>()->dtype() == DType::kString;
+              apply_to_fields(op, {.keys = {""}, .are_images = takes_images && !are_files}, value,
+                              random);
+              return value;
+            };
+            return apply_natively(input, apply, takes_images ? Form::kImages : Form::kArrays);
+          },
+          py::arg("input"), py::arg("seed"), py::arg("takes_images") = false);
   module.def("chain", chain);
   list_array_ops(offer_to(module));
   list_byte_ops(offer_to(module));

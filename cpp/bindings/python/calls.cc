@@ -41,12 +41,14 @@ void Calls::advance(Random& random) const {
   }
 }
 
-void Calls::call_link(const Link& link, Random& random, std::span<py::object> objects) const {
+void Calls::call_link(const Link& link, Random& random, std::span<py::object> objects,
+                      Converter& converter) const {
   const uint64_t seed = derive_seed(random.child(kSaltOfGlobalSeeds).bits(), link.salt);
   const uint64_t draw = link.draws ? random.split().bits() : 0;
   const auto change = [&](py::handle value) {
     if (seed_) (*seed_)(seed);
-    return link.draws ? link.function(value, draw) : link.function(value);
+    const py::object result = link.draws ? link.function(value, draw) : link.function(value);
+    return link.keys.size() > 1 ? converter.unshared(result) : result;  // it may reuse a buffer
   };
   for (const std::string& key : link.keys) {
     for (size_t i = 0; i < keys_.size(); ++i) {
@@ -67,7 +69,7 @@ std::vector<py::object> Calls::call(Question question, Converter& converter, Tim
     if (links_[i].needs_own_copy && i > 0) {
       for (py::object& object : objects) object = converter.unshared(object);
     }
-    call_link(links_[i], question.random, objects);
+    call_link(links_[i], question.random, objects, converter);
     times[i] += nanoseconds_since(start);
   }
   return objects;

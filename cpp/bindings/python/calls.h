@@ -56,7 +56,8 @@ class Calls {
   Outcome answer(Question question, Converter& converter, Times times) const;
 
  private:
-  void call_link(const Link& link, Random& random, std::span<py::object> objects) const;
+  void call_link(const Link& link, Random& random, std::span<py::object> objects,
+                 Converter& converter) const;
 
   std::vector<Link> links_;
   std::vector<std::string> keys_;

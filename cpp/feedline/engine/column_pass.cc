@@ -258,13 +258,22 @@ void ColumnPass::select_for_remaining_steps(KeySelection& selection) const {
   }
 }
 
+Item ColumnPass::selected_item(size_t index, const KeySelection& selection) const {
+  const Item& row = *rows_[index];
+  return {{},
+          std::make_unique<Payload>(Payload{selection.row_of(columns_, index)}),
+          row.pending_steps->from(steps_done_),
+          row.source,
+          row.record,
+          row.offset,
+          row.random,
+          row.epoch,
+          row.approx_bytes};
+}
+
 void ColumnPass::ready_rows_for_runs(const KeySelection& selection) const {
   for (size_t index = 0; index < rows_.size() && !selection.is_empty(); ++index) {
-    Item& row = *rows_[index];
-    if (!awaits_run(row)) continue;
-    row.bytes = {};
-    row.payload = std::make_unique<Payload>(Payload{selection.row_of(columns_, index)});
-    row.pending_steps = row.pending_steps->from(steps_done_);
+    if (awaits_run(*rows_[index])) *rows_[index] = selected_item(index, selection);
   }
 }
 

@@ -59,7 +59,9 @@ class ColumnPass {
   // Adds what the remaining steps touch.
   void select_for_remaining_steps(KeySelection& selection) const;
 
-  // Leaves the selected part in each row that awaits a run, with the steps that remain.
+  // A copy of row `index` that has only the selected part, and the steps that remain.
+  Item selected_item(size_t index, const KeySelection& selection) const;
+  // Puts that in the place of each row that awaits a run.
   void ready_rows_for_runs(const KeySelection& selection) const;
 
   // Takes the selected part of row `index` through the remaining steps.

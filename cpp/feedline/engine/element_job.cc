@@ -87,8 +87,7 @@ class ElementJob final : public Job {
     try {
       for (std::vector<Item*>& group : group_by_work(input.items)) {
         const Item& first = *group.front();
-        if (first.is_evaluated() || awaits_run(first) || first.approx_bytes > kLargestPackedRow)
-          continue;
+        if (first.is_evaluated() || first.approx_bytes > kLargestPackedRow) continue;
         if (std::optional<ColumnPass> pass = ColumnPass::run(std::move(group))) pack(*pass);
       }
     } catch (const std::exception&) {
@@ -120,10 +119,20 @@ class ElementJob final : public Job {
     std::vector<Item*> rows;
     std::vector<uint64_t> indexes;
     std::vector<Value> values;
+    std::vector<Item> in_runs(pass.rows().size());
+    for (size_t index = 0; index < in_runs.size(); ++index) {
+      if (awaits_run(*pass.rows()[index])) in_runs[index] = pass.selected_item(index, by_rows);
+    }
+    const auto finished = [&](size_t index, Item& row) {
+      if (!in_runs[index].payload) return pass.finish_row(index, by_rows, {row});
+      advance_by_runs(std::span(in_runs).subspan(index));
+      Value value = value_of(in_runs[index]);
+      row.random = in_runs[index].random;
+      return value;
+    };
     for (size_t index = 0; index < pass.rows().size(); ++index) {
       Item& row = *pass.rows()[index];
-      if (!attempt(row, [&] { values.push_back(pass.finish_row(index, by_rows, {row})); }))
-        continue;
+      if (!attempt(row, [&] { values.push_back(finished(index, row)); })) continue;
       rows.push_back(&row);
       indexes.push_back(index);
       if (footprint(values.back()) > kLargestPackedRow) break;

@@ -18,26 +18,32 @@ Value apply_to_each(const Op& op, const Value& images, OpCall& call) {
   std::vector<Value> results(row_count(images));
   for (int64_t i = 0; Value & result : results) {
     call.random = start;
-    result = op.apply(row_of(images, i++), call);
+    try {
+      result = op.apply(row_of(images, i++), call);
+    } catch (Error& error) {
+      error.reason = concat("frame ", i - 1, ": ", error.reason);
+      throw;
+    }
   }
   return from_list(std::move(results));
 }
 
 Value apply_to_images(const Op& op, const Value& images, OpCall& call) {
   const auto* array = images.get<Array>();
-  if (array != nullptr && array->shape() == Shape{0}) return Array(DType::kUint8, {0});
+  const bool is_empty = array != nullptr && array->shape() == Shape{0};
   if (const auto* tuple = images.get<Tuple>(); tuple != nullptr && tuple->is_list)
     return apply_to_each(op, images, call);
-  if (array == nullptr || array->dtype() != DType::kString) return op.apply(images, call);
+  if (!is_empty && (array == nullptr || array->dtype() != DType::kString))
+    return op.apply(images, call);
   // Whether files are the frames of a clip shows only when they are decoded.
   const Random start = call.random;
   try {
-    return op.apply(images, call);
+    return op.apply(is_empty ? Array(DType::kString, {0}) : images, call);
   } catch (const Error& error) {
     if (error.code != Code::kInvalidArgument || trail_of(call) != nullptr) throw;
   }
   call.random = start;
-  return apply_to_each(op, images, call);
+  return is_empty ? Array(DType::kUint8, {0}) : apply_to_each(op, images, call);
 }
 
 }  // namespace

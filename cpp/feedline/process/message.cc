@@ -57,7 +57,8 @@ void MessageWriter::write_bytes(const Bytes& bytes) {
 
 void MessageWriter::write_array(const Array& array) {
   write_number(static_cast<uint64_t>(array.dtype()) << 16 | array.rank() << 8 |
-               uint64_t{array.is_literal()} << 1 | uint64_t{array.varlen()});
+               uint64_t{array.yields()} << 2 | uint64_t{array.is_literal()} << 1 |
+               uint64_t{array.varlen()});
   for (const int64_t size : array.shape()) write_number(size);
   if (array.dtype() != DType::kString) return write_raw({array.data(), array.nbytes()});
   for (const Bytes& text : array.items<Bytes>()) write_bytes(text);
@@ -132,6 +133,7 @@ Array MessageReader::read_array() {
   Array array(static_cast<DType>(kind >> 16), shape);
   array.set_varlen((kind & 1) != 0);
   array.set_literal((kind & 2) != 0);
+  array.set_yields((kind & 6) == 4);
   if (array.dtype() == DType::kString) {
     for (Bytes& text : array.items<Bytes>()) text = read_text();
   } else {

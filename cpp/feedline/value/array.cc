@@ -68,6 +68,7 @@ Array Array::copy() const {
   copy_items(dtype_, data_, result.data_, size());
   result.varlen_ = varlen_;
   result.is_literal_ = is_literal_;
+  result.yields_ = yields_;
   return result;
 }
 

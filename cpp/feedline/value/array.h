@@ -49,10 +49,14 @@ class Array {
   bool varlen() const { return varlen_; }
   void set_varlen(bool varlen) { varlen_ = varlen; }
 
-  // Set on a number or a list of numbers as Python wrote it. It goes back to a callable as that,
-  // and its dtype yields to those of other rows. No view or result inherits it.
+  // Set on a number or a list of numbers as Python wrote it, which goes back to a callable as that.
+  // No view or result inherits it.
   bool is_literal() const { return is_literal_; }
   void set_literal(bool is_literal) { is_literal_ = is_literal; }
+
+  // Whether its dtype yields to those of other rows, as that of a literal does.
+  bool yields() const { return is_literal_ || yields_; }
+  void set_yields(bool yields) { yields_ = yields; }
 
  private:
   Buffer owner_;
@@ -61,6 +65,7 @@ class Array {
   DType dtype_ = DType::kFloat32;
   bool varlen_ = false;
   bool is_literal_ = false;
+  bool yields_ = false;
 };
 
 // Copies `count` items between ranges that do not overlap.

@@ -34,14 +34,14 @@ bool keeps_numbers(const Array& array, DType dtype) {
 // Nothing if the dtypes agree already, or cannot be made to.
 std::optional<DType> common_dtype(const Column& column) {
   std::optional<DType> first;
-  std::optional<DType> fixed;  // of those that are no literals
+  std::optional<DType> fixed;  // of those that do not yield
   bool differ = false;
   for (const Value* value : column) {
     const Array* array = numbers_in(value);
     if (array == nullptr) continue;
     if (!first) first = array->dtype();
     differ = differ || array->dtype() != first;
-    if (array->is_literal()) continue;
+    if (array->yields()) continue;
     if (fixed && fixed != array->dtype()) return std::nullopt;
     fixed = array->dtype();
   }

@@ -342,8 +342,7 @@ bool are_alike(const Value& a, const Value& b) {
   if (const auto* array = a.get<Array>()) {
     const auto* other = b.get<Array>();
     if (other == nullptr || other->varlen() != array->varlen() || other->rank() != array->rank() ||
-        other->dtype() != array->dtype() || array->rank() == Shape::kMaxRank ||
-        other->is_literal()) {
+        other->dtype() != array->dtype() || array->rank() == Shape::kMaxRank || other->yields()) {
       return false;
     }
     return array->varlen() ? array->rank() > 0 && have_one_layout(a, b)

@@ -4,6 +4,7 @@ import enum
 import functools
 import operator
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -55,6 +56,8 @@ class Link(NamedTuple):
         """What the core calls. It is a new object, to which a weak reference can be made."""
         if self.use is Use.MAP:
             return functools.partial(self.function)
+        if self.use is Use.GENERATOR:
+            return functools.partial(_elements_of, [], self.function)
         return functools.partial(_THROUGH[self.use], self.function)
 
     def to_native(self, called: Function) -> _native.Link:
@@ -114,8 +117,10 @@ def _is_kept(predicate: Function, element: Any) -> bool:
     return bool(predicate(element))
 
 
-def _elements_of(function: Callable[[], Iterable[Any]], _: Any) -> Iterator[Any]:
-    return iter(function())
+def _elements_of(kept: list[Any], function: Callable[[], Iterable[Any]], _: Any) -> Any:
+    """The core gets a weak reference, so that the collector can see a cycle through them."""
+    kept[:] = [(element for element in function())]
+    return weakref.proxy(kept[0])
 
 
 def _collate_padded(collate: Function, pairs: list[tuple[Any, bool]]) -> Any:
@@ -135,6 +140,5 @@ _THROUGH: dict[Use, Function] = {
     Use.RANDOM_MAP: _call_with_generator,
     Use.FILTER: _is_kept,
     Use.FLAT_MAP: children_of,
-    Use.GENERATOR: _elements_of,
     Use.PADDED_COLLATE: _collate_padded,
 }

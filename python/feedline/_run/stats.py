@@ -137,7 +137,9 @@ def _step_stats(label: MeterLabel, meter: dict[str, int]) -> StepStats:
         waiting_seconds=meter["waiting_ns"] * _NANOSECOND,
         bytes_held=meter["bytes"],
         skipped=meter["skipped"],
-        row_by_row=0 if label.takes_batches or place else meter["row_by_row"],
+        row_by_row=0
+        if label.takes_batches or (place and place.in_processes)
+        else meter["row_by_row"],
         held_gil=held_gil,
         in_processes=place is not None and place.in_processes,
         why=place.reason if place else "",

@@ -124,16 +124,24 @@ std::vector<FollowedKey> followed_keys(std::span<const Follower> followers) {
 
 void follow(const Trail& trail, std::span<const Follower> followers, Value& element) {
   const std::vector<FollowedKey> keys = followed_keys(followers);
-  for (const FollowedKey& followed : keys) converted_at(element, followed.key);
+  // Whole coordinates come out as float32 and others as float64, which must still batch together.
+  std::vector<bool> yields;
+  for (const FollowedKey& followed : keys) {
+    const auto* array = converted_at(element, followed.key).get<Array>();
+    yields.push_back(array != nullptr && array->yields());
+  }
   follow_events(trail, followers, element);
-  for (const FollowedKey& followed : keys) forget_literals(element.at(followed.key));
+  for (size_t i = 0; i < keys.size(); ++i) {
+    Value& value = element.at(keys[i].key);
+    forget_literals(value);
+    if (auto* array = value.get<Array>()) array->set_yields(yields[i]);
+  }
   if (!trail.branches.empty()) follow_branches(trail, followers, element);
 }
 
 Coordinates::Coordinates(const Array& numbers)
     : wide_(DType::kFloat64, numbers.shape()),
-      dtype_(numbers.dtype() == DType::kFloat64 || numbers.is_literal() ? DType::kFloat64
-                                                                        : DType::kFloat32) {
+      dtype_(numbers.dtype() == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32) {
   cast_into(numbers, wide_);
   round();
 }

@@ -91,7 +91,7 @@ class Folder:
         return without_credentials(self._path(name))
 
     def read(self, name: str) -> bytes:
-        return bytes(_native.read_file(self._storage).apply(self._path(name), 0, False))
+        return bytes(_native.read_file(self._storage).apply(self._path(name), 0))
 
     def _path(self, name: str) -> str:
         folder, query = split_query(self.directory)
