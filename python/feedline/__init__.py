@@ -46,6 +46,7 @@ if TYPE_CHECKING:
         SequenceExample,
     )
     from feedline._records.writer import ShardedWriter, TFRecordWriter
+    from feedline._sources.csv.source import read_csv
     from feedline._sources.generators import from_generator, from_queue
     from feedline._sources.image_folder import ImageFolder
     from feedline._sources.parquet import read_parquet
@@ -106,6 +107,7 @@ __all__ = [
     "parse_example",
     "parse_single_example",
     "parse_single_sequence_example",
+    "read_csv",
     "read_lines",
     "read_parquet",
     "read_tfds",
@@ -129,5 +131,6 @@ if not TYPE_CHECKING:  # which would otherwise take any name for valid
         "_records.messages",
         "_sources.survey",
         "_sources.parquet",
+        "_sources.csv.source",
         "_sources.tfds.source",
     )

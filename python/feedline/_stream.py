@@ -155,6 +155,21 @@ class Stream:
             raise ValueError("rename cannot move the whole element")
         return self._then(steps.Rename(moves))
 
+    def stack(self, keys: Mapping[str, Sequence[str]]) -> "Stream":
+        """Replaces the key paths of each `{new: keys}` by one array with a new last axis.
+
+        They must have one shape. Dtypes are joined as in NumPy, but no integer is rounded.
+        """
+        if not isinstance(keys, Mapping) or not keys:
+            raise TypeError(f"keys must be a dict, as {{new: [key, ...]}}; got {keys!r}")
+        groups = tuple(
+            (check.key_path("each new key", new), check.key_paths("each list of keys", keys[new]))
+            for new in keys
+        )
+        if not all(new and old and all(old) for new, old in groups):
+            raise ValueError(f"stack needs a new key, and at least one key for each; got {keys!r}")
+        return self._then(steps.StackKeys(groups))
+
     def with_source(self, key: str = "source") -> "Stream":
         """Adds `{"path", "record"}` of the record that each dict came from, at `key`."""
         traits = self._node.traits

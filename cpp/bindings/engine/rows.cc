@@ -1,4 +1,6 @@
 // The row sets that `from_rows` and `split` make.
+#include "feedline/value/rows.h"
+
 #include <pybind11/stl.h>
 
 #include "bindings/calling.h"
@@ -7,6 +9,7 @@
 #include "feedline/base/permutation.h"
 #include "feedline/base/weighted_choice.h"
 #include "feedline/formats/row_set.h"
+#include "feedline/value/objects.h"
 
 namespace feedline::bindings {
 namespace {
@@ -49,6 +52,51 @@ class PythonRows final : public RowSet {
   Conversion conversion_;
 };
 
+// An array that Python reads a part at a time.
+class LazyRows final : public RowSet {
+ public:
+  // `read(numbers)` gives those rows: stacked if it `stacks`, and otherwise in a tuple.
+  LazyRows(py::handle read, uint64_t size, uint64_t row_bytes, bool stacks)
+      : read_(read), size_(size), row_bytes_(row_bytes), stacks_(stacks) {}
+
+  uint64_t size() const override { return size_; }
+  uint64_t approx_row_bytes() const override { return row_bytes_; }
+  Value row(uint64_t number) const override { return std::move(rows({&number, 1}).front()); }
+
+  // Large rows are read one by one, where each is counted against the memory limit.
+  bool reads_many() const override { return row_bytes_ < kLargeRow; }
+
+  std::vector<Value> rows(std::span<const uint64_t> numbers) const override {
+    Value all = read(numbers);
+    if (!stacks_) return std::move(*all.children());
+    std::vector<Value> values(numbers.size());
+    for (int64_t i = 0; Value & value : values) value = row_of(all, i++);
+    return values;
+  }
+
+  std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
+    return stacks_ ? std::optional(read(numbers)) : std::nullopt;
+  }
+
+ private:
+  static constexpr uint64_t kLargeRow = 256 << 10;
+
+  Value read(std::span<const uint64_t> numbers) const {
+    return with_python([&] {
+      const py::array_t<int64_t> wanted(std::ssize(numbers),
+                                        reinterpret_cast<const int64_t*>(numbers.data()));
+      Value all = from_python(read_(wanted), Form::kArrays);
+      forget_literals(all);
+      return all;
+    });
+  }
+
+  WeakFunction read_;
+  uint64_t size_;
+  uint64_t row_bytes_;
+  bool stacks_;
+};
+
 // Stands in for a data set that a step reads: each row is its own number.
 class NumberedRows final : public RowSet {
  public:
@@ -86,6 +134,10 @@ void bind_rows(py::module_& module) {
   module.def("python_rows",
              [](py::handle get, py::handle get_many, uint64_t size, Form form) -> RowSetPtr {
                return std::make_shared<PythonRows>(get, get_many, size, form);
+             });
+  module.def("lazy_rows",
+             [](py::handle read, uint64_t size, uint64_t row_bytes, bool stacks) -> RowSetPtr {
+               return std::make_shared<LazyRows>(read, size, row_bytes, stacks);
              });
   module.def("numbered_rows",
              [](uint64_t size) -> RowSetPtr { return std::make_shared<NumberedRows>(size); });

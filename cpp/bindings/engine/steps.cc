@@ -29,6 +29,8 @@ void bind_steps(py::module_& module) {
     return parse_step(parser, std::move(key));
   });
   module.def("parse_sequence_step", parse_sequence_step);
+  module.def("parse_csv_step", parse_csv_step);
+  module.def("stack_keys_step", stack_keys_step);
   module.def("share_step", share_step);
   module.def("select_keys_step", select_keys_step);
   module.def("salt_step", salt_step);

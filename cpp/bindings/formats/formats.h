@@ -11,6 +11,7 @@ void bind_examples(py::module_& module);
 void bind_datasets(py::module_& module);
 void bind_containers(py::module_& module);
 void bind_json(py::module_& module);
+void bind_csv(py::module_& module);
 void bind_inspection(py::module_& module);
 void bind_arrow(py::module_& module);
 
@@ -22,6 +23,7 @@ inline void bind_formats(py::module_& module) {
   bind_containers(module);
   bind_inspection(module);
   bind_json(module);
+  bind_csv(module);
   bind_arrow(module);
 }
 

@@ -11,12 +11,14 @@ inline auto offer_to(py::module_& module) {
 }
 
 void bind_arrays(py::module_& module);
+void bind_features(py::module_& module);
 void bind_images(py::module_& module);
 // It makes steps, so it comes after the engine.
 void bind_fields(py::module_& module);
 
 inline void bind_ops(py::module_& module) {
   bind_arrays(module);
+  bind_features(module);
   bind_images(module);
 }
 

@@ -38,4 +38,45 @@ void ExtentRows::read_early(std::span<const uint64_t> numbers, EarlyReads& reads
   }
 }
 
+Value ExtentRows::row(uint64_t number) const {
+  Value value;
+  read_run(numbering_.find(number), {&value, 1});
+  return value;
+}
+
+std::vector<Value> ExtentRows::rows(std::span<const uint64_t> numbers) const {
+  std::vector<Value> values(numbers.size());
+  for (size_t i = 0, count = 0; i < numbers.size(); i += count) {
+    const RowInFile first = numbering_.find(numbers[i]);
+    const size_t most =
+        std::min(numbers.size() - i, indexes_[first.file]->offsets.size() - 1 - first.number);
+    for (count = 1; count < most && numbers[i + count] == numbers[i] + count;) ++count;
+    read_run(first, std::span(values).subspan(i, count));
+  }
+  return values;
+}
+
+void ExtentRows::read_run(RowInFile first, std::span<Value> values) const {
+  const size_t count = values.size();
+  const ExtentIndex& index = *indexes_[first.file];
+  const auto offsets = std::span(index.offsets).subspan(first.number, count + 1);
+  Buffer run;
+  for (size_t i = 0; i < count; ++i) {
+    at_position(index.path, {first.number + i, offsets[i]}, [&] {
+      if (i == 0) {
+        run = Buffer(offsets.back() - offsets.front());
+        files_.read(first.file, offsets.front(), run.data(), run.size());
+      }
+      const std::string_view extent =
+          run.view().substr(offsets[i] - offsets[0], offsets[i + 1] - offsets[i]);
+      try {
+        values[i] = decode(count == 1 ? std::move(run) : Buffer::copy_of(extent));
+      } catch (const Error& error) {
+        if (error.code == Code::kDataLoss) files_.require_unchanged(first.file);
+        throw;
+      }
+    });
+  }
+}
+
 }  // namespace feedline

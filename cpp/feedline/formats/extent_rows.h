@@ -18,27 +18,16 @@ class ExtentRows : public RowSet {
   bool is_remote() const final { return files_.is_remote(); }
   void read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const final;
 
+  Value row(uint64_t number) const final;
+  // Adjacent rows are read in one request. Any error names its row's place.
+  std::vector<Value> rows(std::span<const uint64_t> numbers) const final;
+
  protected:
-  // Reads a row's extent in one request, and returns what `decode` makes of that `Buffer`. Any
-  // error names the row's place.
-  template <class Decode>
-  auto with_extent(uint64_t number, const Decode& decode) const {
-    const RowInFile row = numbering_.find(number);
-    const ExtentIndex& index = *indexes_[row.file];
-    const uint64_t offset = index.offsets[row.number];
-    return at_position(index.path, {row.number, offset}, [&] {
-      Buffer extent(index.offsets[row.number + 1] - offset);
-      files_.read(row.file, offset, extent.data(), extent.size());
-      try {
-        return decode(std::move(extent));
-      } catch (const Error& error) {
-        if (error.code == Code::kDataLoss) files_.require_unchanged(row.file);
-        throw;
-      }
-    });
-  }
+  virtual Value decode(Buffer extent) const = 0;
 
  private:
+  void read_run(RowInFile first, std::span<Value> values) const;
+
   ExtentIndexes indexes_;
   IndexedFiles files_;
   RowNumbering numbering_;

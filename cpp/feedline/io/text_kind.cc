@@ -14,7 +14,7 @@ constexpr FileKind kJsonArray = {
     "load it with json.load and give that to from_rows, or write each item on a line of its own"};
 constexpr FileKind kJsonObject = {"json_document", "text that is one JSON object on several lines",
                                   "load it with json.load, and give its rows to from_rows"};
-constexpr FileKind kCsv = {"csv", "text in CSV form", "read its lines with read_lines"};
+constexpr FileKind kCsv = {"csv", "text in CSV form", "read it with read_csv"};
 
 std::string_view without_leading_space(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));

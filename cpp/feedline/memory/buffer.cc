@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 
 #include "feedline/memory/bytes.h"
 
@@ -22,7 +23,16 @@ Buffer Buffer::copy_of(std::string_view bytes) {
 
 void Buffer::destroy() noexcept {
   if (header_->holds_strings) {
-    std::destroy_n(reinterpret_cast<Bytes*>(data()), size() / sizeof(Bytes));
+    // Neighbours that lie in one buffer let go of it together.
+    const std::span strings(reinterpret_cast<Bytes*>(data()), size() / sizeof(Bytes));
+    for (size_t i = 0, end = 0; i < strings.size(); i = end) {
+      Header* const owner = strings[i].owner().header_;
+      while (++end < strings.size() && strings[end].owner().header_ == owner) {
+      }
+      if (owner != nullptr && end > i + 1)
+        owner->owners.fetch_sub(end - i - 1, std::memory_order_acq_rel);
+      std::destroy_at(&strings[i]);
+    }
   }
   const size_t lead = header_->has_annex ? kAnnexBytes : 0;
   free_block(reinterpret_cast<char*>(header_) - lead, lead + kBlockHeader + header_->size);

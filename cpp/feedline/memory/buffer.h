@@ -55,6 +55,17 @@ class Buffer {
     return copy;
   }
 
+  // Makes `count` copies with a single atomic operation. `take` must move each away, and not throw.
+  template <class Take>
+  void share_out(size_t count, const Take& take) const {
+    header_->owners.fetch_add(count, std::memory_order_relaxed);
+    for (size_t i = 0; i < count; ++i) {
+      Buffer copy;
+      copy.header_ = header_;
+      take(i, std::move(copy));
+    }
+  }
+
   explicit operator bool() const { return header_ != nullptr; }
   char* data() const { return header_ == nullptr ? nullptr : reinterpret_cast<char*>(header_ + 1); }
   size_t size() const { return header_ == nullptr ? 0 : header_->size; }

@@ -81,7 +81,7 @@ bool FlattenStage::next(Item& item, Driver& driver) {
   item.payload = std::move(child.payload);
   item.approx_bytes = child.approx_bytes;
   if (renumbers_) item.random = parent_.random.child(taken_);
-  ++taken_;
+  name_child(item, taken_++);
   return true;
 }
 

@@ -25,6 +25,9 @@ class FlattenStage : public Stage, protected Finisher {
   virtual void request_more(const Children& /*children*/) {}
   virtual Children await_more(Driver& /*driver*/) { return {}; }
 
+  // A child has the origin of its parent, unless this changes it.
+  virtual void name_child(Item& /*child*/, uint64_t /*index*/) const {}
+
   // Called once if none of the first `inputs` had a child, and those are all or very many.
   virtual void note_barren_start(uint64_t /*inputs*/) {}
 

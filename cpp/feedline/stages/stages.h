@@ -28,6 +28,9 @@ struct Epochs {
 };
 Stage& rows_stage(const StageSetup& setup, RowSetPtr rows, Epochs epochs);
 
+// Each input is the number of a block of `rows`.
+Stage& blocks_stage(const StageSetup& setup, Stage& numbers, RowSetPtr rows, uint64_t block);
+
 // What a generator throws for one element that failed. Any other error ends it.
 struct BadElement : Error {
   explicit BadElement(const Error& error) : Error(error) {}
@@ -206,6 +209,7 @@ Stage& gauge_stage(const StageSetup& setup, Stage& input, size_t number);
 template <class Offer>
 void list_stages(const Offer& offer) {
   offer("batch_stage", batch_stage);
+  offer("blocks_stage", blocks_stage);
   offer("bucket_stage", bucket_stage);
   offer("concatenate_stage", concatenate_stage);
   offer("filter_stage", filter_stage);

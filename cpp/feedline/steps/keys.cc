@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "feedline/steps/steps.h"
+#include "feedline/value/last_axis.h"
 #include "feedline/value/objects.h"
 
 namespace feedline {
@@ -128,7 +129,58 @@ class CopyKeysStep final : public KeyStep {
   std::vector<std::pair<std::string, std::string>> copies_;
 };
 
+class StackKeysStep final : public KeyStep {
+ public:
+  explicit StackKeysStep(KeyGroups groups) : groups_(std::move(groups)) {}
+
+ private:
+  Value change(Value element) const override {
+    open_object(element);
+    if (element.children() == nullptr) reject("stack needs a dict or a tuple, got ", element);
+    std::vector<const Value*> moved;
+    std::vector<Value> stacks;
+    for (const auto& [name, paths] : groups_) {
+      for (const std::string& path : paths) moved.push_back(&converted_at(element, path));
+      stacks.push_back(stacked(paths, std::span(moved).last(paths.size())));
+    }
+    std::optional<Value> rest = remainder(element, moved);
+    Dict result = rest ? std::move(*rest->get<Dict>()) : Dict();
+    for (size_t i = 0; i < stacks.size(); ++i) {
+      if (result.find(groups_[i].first) != nullptr)
+        throw Error(Code::kInvalidArgument, "stack gives this key, but the element has it",
+                    {.key = groups_[i].first});
+      result.set(groups_[i].first, std::move(stacks[i]));
+    }
+    return result;
+  }
+
+  static Array stacked(std::span<const std::string> paths, std::span<const Value* const> values) {
+    std::vector<Array> arrays;
+    DType dtype = {};
+    for (size_t i = 0; i < values.size(); ++i) {
+      under_key(paths[i], [&] {
+        const Array& array = arrays.emplace_back(values[i]->as_array());
+        if (array.shape() != arrays.front().shape())
+          reject("cannot stack ", *values[i], " with ", quote(paths[0]), ", ", *values[0]);
+        dtype = promoted(i > 0 ? dtype : array.dtype(), array.dtype());
+      });
+    }
+    const bool is_varlen = std::ranges::any_of(arrays, &Array::varlen);
+    for (size_t i = 0; i < arrays.size(); ++i)
+      arrays[i] = under_key(paths[i], [&] { return promoted(arrays[i], dtype); });
+    Array result = stack_last(arrays);
+    result.set_varlen(is_varlen);
+    return result;
+  }
+
+  KeyGroups groups_;
+};
+
 }  // namespace
+
+StepPtr stack_keys_step(KeyGroups groups) {
+  return std::make_unique<StackKeysStep>(std::move(groups));
+}
 
 StepPtr copy_keys_step(std::vector<std::pair<std::string, std::string>> copies) {
   return std::make_unique<CopyKeysStep>(std::move(copies));

@@ -17,6 +17,9 @@ namespace feedline {
 // every feature of an Example.
 StepPtr parse_step(ParserPtr parser, std::string key);
 
+// For the records of `csv_format`.
+StepPtr parse_csv_step(ParserPtr parser);
+
 // Gives one dict of the context and the feature lists.
 StepPtr parse_sequence_step(std::shared_ptr<const SequenceParser> parser);
 
@@ -41,6 +44,10 @@ StepPtr rename_step(std::vector<std::pair<std::string, std::string>> moves);
 
 // The same, but the value stays where it was too.
 StepPtr copy_keys_step(std::vector<std::pair<std::string, std::string>> copies);
+
+// Replaces each group of key paths by one array under a new key, with a last axis for the group.
+using KeyGroups = std::vector<std::pair<std::string, std::vector<std::string>>>;
+StepPtr stack_keys_step(KeyGroups groups);
 
 // Gives a URL that may hold credentials without them.
 using PublicUrl = std::function<std::string(const std::string&)>;

@@ -73,7 +73,9 @@ def as_array(value: Any) -> NDArray[Any]:
     if is_tensor(value):
         return _array_of_tensor(value)
     array = np.asarray(value)
-    return array.astype(np.int64) if array.dtype.kind in "mM" else array
+    if array.dtype.kind not in "mM":
+        return array
+    return array.view(np.dtype(np.int64).newbyteorder(array.dtype.byteorder))
 
 
 def _array_of_tensor(tensor: Any) -> NDArray[Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from feedline import _native
 from feedline._base.ragged import Ragged
 from feedline._sources import hugging_face
+from feedline._sources.lazy_arrays import is_lazy
 from feedline._sources.row_set import Reading, RowSet
 from feedline._sources.table import Table, array_of_column
 from feedline.errors import FailedPreconditionError
@@ -61,6 +62,8 @@ def _with_row_sets(data: Any, name: str) -> Any:
         import pyarrow
 
         return ArrowRows(pyarrow.chunked_array([data]))
+    if is_lazy(data):
+        return data
     if (array := _as_array(data)) is not None:
         return array
     if isinstance(data, str | bytes | os.PathLike):
@@ -144,8 +147,11 @@ class PythonRows(RowSet[Any]):
         return self._has_code and not hugging_face.is_plain(self._dataset)
 
     def _as_it_is_now(self) -> "PythonRows":
-        is_whole = isinstance(self._numbers, range) and self._numbers == range(self._size)
-        return PythonRows(self._dataset) if is_whole and len(self._dataset) != self._size else self
+        return (
+            PythonRows(self._dataset)
+            if self._is_whole() and len(self._dataset) != self._size
+            else self
+        )
 
 
 def _can_be_pickled(rows: list[Any]) -> bool:
@@ -174,9 +180,11 @@ class TableRows(RowSet[Any]):
     def _runs_python(self) -> bool:
         return any(column._runs_python() for column in self._table.row_sets())
 
+    def _has_rows_at_hand(self) -> bool:
+        return all(column._has_rows_at_hand() for column in self._table.row_sets())
+
     def _identity(self) -> str:
-        columns = (one._identity() for one in self._table.row_sets())
-        return " of ".join([super()._identity(), *columns])
+        return " of ".join([super()._identity(), *self._table.identities()])
 
 
 class CollectedRows(RowSet[Any]):

@@ -109,6 +109,13 @@ class RowSet(abc.ABC, Generic[Row]):
         """Whether reading a row calls the user's code."""
         return False
 
+    def _is_whole(self) -> bool:
+        return isinstance(self._numbers, range) and self._numbers == range(len(self._whole))
+
+    def _has_rows_at_hand(self) -> bool:
+        """Whether a row can be read without a file or the user's code."""
+        return not (self._files or self._runs_python())
+
     def _as_it_is_now(self: _Self) -> _Self:
         """With the length that a data set has by now."""
         return self

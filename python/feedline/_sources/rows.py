@@ -19,7 +19,7 @@ from feedline._plan.callables import Link, Use
 from feedline._plan.changes import Change, ForbiddenChangeError, Freedom
 from feedline._plan.node import Node
 from feedline._plan.site import Site
-from feedline._plan.stage import Built, Role, Stage
+from feedline._plan.stage import Built, Role, Stage, ValueStage
 from feedline._plan.stages.reading import Source
 from feedline._plan.traits import Traits
 from feedline._sources.datasets import table_of
@@ -29,6 +29,7 @@ from feedline._stream import Stream
 
 EPOCHS = ("num_epochs", "shuffle", "seed", "from_epoch", "loader_pass")  # what states hold of them
 _MOST_REPEATS = 2**16
+_LARGEST_BLOCK = 2**24
 
 
 def slice_input_producer(
@@ -52,15 +53,19 @@ def from_rows(
     seed: int | None = None,
     weights: ArrayLike | None = None,
     repeats: int = 1,
+    block: int = 1,
 ) -> Stream:
     """The rows of anything that can be read by number, by default once and in order.
 
     Args:
         rows: A dict or tuple of columns, a row set, an Arrow table, an array, or any object with
-            `__len__` and `__getitem__`. Such a data set is read in worker processes.
+            `__len__` and `__getitem__`. Such a data set is read in worker processes. Any
+            array, such as HDF5's or Zarr's, is read by rows and never whole.
         shuffle: Takes all the rows in a new order each epoch.
         weights: One for each row. An epoch is then `len(rows)` draws with replacement.
         repeats: Each pair of rows comes that many times running, with other draws each time.
+        block: Reads so many adjacent rows in one go, and `shuffle` keeps them together. Make it a
+            chunk of an HDF5 or Zarr array, and let a `Stream.shuffle` follow.
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     table = table_of(rows)
@@ -68,6 +73,11 @@ def from_rows(
     if weights is not None:
         choice = shared(lambda: RowWeights(weights, table.size), id(weights), table.size)
     times = check.integer("repeats", repeats, 1, _MOST_REPEATS)
+    if (size := check.integer("block", block, 1, _LARGEST_BLOCK)) > 1:
+        if choice or times > 1:
+            raise ValueError("block cannot go with weights or repeats, which choose single rows")
+        numbers = Node(BlockNumbers(table=table, block=size, **epochs))
+        return Stream(Node(Blocks(table, size), numbers))
     return Stream(Node(FromRows(table=table, choice=choice, repeats=times, **epochs)))
 
 
@@ -129,7 +139,7 @@ class Rows(Source):
 
     @property
     def columns(self) -> str | None:
-        return ", ".join(column._identity() for column in self.table.row_sets()) or None
+        return ", ".join(self.table.identities()) or None
 
     def traits(self, *inputs: Traits) -> Traits:
         return (
@@ -172,23 +182,16 @@ class Rows(Source):
 
     def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
         seed = builder.seed(site, self.seed)
-        by_steps = builder.python.may_use_processes or site.leaves_call_open
-        reading = Reading(site.form, by_steps)
-        rows = self.table.to_native("", reading)
+        rows, data_sets = self._native_rows(site, builder)
         setup = builder.set_up(site, 0 if site.has_fixed_draws else seed)
         stage = _native.rows_stage(setup, rows, self._native_epochs(site))
         if self.loader_pass:
             stage = builder.salted(stage, self.loader_pass)
-        links = []
-        for number, (key, data_set) in enumerate(reading.left_out.items()):
-            salt = _native.derive_seed(_native.derive_seed(0, number), 0)
-            link = Link(Use.DATA_SET, data_set, salt, (key,), needs_own_copy=False)
-            label = MeterLabel(f"{link.name()}.__getitem__", Role.STEP, False)
-            links.append(builder.metered(link, label))
-        if links:
-            steps = builder.call_steps(links, site.form, site.leaves_call_open)
-            stage = builder.with_steps(stage, steps)
+        stage = _with_data_sets(stage, data_sets, site, builder)
         return Built(stage, _native.derive_seed(seed, self.from_epoch))
+
+    def _native_rows(self, site: Site, builder: Builder) -> tuple[_native.RowSet, dict[str, Any]]:
+        return _rows_and_data_sets(self.table, site, builder)
 
     def _native_epochs(self, site: Site) -> _native.Epochs:
         return _native.Epochs(self.from_epoch, self.num_epochs, self.shuffle, None, 1, 1)
@@ -248,3 +251,72 @@ class FromRows(Rows):
         return _native.Epochs(
             self.from_epoch, self.num_epochs, self.shuffle, choice, self.repeats, site.shards
         )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BlockNumbers(Rows):
+    """Stands for the table in a state, and leaves the reading to `Blocks`."""
+
+    kind = "from_blocks"
+    saved = (*Rows.saved, "block")
+
+    block: int
+
+    def runs_python(self) -> bool:
+        return False
+
+    def _native_rows(self, site: Site, builder: Builder) -> tuple[_native.RowSet, dict[str, Any]]:
+        return _native.numbered_rows(-(-self.table.size // self.block)), {}
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks(ValueStage):
+    """Its input has the traits of the rows."""
+
+    kind = "read_blocks"
+    keeps_places = True
+    leaves_free = Freedom.EPOCHS
+
+    table: Table
+    size: int
+
+    def runs_python(self) -> bool:
+        return any(column._runs_python() for column in self.table.row_sets())
+
+    reads_data_set = ends_with_call = runs_python
+
+    def starting_at(self, epoch: int, is_loader_pass: bool) -> Stage:
+        return self.as_it_is_now() if is_loader_pass else self
+
+    def as_it_is_now(self) -> Stage:
+        return dataclasses.replace(self, table=self.table.as_it_is_now())
+
+    def build(self, site: Site, builder: Builder, *inputs: Built) -> Built:
+        (numbers, seed), (rows, data_sets) = (
+            inputs[0],
+            _rows_and_data_sets(self.table, site, builder),
+        )
+        stage = _native.blocks_stage(builder.set_up(site), numbers, rows, self.size)
+        return Built(_with_data_sets(stage, data_sets, site, builder), seed)
+
+
+def _rows_and_data_sets(
+    table: Table, site: Site, builder: Builder
+) -> tuple[_native.RowSet, dict[str, Any]]:
+    """The rows have only numbers at the keys of the data sets, which steps are to read."""
+    reading = Reading(site.form, builder.python.may_use_processes or site.leaves_call_open)
+    return table.to_native("", reading), reading.left_out
+
+
+def _with_data_sets(
+    stage: _native.Stage, data_sets: dict[str, Any], site: Site, builder: Builder
+) -> _native.Stage:
+    links = []
+    for number, (key, data_set) in enumerate(data_sets.items()):
+        salt = _native.derive_seed(_native.derive_seed(0, number), 0)
+        link = Link(Use.DATA_SET, data_set, salt, (key,), needs_own_copy=False)
+        links.append(
+            builder.metered(link, MeterLabel(f"{link.name()}.__getitem__", Role.STEP, False))
+        )
+    steps = builder.call_steps(links, site.form, site.leaves_call_open) if links else []
+    return builder.with_steps(stage, steps)

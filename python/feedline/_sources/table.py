@@ -12,6 +12,7 @@ from feedline._base.arrays import to_plain_array
 from feedline._base.conversion import as_array, for_arrays
 from feedline._base.ragged import Ragged
 from feedline._io.files import Match
+from feedline._sources.lazy_arrays import LazyRows, is_lazy
 from feedline._sources.row_set import Reading, RowSet
 from feedline.errors import InvalidArgumentError
 
@@ -51,6 +52,9 @@ class Table:
             else Table(self.skeleton, (*now,), *sizes)
         )
 
+    def identities(self) -> list[str]:
+        return list(filter(None, (column._identity() for column in self.row_sets())))
+
     def files(self) -> Sequence[Match]:
         """The same object for a single row set, which lanes then have in common."""
         lists = [column._files for column in self.row_sets() if column._files]
@@ -63,7 +67,7 @@ class Table:
             if isinstance(column, RowSet)
             else _native.rows_of(column)
             for column in self.columns
-            if not isinstance(column, RowSet) or not (column._files or column._runs_python())
+            if not isinstance(column, RowSet) or column._has_rows_at_hand()
         ]
 
     def to_native(self, key: str = "", reading: Reading | None = None) -> _native.RowSet:
@@ -100,6 +104,8 @@ def _collect(data: Any, key: str, columns: list[tuple[str, Any]]) -> Any:
 def _column(data: Any, name: str) -> Any:
     if isinstance(data, RowSet | Ragged):
         return data
+    if is_lazy(data):
+        return LazyRows(data)
     if isinstance(data, list) and data and isinstance(data[0], RowSet):
         kind = type(data[0]).__name__
         raise TypeError(

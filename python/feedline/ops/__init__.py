@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     )
     from feedline.ops._bytes import DecodeRaw, DecodeTensor, ReadFile
     from feedline.ops._combinators import RandomApply, RandomChoice, Views
+    from feedline.ops._features import Clip, Hash, Log1p, Lookup
     from feedline.ops._image import (
         CenterCrop,
         ColorJitter,
@@ -36,15 +37,19 @@ __all__ = [
     "Boxes",
     "Cast",
     "CenterCrop",
+    "Clip",
     "ColorJitter",
     "DecodeImage",
     "DecodeRaw",
     "DecodeTensor",
     "GaussianBlur",
     "Grayscale",
+    "Hash",
     "Keypoints",
     "Length",
     "Letterbox",
+    "Log1p",
+    "Lookup",
     "Mask",
     "Normalize",
     "Op",
@@ -70,5 +75,5 @@ __all__ = [
 
 if not TYPE_CHECKING:  # which would otherwise take any name for valid
     __getattr__, __dir__ = _import_on_demand(
-        __name__, "_bytes", "_image", "_array", "_combinators", "_augment"
+        __name__, "_bytes", "_image", "_array", "_combinators", "_augment", "_features"
     )

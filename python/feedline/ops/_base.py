@@ -40,6 +40,10 @@ class Op(abc.ABC):
         """In a stream whose relative paths start from `folder`."""
         return self._to_native()
 
+    def _work(self) -> Any:
+        """Pickles the same for ops that do the same."""
+        return self
+
     @property
     def _is_random(self) -> bool:
         return self._to_native().is_random

@@ -31,13 +31,11 @@ class SampleArray final : public ExtentRows {
   SampleArray(ExtentIndexes files, std::shared_ptr<const SampleParser> parser)
       : ExtentRows(std::move(files)), parser_(std::move(parser)) {}
 
-  Value row(uint64_t number) const override {
-    return with_extent(number, [&](const Buffer& extent) {
-      return parser_->parse(Bytes(tar::sample_in(extent, parser_->wanted())));
-    });
+ private:
+  Value decode(Buffer extent) const override {
+    return parser_->parse(Bytes(tar::sample_in(extent, parser_->wanted())));
   }
 
- private:
   std::shared_ptr<const SampleParser> parser_;
 };
 

@@ -19,23 +19,19 @@ class RecordArray final : public ExtentRows {
  public:
   using ExtentRows::ExtentRows;
 
-  Value row(uint64_t number) const override { return read(number); }
-
   std::optional<Value> gather(std::span<const uint64_t> numbers) const override {
     Array records(DType::kString, {std::ssize(numbers)});
     for (size_t i = 0; i < numbers.size(); ++i) {
       Interrupt::check();
-      records.data<Bytes>()[i] = read(numbers[i]);
+      records.data<Bytes>()[i] = std::move(*row(numbers[i]).get<Bytes>());
     }
     return records;
   }
 
  private:
-  Bytes read(uint64_t number) const {
-    return with_extent(number, [](Buffer framed) {
-      const std::string_view payload = checked_payload(framed.view());
-      return Bytes(std::move(framed), payload);
-    });
+  Value decode(Buffer framed) const override {
+    const std::string_view payload = checked_payload(framed.view());
+    return Bytes(std::move(framed), payload);
   }
 };
 

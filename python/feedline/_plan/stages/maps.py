@@ -111,7 +111,7 @@ class Map(Steps):
                 step = _native.map_rows_step(fused, fields, scope is Scope.ROWS_ALIKE)
             labels = [self._label(site, op)._replace(fused=i > 0) for i, op in enumerate(run)]
             meters = list(map(builder.add_meter, labels))
-            steps.append(builder.described(step, meters, (run, self.fields)))
+            steps.append(builder.described(step, meters, ([op._work() for op in run], self.fields)))
         return steps
 
     def _label(self, site: Site, function: Function) -> MeterLabel:

@@ -110,6 +110,16 @@ class Rename(OneStep):
 
 
 @dataclass(frozen=True, eq=False)
+class StackKeys(OneStep):
+    kind = "stack"
+
+    groups: tuple[tuple[str, tuple[str, ...]], ...]
+
+    def step(self, builder: Builder) -> _native.Step:
+        return _native.stack_keys_step(self.groups)
+
+
+@dataclass(frozen=True, eq=False)
 class WithSource(OneStep):
     kind = "with_source"
 

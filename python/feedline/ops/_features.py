@@ -1,0 +1,102 @@
+"""Ops that make features of a table's cells. Each works item by item, on any shape."""
+
+import functools
+import math
+import numbers
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from feedline import _native
+from feedline._base import arguments as check
+from feedline.errors import InvalidArgumentError
+from feedline.ops._base import Op
+
+_INT64 = -(2**63), 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Hash(Op):
+    """int64: scikit-learn's `murmurhash3_32(text, seed, positive=True) % buckets`.
+
+    An integer counts as its decimal text.
+    """
+
+    buckets: int
+    seed: int = 0
+
+    def _to_native(self) -> _native.Op:
+        buckets = check.integer("buckets", self.buckets, 1)
+        return _native.hash_op(buckets, check.integer("seed", self.seed, 0, 2**32 - 1))
+
+
+@dataclass(frozen=True, repr=False)
+class Lookup(Op):
+    """int64: the place in a list, or the value in a dict. An integer counts as its decimal text.
+
+    Without `default`, what the vocabulary lacks is an error. Make the op once: its table is then
+    shared by all threads, lanes and passes.
+    """
+
+    vocabulary: Sequence[str | bytes | int] | Mapping[Any, int]
+    default: int | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.vocabulary, str | bytes | set | frozenset):
+            raise TypeError("vocabulary must be a list or a dict, whose order does not change")
+        is_dict = isinstance(self.vocabulary, Mapping)
+        vars(self)["vocabulary"] = (dict if is_dict else tuple)(self.vocabulary)
+        super().__post_init__()
+
+    @functools.cached_property
+    def _table(self) -> _native.Vocabulary:
+        values = None
+        if isinstance(self.vocabulary, Mapping):
+            values = list(self.vocabulary.values())
+            for example in {type(one): one for one in values}.values():
+                check.integer("each value of vocabulary", example, *_INT64)
+        try:
+            return _native.Vocabulary(tuple(self.vocabulary), values)
+        except InvalidArgumentError as error:
+            raise ValueError(error.args[0]) from None
+
+    def _to_native(self) -> _native.Op:
+        return _native.lookup(self._table, check.optional_integer("default", self.default, *_INT64))
+
+    def _work(self) -> Hashable:
+        return "Lookup", id(self._table), self.default
+
+    def __repr__(self) -> str:
+        return f"Lookup(<{len(self.vocabulary)} entries>, default={self.default})"
+
+    def __reduce__(self) -> Any:
+        return Lookup, (self.vocabulary, self.default)
+
+
+@dataclass(frozen=True)
+class Clip(Op):
+    """As NumPy's `clip`. None leaves a side open, and NaN stays."""
+
+    low: float | None = None
+    high: float | None = None
+
+    def _to_native(self) -> _native.Op:
+        low, high = _bound("low", self.low, -math.inf), _bound("high", self.high, math.inf)
+        if not low <= high:
+            raise ValueError(f"low must not be above high, got {self.low} and {self.high}")
+        given = (one for one in (self.low, self.high) if one is not None)
+        return _native.clip(low, high, not all(isinstance(one, numbers.Integral) for one in given))
+
+
+@dataclass(frozen=True)
+class Log1p(Op):
+    """As NumPy's `log1p`. It gives float32, or float64 for float64."""
+
+    def _to_native(self) -> _native.Op:
+        return _native.log1p()
+
+
+def _bound(name: str, value: Any, open_end: float) -> float:
+    if isinstance(value, numbers.Integral):
+        return check.integer(name, value, _INT64[0], 2**64 - 1)
+    return open_end if value is None else check.number(name, value)
