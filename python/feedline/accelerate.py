@@ -1,40 +1,58 @@
 """Streams under Hugging Face's Accelerate. Needs `torch` and `accelerate`."""
 
+import functools
 import itertools
-import warnings
+import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import accelerate
 import torch
 from accelerate import Accelerator
+from accelerate.utils import gather_object, recursively_apply
 
 import feedline as fl
 from feedline._loaders import division
 from feedline._loaders.batches import Position, fixed
 from feedline._loaders.epochs import require_stream
-from feedline._plan.node import Node
-from feedline._plan.stages.batches import Bucket
-from feedline._plan.stages.joins import Concatenate
-from feedline._plan.stages.mix import Mix
-from feedline._plan.stages.order import Shuffle
+from feedline._loaders.padding import Padding, only_rows
+from feedline._loaders.versions import require_at_least
 from feedline.torch import Loader
 
 __all__ = ["prepare"]
 
+require_at_least(accelerate, (1, 10))
 
-def prepare(accelerator: Accelerator, stream: fl.Stream, **start_options: Any) -> "PreparedLoader":
+
+def prepare(
+    accelerator: Accelerator,
+    stream: fl.Stream,
+    *,
+    replicated: bool = False,
+    divided: bool = False,
+    **start_options: Any,
+) -> "PreparedLoader":
     """What `accelerator.prepare` is for a `DataLoader`.
 
-    The loader gives this rank's share of each batch, on the accelerator's device. `accumulate`
-    syncs at its last batch, `gather_for_metrics` drops the padding of `remainder="pad"`, and
-    `save_state` and `load_state` keep its position.
+    The loader gives this rank's share of each batch, on the accelerator's device. A prepared
+    scheduler steps once for each global batch, `accumulate` syncs at the last batch,
+    `gather_for_metrics` drops the padding of `remainder="pad"`, and `save_state` and `load_state`
+    keep the position.
 
     Args:
         stream: One epoch of global batches, or one that is already divided among the ranks.
+        replicated: Gives every rank the whole batches.
+        divided: Says that your own code has given each rank other data, so nothing is split.
         **start_options: For `Stream.start`.
     """
-    loader = PreparedLoader(accelerator, stream, start_options)
+    loader = PreparedLoader(accelerator, stream, start_options, replicated, divided)
     accelerator.register_for_checkpointing(_AllRanks(loader))
+    # Accelerate itself can only cut padding off the end of an epoch's last global batch.
+    if getattr(accelerator.gather_for_metrics, "func", None) is not _gather_without_padding:
+        accelerator.gather_for_metrics = functools.partial(
+            _gather_without_padding, accelerator.gradient_state, accelerator.gather_for_metrics
+        )
+    _pace_schedulers(accelerator)
     return loader
 
 
@@ -43,7 +61,6 @@ class PreparedLoader:
 
     Attributes:
         end_of_dataloader: Whether the batch that was handed out last ends the epoch.
-        remainder: Then, how many rows of all ranks are no padding; otherwise 0.
         dataset: What `skip_first_batches` reads from.
     """
 
@@ -52,21 +69,29 @@ class PreparedLoader:
     batch_size, drop_last, prefetch_factor = None, False, None
     collate_fn = staticmethod(lambda batch: batch)
     generator = torch.Generator()
+    remainder = 0  # which tells Accelerate to cut nothing off what it gathers
 
     def __init__(
         self,
         accelerator: Accelerator,
         stream: fl.Stream,
         start_options: dict[str, Any],
-        finish: Callable[[Any], Any] = lambda batch: batch,
+        replicated: bool = False,
+        divided: bool = False,
     ) -> None:
-        device = accelerator.device if accelerator.device_placement else None
-        self._loader = _Peeking(_divided(stream, accelerator), device=device, **start_options)
-        _warn_of_early_padding(stream)
-        self._accelerator, self._finish = accelerator, finish
+        require_stream(stream)
+        self._loader = _Peeking(
+            stream if replicated or divided else _divided(stream, accelerator),
+            device=accelerator.device if accelerator.device_placement else None,
+            replicated=replicated,
+            divided=divided,
+            **start_options,
+        )
+        self._accelerator, self._padding = accelerator, Padding(stream)
+        self._valid: torch.Tensor | None = None  # of the batch that was handed out last
         self._delivered = 0  # in the pass that a saved state would go on with
         self._resumed = 0  # the same for the next pass
-        self.end_of_dataloader, self.remainder = False, 0
+        self.end_of_dataloader = False
         self.dataset = _FromEpochStart(self)
 
     def __len__(self) -> int:
@@ -95,39 +120,37 @@ class PreparedLoader:
 
     def __iter__(self) -> Iterator[Any]:
         self._delivered, self._resumed = self._resumed, 0
-        self.end_of_dataloader, self.remainder = False, 0
+        self.end_of_dataloader = False
         self._accelerator.gradient_state._add_dataloader(self)
         try:
-            for batch, is_last in self._loader:
+            for batch, is_last in self._batches():
                 self._delivered += 1
                 if is_last:
-                    self._end_epoch(batch)
-                yield self._finish(batch)
+                    self.end_of_dataloader, self._delivered = True, 0
+                    self._loader._current = None  # so that a state is the next epoch's start
+                self._valid = self._padding.valid_rows(batch)
+                yield self._handed_out(batch)
         finally:
             self._accelerator.gradient_state._remove_dataloader(self)
 
-    def _end_epoch(self, batch: Any) -> None:
-        self.end_of_dataloader, self._delivered = True, 0
-        self._loader._current = None  # so that a state is that of the next epoch's start
-        valid = batch.get("valid") if isinstance(batch, Mapping) else None
-        if not isinstance(valid, torch.Tensor) or valid.dtype != torch.bool or valid.ndim != 1:
-            return
-        if not division.shard_shares(self._loader.dataset):  # whose ranks may end at other steps
-            valid = self._accelerator.gather(valid.to(self._accelerator.device, torch.uint8))
-            self.remainder = int(valid.sum())
-            if valid[: self.remainder].all():
-                return
-        self.remainder = 0
-        if not valid.all():
-            warnings.warn(
-                "gather_for_metrics can drop padding only at the end of the global batch, and this "
-                "stream has it on several ranks; mask with batch['valid']",
-                stacklevel=3,
-            )
+    def _batches(self) -> Iterator[tuple[Any, bool]]:
+        """Each with whether it is the last."""
+        return iter(self._loader)
+
+    def _handed_out(self, batch: Any) -> Any:
+        _pace_schedulers(self._accelerator)  # which may be prepared later than the loader
+        return batch
+
+    def _batches_passed(self) -> int:
+        """How many of those that `skip_first_batches` drops the loaded position has behind it."""
+        return self._resumed
 
 
 class _Peeking(Loader):
     """Gives each batch together with whether it is the last."""
+
+    def _check_division(self) -> None:
+        """The accelerator has decided that."""
 
     def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
         batches = ((batch, fixed(position)) for batch, position in super()._batches(feed))
@@ -152,7 +175,7 @@ class _FromEpochStart(torch.utils.data.IterableDataset[Any]):
         return len(self._loader)
 
     def __iter__(self) -> Iterator[Any]:
-        return itertools.chain(itertools.repeat(None, self._loader._resumed), self._loader)
+        return itertools.chain(itertools.repeat(None, self._loader._batches_passed()), self._loader)
 
 
 class _AllRanks:
@@ -169,23 +192,85 @@ class _AllRanks:
         self._prepared.load_state_dict(state)
 
 
+class _BatchesAreGlobal:
+    """For a scheduler's `split_batches`, without which it steps once for each rank.
+
+    That is its rule for a `DataLoader`, and the same accelerator may have some of those too.
+    """
+
+    def __init__(self, accelerator: Accelerator) -> None:
+        self._accelerator = accelerator
+
+    def __bool__(self) -> bool:
+        active = self._accelerator.gradient_state.active_dataloader
+        if active is None:
+            return not self._accelerator._dataloaders
+        return isinstance(getattr(active, "dataset", None), _FromEpochStart)
+
+
+def _pace_schedulers(accelerator: Accelerator) -> None:
+    for scheduler in accelerator._schedulers:
+        if getattr(scheduler, "split_batches", None) is False:
+            scheduler.split_batches = _BatchesAreGlobal(accelerator)
+
+
+def _gather_without_padding(
+    gradient_state: Any,
+    gather: Callable[..., Any],
+    input_data: Any,
+    use_gather_object: bool = False,
+) -> Any:
+    """Stands in for an accelerator's `gather_for_metrics`, which is `gather`."""
+    loader, gathered = gradient_state.active_dataloader, gather(input_data, use_gather_object)
+    if not (isinstance(loader, PreparedLoader) and loader._padding.is_possible):
+        return gathered
+    loader._padding.require_mask(loader._valid)
+    masks = gather_object([None if loader._valid is None else loader._valid.tolist()])
+    if None in masks or all(keep := [is_valid for mask in masks for is_valid in mask]):
+        return gathered
+    if isinstance(gathered, list | tuple) and (use_gather_object or not _is_tensors(input_data)):
+        return list(itertools.compress(gathered, keep)) if len(gathered) == len(keep) else gathered
+    return only_rows(gathered, keep)
+
+
+def _is_tensors(data: Any) -> bool:
+    try:
+        recursively_apply(lambda tensor: tensor, data, error_on_other_type=True)
+    except TypeError:
+        return False
+    return True
+
+
+def _ranks_of_a_model(accelerator: Accelerator) -> int:
+    """How many neighbouring ranks hold parts of one model, and so need the same rows."""
+    mesh = accelerator._prepare_device_mesh()
+    names = () if mesh is None else mesh.mesh_dim_names or ()
+    return math.prod(mesh[name].size() for name in ("tp", "cp") if name in names)
+
+
+def _data_parallel_share(accelerator: Accelerator) -> division.Share:
+    together = _ranks_of_a_model(accelerator)
+    return division.Share(
+        accelerator.process_index // together, accelerator.num_processes // together
+    )
+
+
 def _divided(stream: fl.Stream, accelerator: Accelerator) -> fl.Stream:
-    require_stream(stream)
-    rank, size, traits = accelerator.process_index, accelerator.num_processes, stream._node.traits
-    given = division.split_share(stream)
-    layout = getattr(accelerator, "parallelism_config", None)
-    if layout is not None and layout.non_data_parallel_size > 1:
-        if given or traits.sharded:
-            return stream
-        raise ValueError(
-            "some ranks hold parts of one model and need the same rows: end the stream with "
-            "split_batches(index, count) for the data-parallel ranks"
-        )
-    if given and given != (rank, size):
+    rank, size = share = _data_parallel_share(accelerator)
+    given, traits = division.split_share(stream), stream._node.traits
+    if given and given != share:
         raise ValueError(
             f"the stream has split_batches{tuple(given)}, but this is rank {rank} of {size}; "
             "leave split_batches out"
         )
+    shards = division.shard_shares(stream)
+    if size > 1 and shards and share not in shards:
+        raise ValueError(
+            f"the stream has shard{tuple(shards[0])}, but this is rank {rank} of {size}; "
+            "if that does give each rank other rows, pass divided=True to prepare"
+        )
+    if size < accelerator.num_processes:
+        division.check_for_model_parts(stream, share, "rank_and_size(data_parallel_mesh)")
     # One rank splits batches of one size too, so that its states load on several. It has never
     # split those of several sizes, and its saved states must go on loading.
     if given or traits.sharded or (size == 1 and traits.full_batches is None):
@@ -196,17 +281,3 @@ def _divided(stream: fl.Stream, accelerator: Accelerator) -> fl.Stream:
         if size > 1:
             raise
     return stream
-
-
-def _warn_of_early_padding(stream: fl.Stream) -> None:
-    def pads(node: Node) -> bool:
-        return any(getattr(one, "remainder", "") == "pad" for one in node.stages())
-
-    for node in stream._node.walk():
-        if isinstance(node.stage, Bucket | Concatenate | Mix | Shuffle) and pads(node):
-            return warnings.warn(
-                f"after {node.stage.kind}, batches ahead of the last may have rows of padding, "
-                "which gather_for_metrics and Trainer count as data; use remainder='pad' only in a "
-                "last batch(), or mask with batch['valid']",
-                stacklevel=4,
-            )

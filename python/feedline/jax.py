@@ -1,6 +1,5 @@
 """Streams as JAX arrays. Needs the `jax` extra."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,19 +9,32 @@ import numpy as np
 import feedline as fl
 from feedline._loaders import division
 from feedline._loaders.batches import Position, is_numbers, map_values
-from feedline._loaders.epochs import EpochLoader
+from feedline._loaders.epochs import EpochLoader, explains_data_loader_arguments
 from feedline.errors import InvalidArgumentError
 
 __all__ = ["Loader", "rank_and_size"]
 
+_SOURCE = "feedline.jax.rank_and_size(sharding)"
+_ADVICE = f"End it with split_batches(*{_SOURCE})"
+_WHOLE = division.Share(0, 1)
 
-def rank_and_size(sharding: jax.sharding.Sharding) -> tuple[int, int]:
+
+def rank_and_size(sharding: Any) -> tuple[int, int]:
     """The share of each batch that this process must load, for `split_batches` and `shard`.
 
     Processes whose devices hold the same rows under `sharding`, as along a model axis, get the same
     index. So the count may be less than `jax.process_count()`.
+
+    Args:
+        sharding: A `jax.sharding.Sharding`, or a tree of them. If those need different rows, each
+            process loads all.
     """
-    _check_sharding(sharding)
+    shares = set(map(_share_under, _by_key(sharding).values()))
+    index, count = shares.pop() if len(shares) == 1 else _WHOLE
+    return index, count
+
+
+def _share_under(sharding: jax.sharding.Sharding) -> division.Share:
     rows = _rows_by_process(sharding)
     if jax.process_index() not in rows:
         raise ValueError(f"the sharding has no device of process {jax.process_index()}")
@@ -32,7 +44,7 @@ def rank_and_size(sharding: jax.sharding.Sharding) -> tuple[int, int]:
             "under this sharding the processes hold unequal or partly the same rows, so no "
             "division of the batch fits; order the mesh's devices by process"
         )
-    return shares.index(rows[jax.process_index()]), len(shares)
+    return division.Share(shares.index(rows[jax.process_index()]), len(shares))
 
 
 def _rows_by_process(sharding: jax.sharding.Sharding) -> dict[int, tuple[int, ...]]:
@@ -46,34 +58,37 @@ def _rows_by_process(sharding: jax.sharding.Sharding) -> dict[int, tuple[int, ..
     return {process: tuple(sorted(held)) for process, held in rows.items()}
 
 
-def _check_sharding(sharding: Any) -> None:
-    if not isinstance(sharding, jax.sharding.Sharding):
-        raise TypeError(f"sharding must be a jax Sharding, not {type(sharding).__name__}")
+def _by_key(tree: Any) -> dict[str, jax.sharding.Sharding]:
+    """The shardings by their key paths. One that stands alone has the empty path."""
+    found = {}
+
+    def add(leaf: Any, key: str) -> None:
+        if not isinstance(leaf, jax.sharding.Sharding):
+            where = f" at {key!r}" if key else ""
+            raise TypeError(f"sharding{where} must be a jax Sharding, not {type(leaf).__name__}")
+        found[key] = leaf
+
+    map_values(add, tree)
+    if not found:
+        raise ValueError("sharding is an empty tree")
+    return found
 
 
-def _check_division(stream: fl.Stream, sharding: jax.sharding.Sharding) -> None:
-    """JAX takes on trust that replicas were given the same values."""
-    share, given = rank_and_size(sharding), division.shares(stream)
-    advice = "divide it with split_batches(*feedline.jax.rank_and_size(sharding))"
-    if share[1] < len(_rows_by_process(sharding)):
-        if given and given != [share]:
-            raise ValueError(
-                f"the stream gives this process share {given[0].number} of {given[0].among}, but "
-                f"the sharding needs share {share[0]} of {share[1]}, the same as on the processes "
-                f"that hold the same rows; {advice}"
-            )
-        traits = stream._node.traits
-        if not (traits.repeatable and traits.same_values):
-            raise ValueError(
-                "several processes hold the same rows under this sharding, but the stream draws "
-                "at random without a seed; give each source the same seed in every process"
-            )
-    if share[1] > 1 and not given:
-        warnings.warn(
-            f"the sharding spreads the rows over {share[1]} shares, but this stream is not "
-            f"divided, so they may all be the same; {advice}",
-            stacklevel=3,
-        )
+def _loaded_share(
+    stream: fl.Stream, shardings: list[jax.sharding.Sharding], replicated: bool, divided: bool
+) -> division.Share:
+    """Which rows of a global array the stream gives, under shardings that span processes."""
+    needed, given = list(map(_share_under, shardings)), division.shares(stream)
+    finest = max(needed, key=lambda share: share.among)
+    if not given and not divided:
+        if not replicated and len(set(needed)) == 1 and finest.among > 1:
+            raise division.undivided(finest.among, _ADVICE)
+        division.require_repeatable(stream)
+        return _WHOLE
+    share = given[0] if given and given[0] in needed else finest
+    if share.among < len(_rows_by_process(shardings[needed.index(share)])):
+        division.check_for_model_parts(stream, share, _SOURCE)
+    return share
 
 
 class Loader(EpochLoader):
@@ -86,25 +101,44 @@ class Loader(EpochLoader):
         stream: One epoch of batches. Over several processes, this process's rows of each, by
             `rank_and_size(sharding)`.
         sharding: How each array is laid out over devices; by default, on the default device.
-            If it spans processes, the arrays are global ones.
+            If it spans processes, the arrays are global ones. In a tree that is shaped like the
+            batch, each sharding holds for all arrays below its place.
+        replicated: Says that every process is meant to load the same, whole batches. Otherwise a
+            stream that is not divided among processes that hold different rows is refused.
+        divided: Says that your own code has given each process its share, such as other files.
         **start_options: For `Stream.start`.
     """
 
+    @explains_data_loader_arguments
     def __init__(
         self,
         stream: fl.Stream,
         *,
-        sharding: jax.sharding.Sharding | None = None,
+        sharding: Any = None,
+        replicated: bool = False,
+        divided: bool = False,
         **start_options: Any,
     ) -> None:
         super().__init__(stream, start_options)
-        self._sharding = sharding
-        self._shares: int | None = None  # of each batch, if the sharding spans processes
-        if sharding is not None:
-            _check_sharding(sharding)
-            if not sharding.is_fully_addressable:
-                _check_division(stream, sharding)
-                self._shares = rank_and_size(sharding)[1]
+        division.check_claims(replicated, divided)
+        self._shardings = {} if sharding is None else _by_key(sharding)
+        spanning = {
+            key: one for key, one in self._shardings.items() if not one.is_fully_addressable
+        }
+        self._needed = {key: _share_under(one) for key, one in spanning.items()}
+        self._loaded = _WHOLE
+        if spanning:
+            self._loaded = _loaded_share(stream, list(spanning.values()), replicated, divided)
+        self._is_for_one_process = not (
+            spanning or replicated or divided or division.shares(stream)
+        )
+
+    def _before_pass(self) -> None:
+        # Not sooner, since asking starts JAX's backend, after which it cannot join other processes.
+        if self._is_for_one_process and (count := jax.process_count()) > 1:
+            raise division.undivided(
+                count, "End it with split_batches(jax.process_index(), jax.process_count())"
+            )
 
     def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
         # JAX returns before a transfer ends, so transfers overlap the step as they are.
@@ -119,13 +153,28 @@ class Loader(EpochLoader):
         if not (is_numbers(value) or isinstance(value, jax.Array)):
             return value
         array = _narrowed(np.asarray(value), key)
-        if self._sharding is None:
+        if not self._shardings:
             return jax.device_put(array)
-        # Without the shape, JAX would take any other axis that spans processes for a share too.
-        shape = (
-            (len(array) * self._shares, *array.shape[1:]) if self._shares and array.ndim else None
-        )
-        return jax.make_array_from_process_local_data(self._sharding, array, shape)  # type: ignore[no-untyped-call]
+        place = self._place_in_tree(key)
+        shape = array.shape
+        if place in self._needed and array.ndim:
+            if self._loaded not in (_WHOLE, self._needed[place]):
+                raise InvalidArgumentError(
+                    "its sharding needs rows that the stream leaves to other processes; "
+                    f"divide the stream with split_batches(*{_SOURCE}), for the whole tree",
+                    key=key or None,
+                )
+            # Without the shape, JAX would take any other axis that spans processes for a share too.
+            shape = (len(array) * self._loaded.among, *shape[1:])
+        return jax.make_array_from_process_local_data(self._shardings[place], array, shape)  # type: ignore[no-untyped-call]
+
+    def _place_in_tree(self, key: str) -> str:
+        place = key
+        while place not in self._shardings:
+            if not place:
+                raise InvalidArgumentError("the tree of shardings has none for it", key=key or None)
+            place = place.rpartition("/")[0]
+        return place
 
 
 def _narrowed(array: Any, key: str) -> Any:

@@ -4,38 +4,50 @@ import contextlib
 import copy
 import json
 import logging
-import sys
-import traceback
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+import weakref
+from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.distributed.device_mesh import DeviceMesh
 
 import feedline as fl
 from feedline._base.arrays import bfloat16, is_bfloat16
-from feedline._loaders import division
+from feedline._loaders import division, lightning
 from feedline._loaders.batches import Position, is_numbers, map_values, one_ahead
-from feedline._loaders.epochs import EpochLoader
+from feedline._loaders.epochs import EpochLoader, explains_data_loader_arguments
 from feedline._loaders.state_parts import StateParts
+from feedline._plan.stages.batches import SplitBatches
+from feedline._plan.stages.order import Shard
 from feedline._run import cluster
 
 __all__ = ["Checkpoint", "Loader", "rank_and_size"]
 
-_LIGHTNING_FIT_LOOPS = ("lightning.pytorch.loops.fit_loop", "pytorch_lightning.loops.fit_loop")
+_given_for_groups: set[division.Share] = set()  # by `rank_and_size`
 
 
-def rank_and_size() -> tuple[int, int]:
+def rank_and_size(
+    group: "torch.distributed.ProcessGroup | DeviceMesh | None" = None,
+) -> tuple[int, int]:
     """This process's rank and the number of ranks, for `shard` and `split_batches`.
 
-    They come from `torch.distributed` once it is set up. Until then they come from `RANK` and
-    `WORLD_SIZE`, or else from `mpirun`, a step of `srun` or Lightning's launcher. With none of
-    these they are `(0, 1)`.
+    They come from `torch.distributed` once it is set up, and under Lightning are those of its
+    strategy's data-parallel ranks. Until then they come from `RANK` and `WORLD_SIZE`, or else from
+    `mpirun`, a step of `srun` or Lightning's launcher. With none of these they are `(0, 1)`.
+
+    Args:
+        group: The ranks that are to get different rows, where others hold parts of the same model:
+            a process group, or a one-dimensional mesh such as `mesh["dp"]`.
     """
-    if group := _process_group():
-        found: cluster.Launch | None = cluster.Launch("torch.distributed", *group)
+    found: cluster.Launch | None
+    if group is not None:
+        _given_for_groups.add(share := _share_in(group))
+        found = cluster.Launch("the given group", *share)
+    elif world := _process_group():
+        share = _data_parallel_share(world)
+        found = cluster.Launch("torch.distributed" if share == world else "Lightning", *share)
     else:
         found = cluster.launch()
     if found is None:
@@ -44,6 +56,34 @@ def rank_and_size() -> tuple[int, int]:
         "rank %d of %d, by %s", found.rank, found.size, found.launcher
     )
     return found.rank, found.size
+
+
+def _share_in(group: object) -> division.Share:
+    if isinstance(group, DeviceMesh):
+        if group.ndim != 1:
+            raise ValueError(
+                f"the mesh has {group.ndim} dimensions; pass its data-parallel one, as mesh['dp']"
+            )
+        if (coordinate := group.get_coordinate()) is not None:
+            return division.Share(coordinate[0], group.size())
+    elif isinstance(group, torch.distributed.ProcessGroup):
+        return division.Share(group.rank(), group.size())
+    elif group is not torch.distributed.GroupMember.NON_GROUP_MEMBER:
+        raise TypeError(
+            f"group must be a process group or a DeviceMesh, not {type(group).__name__}"
+        )
+    raise ValueError("this process is not in the group")
+
+
+def _data_parallel_share(world: division.Share) -> division.Share:
+    return (world.among > 1 and lightning.data_parallel_share()) or world
+
+
+def _launched_share() -> division.Share | None:
+    with contextlib.suppress(ValueError):  # a stray variable does not make several ranks
+        if found := cluster.launch():
+            return division.Share(found.rank, found.size)
+    return None
 
 
 def _process_group() -> division.Share | None:
@@ -61,24 +101,28 @@ class Loader(EpochLoader):
         stream: One epoch of batches.
         device: Where the tensors go. On the CPU they share the batch's memory. For a CUDA
             device, the next batch is copied through pinned memory while this one is in use.
-        replicated: Says that all ranks are meant to get the same batches, which silences the
-            warning about that.
+        replicated: Says that all ranks are meant to get the same batches. Otherwise a stream that
+            is not divided among several ranks is refused.
+        divided: Says that your own code has given each rank other data, such as other files.
         **start_options: For `Stream.start`.
     """
 
     batch_sampler = None  # Lightning looks at it, for validation
 
+    @explains_data_loader_arguments
     def __init__(
         self,
         stream: fl.Stream,
         *,
         device: torch.device | str | int | None = None,
         replicated: bool = False,
+        divided: bool = False,
         **start_options: Any,
     ) -> None:
         super().__init__(stream, start_options)
-        self._replicated = bool(replicated)
-        self._has_warned = False
+        division.check_claims(replicated, divided)
+        self._replicated, self._divided = bool(replicated), bool(divided)
+        self._has_own_place = False  # from a state or a pass
         self._copy_stream: torch.cuda.Stream | None = None
         try:
             self._device = torch.device("cpu" if device is None else device)
@@ -87,17 +131,57 @@ class Loader(EpochLoader):
         if self._device.type == "cuda" and not torch.cuda.is_available():
             raise ValueError(f"device is {self._device}, but PyTorch finds no CUDA device")
 
+    def set_epoch(self, epoch: int) -> None:
+        if start := lightning.EpochStart.setting_epoch():
+            self._follow(start)
+        else:
+            super().set_epoch(epoch)
+
     def state_dict(self) -> dict[str, Any]:
         # Lightning asks every rank for its state, but keeps only that of rank 0.
-        return self._state_of_all_ranks() if _is_lightning_saving() else super().state_dict()
+        return self._state_of_all_ranks() if lightning.is_saving() else super().state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         if isinstance(state, Mapping) and "parts" in state:
             state = self._state_parts().join(state["parts"])
         super().load_state_dict(state)
+        self._has_own_place = True
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_copy_stream": None}
+
+    def _follow(self, start: lightning.EpochStart) -> None:
+        """A loader that knows its place goes by that, since Lightning's count may be one ahead."""
+        state = None if self._has_own_place else start.unloaded_state(self)
+        if state and state.get("position") and (self._goes_on or start.is_unlimited):
+            self.load_state_dict(state)
+        if not self._has_own_place or (start.is_fresh and not self._next.is_loaded):
+            super().set_epoch(start.number)
+        elif start.follows_a_whole_epoch and self._next.is_inside_a_pass():
+            super().set_epoch(self._next.epoch + 1)
+        start.count_batches_anew()
+
+    def _before_pass(self) -> None:
+        if start := lightning.EpochStart.fetching_early():
+            self._follow(start)
+        if not (self._replicated or self._divided):
+            self._check_division()
+        self._has_own_place = True
+
+    def _is_fetched_ahead(self) -> bool:
+        return lightning.is_fetching_ahead()
+
+    def _check_division(self) -> None:
+        world, given = _process_group(), division.shares(self.dataset)
+        share = _launched_share() if world is None else _data_parallel_share(world)
+        if share and share.among > 1 and not given and not _is_for_a_group_of_one(self.dataset):
+            raise division.undivided(
+                share.among,
+                "End it with split_batches(*rank_and_size()), and build it once the ranks have "
+                "started: under Lightning, in train_dataloader()",
+            )
+        if share and world and share != world:
+            division.check_for_model_parts(self.dataset, share, "rank_and_size()")
 
     def _state_parts(self) -> StateParts:
         return StateParts(self.dataset, None if self._replicated else _process_group())
@@ -112,7 +196,6 @@ class Loader(EpochLoader):
         return {**state, "parts": {name: part for one in gathered for name, part in one.items()}}
 
     def _batches(self, feed: fl.Feed) -> Iterator[tuple[Any, Position]]:
-        self._warn_if_undivided()
         is_collated = self.dataset._node.traits.collated
         if self._device.type == "cpu" and is_collated:
             return ((batch, feed.state_dict) for batch in feed)
@@ -124,26 +207,19 @@ class Loader(EpochLoader):
             self._copy_stream = torch.cuda.Stream(self._device)  # type: ignore[no-untyped-call]
         return _cuda_batches(feed, self._copy_stream, not is_collated)
 
-    def _warn_if_undivided(self) -> None:
-        group = _process_group()
-        if self._replicated or self._has_warned or group is None or group.among == 1:
-            return
-        if not division.shares(self.dataset):
-            self._has_warned = True
-            warnings.warn(
-                f"torch.distributed has {group.among} ranks, but this stream is not divided, so "
-                "they all get the same rows. End it with split_batches(*rank_and_size()), and "
-                "build it once the ranks have started: under Lightning, in train_dataloader(). "
-                "If the same rows are meant, pass replicated=True",
-                stacklevel=4,
-            )
+
+def _is_for_a_group_of_one(stream: fl.Stream) -> bool:
+    """Where all ranks hold parts of one model, `rank_and_size(group)` divides nothing."""
+    has_share = any(isinstance(one, SplitBatches | Shard) for one in stream._node.stages())
+    return has_share and (0, 1) in _given_for_groups
 
 
 class Checkpoint:
-    """Stands for a loader in `torch.distributed.checkpoint.save` and `load`.
+    """Stands for a loader in `torch.distributed.checkpoint.save` and `load`, and in the loop.
 
     Those flatten dicts, load only the keys that are there already, and keep one rank's copy of each
     key. So this has a string for each lane or shard, under a name that does not depend on the rank.
+    It gives the loader's batches too, for a trainer such as torchtitan that wants one object.
     """
 
     _WITNESS = "format"  # all ranks have this key, so it tells whether anything was loaded
@@ -153,6 +229,31 @@ class Checkpoint:
             raise TypeError(f"loader must be a feedline.torch.Loader, not {type(loader).__name__}")
         self._loader = loader
         self._handed_out: dict[str, str] = {}
+        self._passes: weakref.WeakSet[Generator[Any, None, None]] = weakref.WeakSet()
+
+    @property
+    def sampler(self) -> Loader:
+        """The loader, for code that calls `sampler.set_epoch`."""
+        return self._loader
+
+    def __iter__(self) -> Iterator[Any]:
+        self._passes.add(batches := self._loader.__iter__())
+        return batches
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def set_epoch(self, epoch: int) -> None:
+        """As the loader's."""
+        self._loader.set_epoch(epoch)
+
+    def close(self) -> None:
+        """Ends the passes that are under way, and their threads. The position is kept."""
+        for batches in list(self._passes):
+            batches.close()
 
     def state_dict(self) -> dict[str, str]:
         """This rank's parts of the loader's state."""
@@ -170,15 +271,6 @@ class Checkpoint:
         texts = loaded if self._WITNESS in loaded else state
         parts = {name: json.loads(text) for name, text in texts.items()}
         self._loader.load_state_dict(self._loader._state_parts().join(parts))
-
-
-def _is_lightning_saving() -> bool:
-    """Lightning has no hook for a loader, and any other caller may be one rank alone."""
-    return any(
-        frame.f_code.co_name == "on_save_checkpoint"
-        and frame.f_globals.get("__name__") in _LIGHTNING_FIT_LOOPS
-        for frame, _ in traceback.walk_stack(sys._getframe())
-    )
 
 
 def _cuda_batches(

@@ -1,21 +1,30 @@
 """Streams in the `Trainer` of Hugging Face's transformers. Needs `torch` and `transformers`."""
 
+import contextlib
 import functools
 import inspect
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
-from transformers.trainer_utils import get_last_checkpoint
+from accelerate.utils import gather_object
+from transformers.trainer_utils import get_last_checkpoint, has_length
 
 import feedline as fl
 from feedline._loaders import division
-from feedline.accelerate import PreparedLoader, _AllRanks
+from feedline._loaders.evaluation import Gatherer
+from feedline._loaders.padding import collating_no_padding, only_rows
+from feedline._loaders.versions import require_at_least
+from feedline.accelerate import PreparedLoader, _AllRanks, _data_parallel_share, _ranks_of_a_model
+from feedline.errors import FailedPreconditionError
 
 __all__ = ["Trainer"]
+
+require_at_least(transformers, (4, 57))
 
 _STATE_FILE = "feedline_loader.json"
 _IGNORED_LABEL = -100
@@ -27,7 +36,7 @@ class Trainer(transformers.Trainer):
 
     A stream of rows is batched by `args` and the `data_collator`. A stream of global batches takes
     no collator, and its batch size replaces that in `args`. Each rank gets its share of a batch,
-    evaluation leaves out padding, and a checkpoint keeps the position. The rows of `pack` get
+    rows of padding are left out, and a checkpoint keeps the position. The rows of `pack` get
     `position_ids`, which keep their documents apart.
 
     Args:
@@ -43,6 +52,7 @@ class Trainer(transformers.Trainer):
         self._start_options = dict(start_options or {})
         self._checkpoint: str | None = None  # that training goes on from
         self._train_loader: _TrainLoader | None = None
+        self._gatherer: Gatherer | None = None  # while a stream is evaluated
 
     def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
         checkpoint = resume_from_checkpoint
@@ -54,23 +64,15 @@ class Trainer(transformers.Trainer):
     def get_train_dataloader(self) -> Any:
         if not isinstance(stream := self.train_dataset, fl.Stream):
             return super().get_train_dataloader()
-        stream = self._batched(stream, self._train_batch_size, "drop")
-        loader = _TrainLoader(self.accelerator, stream, self._start_options, self._finish(stream))
+        is_alone = stream._node.traits.sharded or _data_parallel_share(self.accelerator).among == 1
+        stream = self._batched(stream, self._train_batch_size, "keep" if is_alone else "drop")
+        loader = _TrainLoader(self, stream)
         if rows := _rows_of_a_rank(loader):
             self.args.per_device_train_batch_size = self._train_batch_size = rows
         if self._checkpoint and not self.args.ignore_data_skip:
-            loader.resume(Path(self._checkpoint, _STATE_FILE))
+            loader.resume(Path(self._checkpoint))
         self._train_loader = loader
         return loader
-
-    def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
-        if isinstance(dataloader, _TrainLoader):
-            if dataloader.has_resumed:
-                return dataloader
-            dataloader.set_epoch(
-                int(self.state.epoch or 0)
-            )  # the skipping wrapper has no such call
-        return super().get_resumed_dataloader(dataloader, num_batches)
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
         data: Any = self.eval_dataset if eval_dataset is None else eval_dataset
@@ -88,27 +90,40 @@ class Trainer(transformers.Trainer):
     def num_examples(self, dataloader: Any) -> int:
         """Of a stream, the rows of its batches on all ranks, padding included."""
         if isinstance(dataloader, PreparedLoader) and (rows := _rows_of_a_rank(dataloader)):
-            return len(dataloader) * rows * int(self.args.world_size)
+            return len(dataloader) * rows * _data_parallel_share(self.accelerator).among
         return super().num_examples(dataloader)
 
     def evaluation_loop(self, dataloader: Any, *args: Any, **kwargs: Any) -> Any:
-        output = super().evaluation_loop(dataloader, *args, **kwargs)
-        if (
-            isinstance(dataloader, PreparedLoader)
-            and dataloader._loader.dataset._node.traits.length
+        if not isinstance(dataloader, _EvaluationLoader):
+            return super().evaluation_loop(dataloader, *args, **kwargs)
+        gatherer, step = dataloader.gatherer, self.prediction_step
+
+        def noting_the_loss(*args: Any, **kwargs: Any) -> Any:
+            results = step(*args, **kwargs)
+            gatherer.expects_loss = results[0] is not None
+            return results
+
+        with (
+            _replaced(self, "gather_function", gatherer),
+            _replaced(self, "_gatherer", gatherer),
+            _replaced(self, "prediction_step", noting_the_loss),  # a subclass's too
+            _replaced(self.args, "average_tokens_across_devices", False),  # the gatherer does that
         ):
-            return output._replace(num_samples=self.num_examples(dataloader))  # it counts batches
-        return output
+            output = super().evaluation_loop(dataloader, *args, **kwargs)  # type: ignore[arg-type]
+        return output._replace(num_samples=gatherer.total_rows)
+
+    def _get_num_items_in_batch(self, *args: Any, **kwargs: Any) -> Any:
+        items = super()._get_num_items_in_batch(*args, **kwargs)
+        if self._gatherer is not None and items is not None:
+            self._gatherer.items = float(torch.as_tensor(items).sum())
+        return items
 
     def _evaluation_loader(self, stream: fl.Stream) -> PreparedLoader:
-        stream = self._batched(stream, self.args.eval_batch_size, "pad")
-        loader = PreparedLoader(self.accelerator, stream, self._start_options, self._finish(stream))
-        if rows := _rows_of_a_rank(loader):
-            self.args.per_device_eval_batch_size = rows  # by which each batch's loss is weighted
-        return loader
+        if getattr(self.args, "use_legacy_prediction_loop", False):
+            raise ValueError("use_legacy_prediction_loop cannot evaluate a stream; leave it out")
+        return _EvaluationLoader(self, self._batched(stream, self.args.eval_batch_size, "pad"))
 
-    def _batched(self, stream: fl.Stream, rows_of_a_rank: int, uneven: str) -> fl.Stream:
-        """`uneven` is the `remainder` for a short batch that several ranks must share."""
+    def _batched(self, stream: fl.Stream, rows_of_a_rank: int, remainder: str) -> fl.Stream:
         traits = stream._node.traits
         if traits.batched and self.data_collator is not self._default_collator:
             raise ValueError(
@@ -117,8 +132,8 @@ class Trainer(transformers.Trainer):
             )
         if traits.batched:
             return stream
-        ranks = 1 if traits.sharded else self.accelerator.num_processes
-        remainder = "drop" if self.args.dataloader_drop_last else uneven if ranks > 1 else "keep"
+        ranks = 1 if traits.sharded else _data_parallel_share(self.accelerator).among
+        remainder = "drop" if self.args.dataloader_drop_last else remainder
         collate = self.data_collator
         if self.args.remove_unused_columns:
             collate = functools.partial(_collate_only, collate, {*self._known_keys(), *_PACKING})
@@ -127,9 +142,6 @@ class Trainer(transformers.Trainer):
     def _known_keys(self) -> list[str]:
         self._set_signature_columns_if_needed()
         return self._signature_columns or []
-
-    def _finish(self, stream: fl.Stream) -> Callable[[Any], dict[str, Any]]:
-        return functools.partial(self._model_inputs, is_collated=stream._node.traits.collated)
 
     def _model_inputs(self, batch: Any, is_collated: bool) -> dict[str, Any]:
         """Unless a collator has done so, it chooses and names the keys as the default one would."""
@@ -173,19 +185,92 @@ class Trainer(transformers.Trainer):
                 Path(output_dir, _STATE_FILE).write_text(json.dumps(state))
 
 
-class _TrainLoader(PreparedLoader):
-    has_resumed = False
+class _ModelInputs(PreparedLoader):
+    """Gives batches without their rows of padding, unless there are no others."""
 
-    def resume(self, state_file: Path) -> None:
-        """A checkpoint without the file is left to the `Trainer`, which skips batches."""
-        if state_file.exists():
-            self.load_state_dict(json.loads(state_file.read_text()))
-            self.has_resumed = True
+    def __init__(self, trainer: Trainer, stream: fl.Stream) -> None:
+        super().__init__(trainer.accelerator, collating_no_padding(stream), trainer._start_options)
+        self._trainer = trainer
+
+    def _handed_out(self, batch: Any) -> Any:
+        if self._valid is not None and any(keep := self._valid.tolist()) and not all(keep):
+            batch = only_rows(batch, keep)
+        return self._trainer._model_inputs(batch, self._loader.dataset._node.traits.collated)
+
+
+class _TrainLoader(_ModelInputs):
+    _has_resumed = False
+
+    def resume(self, checkpoint: Path) -> None:
+        """A checkpoint without a position is left to the `Trainer`, which skips batches."""
+        if (checkpoint / _STATE_FILE).exists():
+            self.load_state_dict(json.loads((checkpoint / _STATE_FILE).read_text()))
+            self._has_resumed = True
+        elif (progress := checkpoint / transformers.trainer.TRAINER_STATE_NAME).exists():
+            epoch = int(json.loads(progress.read_text())["epoch"] or 0)
+            if epoch and not has_length(self):
+                raise FailedPreconditionError(
+                    f"{checkpoint} has no {_STATE_FILE}, and past the first epoch its steps do not "
+                    "tell the position in a stream without a len. To start the data anew, set "
+                    "ignore_data_skip=True"
+                )
+            self.set_epoch(epoch)  # what `skip_first_batches` gives has no such call
 
     def set_epoch(self, epoch: int) -> None:
         # Without a length, the `Trainer` counts its epochs from 0 again after a resume.
-        if not self.has_resumed:
+        if not self._has_resumed:
             super().set_epoch(epoch)
+
+    def _batches_passed(self) -> int:
+        # All, since without a length the `Trainer` skips those of earlier epochs too.
+        skipping = self._accelerator.gradient_state.active_dataloader
+        return int(skipping.skip_batches) if self._has_resumed else 0
+
+
+class _EvaluationLoader(_ModelInputs):
+    """Tells its `gatherer` how many rows of each batch count."""
+
+    def __init__(self, trainer: Trainer, stream: fl.Stream) -> None:
+        super().__init__(trainer, stream)
+        self.gatherer = Gatherer(trainer.accelerator, trainer.args.eval_use_gather_object)
+        self._is_spare = False  # whether the batch is only there to keep this rank in step
+
+    def _batches(self) -> Iterator[tuple[Any, bool]]:
+        if division.shard_shares(self._loader.dataset) and self._accelerator.num_processes > 1:
+            return self._in_step(super()._batches())
+        return super()._batches()
+
+    def _in_step(self, batches: Iterator[tuple[Any, bool]]) -> Iterator[tuple[Any, bool]]:
+        """Repeats the last batch until the other ranks' shards have ended too."""
+        batch, is_last = next(batches, (None, True))
+        if any(gather_object([batch is None])):
+            raise ValueError("a rank's shard has no batch; leave the division to the Trainer")
+        self._is_spare = False
+        while not all(gather_object([is_last])):
+            yield batch, False
+            self._is_spare = is_last
+            batch, is_last = next(batches, (batch, True))
+        yield batch, True
+
+    def _handed_out(self, batch: Any) -> Any:
+        self._padding.require_mask(self._valid)
+        inputs = super()._handed_out(batch)
+        rows = _rows_in(inputs) if self._valid is None else self._valid.sum()
+        is_copy = self._accelerator.process_index % _ranks_of_a_model(self._accelerator)
+        self.gatherer.begin_step(0 if self._is_spare or is_copy else int(rows))
+        return inputs
+
+
+@contextlib.contextmanager
+def _replaced(owner: object, attribute: str, value: object) -> Iterator[None]:
+    own = vars(owner)
+    before = {attribute: own[attribute]} if attribute in own else {}
+    own[attribute] = value
+    try:
+        yield
+    finally:
+        del own[attribute]
+        own.update(before)
 
 
 def _collate_only(collate: Callable[[list[Any]], Any], keys: set[str], rows: list[Any]) -> Any:
@@ -193,6 +278,10 @@ def _collate_only(collate: Callable[[list[Any]], Any], keys: set[str], rows: lis
         return {key: row[key] for key in row if key in keys} if isinstance(row, dict) else row
 
     return collate(list(map(pruned, rows)))
+
+
+def _rows_in(inputs: dict[str, Any]) -> int:
+    return next((len(one) for one in inputs.values() if getattr(one, "ndim", 0)), 1)
 
 
 def _rows_of_a_rank(loader: PreparedLoader) -> int | None:

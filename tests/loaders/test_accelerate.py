@@ -1,5 +1,9 @@
 """`feedline.accelerate.prepare` in one process. test_trainers.py has it on several."""
 
+import importlib
+import sys
+from unittest import mock
+
 import pytest
 from jobs import job
 
@@ -39,13 +43,17 @@ def test_looking_ahead_leaves_an_error_in_its_place(accelerator):
         next(batches)
 
 
-def test_padding_in_several_lanes_is_not_cut_off_wrongly(accelerator):
-    lanes = fl.lanes(lambda *share: job.rows(6).shard(*share).batch(2, remainder="pad"), 2)
-    with pytest.warns(UserWarning, match="mask with"):
-        sizes = [
-            len(accelerator.gather_for_metrics(b["labels"])) for b in prepare(accelerator, lanes)
+def test_a_column_named_valid_is_no_padding(accelerator):
+    loader = prepare(accelerator, fl.from_rows({"valid": [True, False]}).batch(2))
+    assert [accelerator.gather_for_metrics(b["valid"]).tolist() for b in loader] == [[True, False]]
+
+
+def test_padding_that_has_lost_its_mask_is_not_gathered(accelerator):
+    with pytest.raises(ValueError, match="lost the key 'valid'"):
+        [
+            accelerator.gather_for_metrics(b)
+            for b in prepare(accelerator, job.validation().select("x"))
         ]
-    assert sizes == [4, 4]
 
 
 def test_a_stream_for_another_rank_is_refused(accelerator):
@@ -55,9 +63,27 @@ def test_a_stream_for_another_rank_is_refused(accelerator):
         prepare(accelerator, [])
 
 
-def test_padding_ahead_of_the_last_batch_is_warned_of(accelerator):
-    with pytest.warns(UserWarning, match="after concatenate, batches ahead of the last"):
-        prepare(accelerator, fl.concatenate([job.validation(), job.validation()]))
+def test_ranks_that_hold_one_model_get_the_same_rows():
+    """On a stand-in, since Accelerate makes such a mesh only of GPUs."""
+    mesh = mock.MagicMock(mesh_dim_names=("dp_shard", "tp"))
+    mesh["tp"].size.return_value = 2
+    for rank in range(4):
+        accelerator = mock.MagicMock(process_index=rank, num_processes=4, device_placement=False)
+        accelerator._prepare_device_mesh.return_value = mesh
+        loader = prepare(accelerator, job.global_batches())
+        assert labels(loader) == labels(job.training("split", rank // 2, 2))
+        for division in "split", "shard":
+            with pytest.raises(ValueError, match=rf"rank {rank // 2} of 2|needs share {rank // 2}"):
+                prepare(accelerator, job.training(division, rank, 4))
+
+
+@pytest.mark.parametrize(("name", "version"), [("accelerate", "1.9.0"), ("transformers", "4.56.2")])
+def test_an_older_release_is_refused_on_import(monkeypatch, name, version):
+    importlib.import_module(f"feedline.{pytest.importorskip(name).__name__}")
+    monkeypatch.setattr(sys.modules[name], "__version__", version)
+    monkeypatch.delitem(sys.modules, f"feedline.{name}")
+    with pytest.raises(ImportError, match=f"needs {name} .* this is {version}"):
+        importlib.import_module(f"feedline.{name}")
 
 
 def test_one_rank_takes_lanes_as_they_are(accelerator):

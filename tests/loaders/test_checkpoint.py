@@ -1,6 +1,4 @@
-"""`Checkpoint`, and the warning about undivided streams, in one process."""
-
-import warnings
+"""`Checkpoint`, and the refusal of undivided streams, in one process."""
 
 import numpy as np
 import pytest
@@ -62,28 +60,39 @@ def test_only_a_loader_is_taken():
         Checkpoint(job.global_batches())
 
 
-@pytest.mark.parametrize(
-    ("stream", "replicated", "count"),
-    [
-        (job.global_batches(), False, 1),
-        (job.training("split", 0, 1), False, 1),  # built before the ranks had started
-        (job.training("lanes", 0, 1), False, 1),
-        (job.global_batches(), True, 0),
-        *((job.training(division, 1, 2), False, 0) for division in ("split", "shard", "lanes")),
-    ],
-)
-def test_an_undivided_stream_on_several_ranks_warns_once(monkeypatch, stream, replicated, count):
-    loader = Loader(stream, replicated=replicated)
-    monkeypatch.setattr(feedline.torch, "_process_group", lambda: Share(1, 2))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        assert len(list(loader)) == len(list(loader)) == 6
-    assert [warning.filename for warning in caught] == [__file__] * count
-    assert all("same rows" in str(warning.message) for warning in caught)
+def test_one_object_gives_the_batches_and_keeps_the_position(tmp_path):
+    first, second = (Checkpoint(Loader(job.training("lanes", 1, 2))) for _ in range(2))
+    batches = iter(first)
+    next(batches)
+    first.close()
+    assert list(batches) == []
+    checkpoint.save({"dataloader": first}, checkpoint_id=tmp_path)
+    checkpoint.load({"dataloader": second}, checkpoint_id=tmp_path)
+    assert (len(second), labels(second)) == (6, labels(job.training("lanes", 1, 2))[1:])
+    assert Checkpoint(Loader(job.rows(4, num_epochs=None)))
+
+
+@pytest.mark.parametrize("by", ["process group", "launcher"])
+def test_an_undivided_stream_on_several_ranks_is_refused(monkeypatch, by):
+    if by == "launcher":
+        monkeypatch.setenv("RANK", "1")
+        monkeypatch.setenv("WORLD_SIZE", "2")
+    else:
+        monkeypatch.setattr(feedline.torch, "_process_group", lambda: Share(1, 2))
+    # The last two were built before the ranks had started.
+    for stream in job.global_batches(), job.training("split", 0, 1), job.training("lanes", 0, 1):
+        with pytest.raises(ValueError, match=r"same rows.*split_batches.*replicated=True"):
+            list(Loader(stream))
+        assert labels(Loader(stream, replicated=True)) == labels(stream)
+        assert labels(Loader(stream, divided=True)) == labels(stream)
+    for division in "split", "shard", "lanes":
+        assert len(list(Loader(job.training(division, 1, 2)))) == 6
+    with pytest.raises(ValueError, match="contradict"):
+        Loader(stream, replicated=True, divided=True)
 
 
 def test_ranks_whose_streams_may_differ_unseen_save_apart(monkeypatch):
     monkeypatch.setattr(feedline.torch, "_process_group", lambda: Share(1, 2))
     stream = fl.from_rows(np.arange(4))
-    assert "rank_1_of_2" in Checkpoint(Loader(stream)).state_dict()
+    assert "rank_1_of_2" in Checkpoint(Loader(stream, divided=True)).state_dict()
     assert "all_ranks" in Checkpoint(Loader(stream, replicated=True)).state_dict()

@@ -60,8 +60,8 @@ def batches(seed=0):
 
 def refusal(stream, sharding):
     try:
-        Loader(stream, sharding=sharding)
-    except ValueError as error:
+        list(Loader(stream, sharding=sharding))
+    except (ValueError, fl.errors.Error) as error:
         return str(error)
 
 seen = {}
@@ -83,6 +83,32 @@ for name, grid, axes in [
         "by process": refusal(batches().split_batches(rank, 2), sharding),
         "without a seed": refusal(batches(None), sharding),
     }
+
+mesh = jax.sharding.Mesh(devices, ("data",))
+by_rows, whole = jax.NamedSharding(mesh, jax.P("data")), jax.NamedSharding(mesh, jax.P())
+gather = jax.jit(lambda batch: batch, out_shardings=whole)
+
+def values(stream, sharding, **options):
+    loaded = Loader(stream, sharding=sharding, **options)
+    return [np.asarray(leaf).tolist() for leaf in jax.tree.leaves(list(map(gather, loaded)))]
+
+expected, own = [batch.tolist() for batch in batches()], batches().split_batches(rank, 2)
+assert "replicated=True" in refusal(batches(), by_rows)
+assert "replicated=True" in refusal(batches(), None)
+assert len(list(Loader(batches(), replicated=True))) == len(list(Loader(own))) == 2
+assert values(batches(), by_rows, replicated=True) == expected
+assert values(fl.from_generator(lambda: iter(own)), by_rows, divided=True) == expected
+
+def pair(batch):
+    return {"a": batch, "b": (batch,)}
+
+twice = [batch for batch in expected for _ in "ab"]
+for tree, share in ({"a": by_rows, "b": by_rows}, (rank, 2)), ({"a": by_rows, "b": whole}, (0, 1)):
+    assert rank_and_size(tree) == share
+    stream = batches().split_batches(*share).map(pair)
+    assert values(stream, tree) == twice
+    assert next(iter(Loader(stream, sharding=tree)))["b"][0].sharding == tree["b"]
+assert "'b/0'" in refusal(own.map(pair), tree)
 print(json.dumps(seen))
 """
 
@@ -115,3 +141,14 @@ def test_one_process_loads_all_rows():
     assert rank_and_size(jax.sharding.SingleDeviceSharding(jax.devices()[0])) == (0, 1)
     with pytest.raises(TypeError, match="Sharding, not NoneType"):
         rank_and_size(None)
+
+
+def test_a_tree_of_shardings_must_cover_the_arrays():
+    here = jax.sharding.SingleDeviceSharding(jax.devices()[0])
+    stream = fl.from_rows([{"x": 1, "y": {"z": 2}, "name": "a"}]).batch(1)
+    (batch,) = Loader(stream, sharding={"x": here, "y": here})
+    assert (batch["y"]["z"].sharding, batch["name"].tolist()) == (here, ["a"])
+    with pytest.raises(fl.errors.InvalidArgumentError, match=r"'y/z'.*has none"):
+        list(Loader(stream, sharding={"x": here}))
+    with pytest.raises(TypeError, match="at 'x' must be a jax Sharding"):
+        Loader(stream, sharding={"x": jax.sharding.PartitionSpec()})

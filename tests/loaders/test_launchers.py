@@ -2,7 +2,11 @@
 
 import logging
 import os
+import pty
+import subprocess
+import sys
 
+import programs
 import pytest
 
 from feedline._run import cluster, resources
@@ -54,6 +58,42 @@ def test_variables_that_tell_no_rank_are_named(monkeypatch, variables, words):
     monkeypatch.setattr(os, "environ", variables)
     with pytest.raises(ValueError, match=words):
         cluster.launch()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Slurm runs on Linux")
+@pytest.mark.parametrize(
+    ("task", "has_terminal", "variables", "expected"),
+    [
+        ("-i", True, {}, "None 1"),
+        ("-i", True, {"PMI_RANK": "0", "PMI_SIZE": "8"}, "None 1"),
+        ("-i", True, {"PMI_RANK": "1", "PMI_SIZE": "2", "MPI_LOCALNRANKS": "2"}, "mpirun 2"),
+        ("+m", True, {}, "srun 8"),  # srun --pty with a script, which all tasks run
+        ("-m", False, {}, "srun 8"),  # a further srun from the shell
+    ],
+)
+def test_what_is_typed_into_a_shell_of_srun_runs_alone(task, has_terminal, variables, expected):
+    step = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "8", "SLURM_STEP_TASKS_PER_NODE": "8"}
+    program = "from feedline._run.cluster import *; print((launch() or [None])[0], local_ranks())"
+    script = f'SLURM_TASK_PID=$$ "$0" -c "{program}" </dev/null; true'
+    master, terminal = pty.openpty()
+    with open(master), open(terminal):
+        done = subprocess.run(
+            [
+                "setsid",
+                *["--ctty"] * has_terminal,
+                "bash",
+                "--norc",
+                task,
+                "-c",
+                script,
+                sys.executable,
+            ],
+            env=programs.environment(SLURM_PTY_PORT="1", **step, **variables),
+            stdin=terminal if has_terminal else subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+    assert done.stdout.strip() == expected, done.stderr
 
 
 def test_the_launcher_that_was_followed_is_logged(monkeypatch, caplog):

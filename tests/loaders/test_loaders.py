@@ -11,7 +11,7 @@ from support import run_python
 
 import feedline as fl
 from feedline._loaders.batches import one_ahead
-from feedline._loaders.epochs import EpochLoader
+from feedline._loaders.epochs import EpochLoader, explains_data_loader_arguments
 
 STREAM = fl.slice_input_producer(np.arange(20), num_epochs=1, seed=0).batch(5)
 
@@ -19,6 +19,7 @@ STREAM = fl.slice_input_producer(np.arange(20), num_epochs=1, seed=0).batch(5)
 class AheadLoader(EpochLoader):
     """Works a batch ahead as the CUDA path does, with no device."""
 
+    @explains_data_loader_arguments
     def __init__(self, stream, **start_options):
         super().__init__(stream, start_options)
 
@@ -147,6 +148,10 @@ def test_the_exit_waits_for_the_batch_that_is_being_converted():
 def test_wrong_arguments_are_named(Loader):
     with pytest.raises(TypeError, match="stream"):
         Loader([1, 2])
+    with pytest.raises(TypeError, match=r"batch_size; batch the stream"):
+        Loader([1, 2], 32)
+    with pytest.raises(TypeError, match="dataset; pass a stream"):
+        Loader(dataset=[1, 2])
     with pytest.raises(TypeError, match="num_workers"):
         Loader(STREAM, num_workers=2)
     with pytest.raises(ValueError, match="epoch"):

@@ -157,3 +157,26 @@ def test_a_file_that_grows_and_a_queue_do_not_end_a_run(tmp_path):
     (queue := fl.FIFOQueue(1, "int64")).close()
     loader = PlainLoader(fl.mix([fl.from_queue(queue), endless()], stop="all").take(4))
     assert len(passes(loader, 2)) == 8
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        numbers(9, shuffle=True, seed=0),
+        numbers(9, seed=0).shuffle(4),
+        fl.mix([numbers(9), numbers(5)], seed=0),
+    ],
+)
+def test_a_skip_that_would_pass_over_other_rows_is_refused(rows, caplog):
+    loader, jumping = PlainLoader(rows.skip(2).batch(2)), PlainLoader(rows.skip(2))
+    assert "refuse a second pass" in caplog.text
+    assert passes(loader, 1) == run(loader.dataset)
+    jumping.set_epoch(1)
+    for one in loader, jumping:
+        with pytest.raises(ValueError, match=r"skip\(2\) follows a shuffle.*fl\.split"):
+            list(one)
+
+
+def test_a_skip_that_passes_over_the_same_rows_is_not():
+    assert passes(PlainLoader(endless().skip(5).take(4)), 3) == run(endless().take(17))[5:]
+    assert sorted(passes(PlainLoader(numbers(4).skip(2).shuffle(4)), 2)) == [2, 2, 3, 3]

@@ -1,4 +1,4 @@
-"""The PyTorch loader: its tensors, CUDA, and Lightning."""
+"""The PyTorch loader: its tensors, and CUDA."""
 
 from unittest import mock
 
@@ -71,49 +71,3 @@ def test_a_slow_step_never_sees_a_later_batch_and_memory_stays_bounded():
         means.append(batch.mean())
     assert torch.stack(means).tolist() == list(range(64)) * 4
     assert torch.cuda.max_memory_allocated() < rows.nbytes
-
-
-NUMBERS = fl.slice_input_producer(np.arange(20, dtype=np.float32), num_epochs=1, seed=0)
-
-
-def lightning_fit(folder, loader, checkpoint=None, **options):
-    """The batches that three epochs of `Trainer.fit` see. It saves at every step and epoch."""
-    lightning, seen = pytest.importorskip("lightning"), []
-
-    class Model(lightning.LightningModule):
-        def __init__(self):
-            super().__init__()
-            self.weight = torch.nn.Parameter(torch.ones(()))
-
-        def training_step(self, batch):
-            seen.append(batch.tolist())
-            return (self.weight * batch).mean()
-
-        def configure_optimizers(self):
-            return torch.optim.SGD(self.parameters(), lr=0.1)
-
-    Saver = lightning.pytorch.callbacks.ModelCheckpoint
-    savers = [
-        Saver(folder, "{step}", save_top_k=-1, every_n_train_steps=1),
-        Saver(folder, "{epoch}", save_top_k=-1),
-    ]
-    options |= {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
-    trainer = lightning.Trainer(
-        accelerator="cpu", max_epochs=3, default_root_dir=folder, callbacks=savers, **options
-    )
-    trainer.fit(Model(), loader, ckpt_path=checkpoint and folder / f"{checkpoint}.ckpt")
-    return seen
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("stream", "options"),
-    [(NUMBERS.batch(5), {}), (NUMBERS.filter(lambda _: True).batch(5), {"limit_train_batches": 4})],
-    ids=["with a length", "without"],
-)
-def test_lightning_reshuffles_each_epoch_and_resumes(tmp_path, stream, options):
-    unbroken = lightning_fit(tmp_path, Loader(stream), **options)
-    assert unbroken == [batch.tolist() for n in range(3) for batch in stream.from_epoch(n)]
-    assert unbroken[:4] != unbroken[4:8]
-    for checkpoint, steps in ("step=2", 2), ("step=4", 4), ("step=7", 7), ("epoch=1", 8):
-        assert lightning_fit(tmp_path, Loader(stream), checkpoint, **options) == unbroken[steps:]

@@ -50,6 +50,11 @@ def launch(folder, script, *arguments, launcher=(), fails=False, **variables):
     assert (process.returncode != 0) == fails, (folder / "output").read_text()[-5000:]
 
 
+def assert_checks_pass(folder, script):
+    launch(folder, script)
+    assert list(folder.glob("*-2")), "nothing ran on two ranks"
+
+
 def notes(folder, name):
     """The list of each rank."""
     return [
@@ -98,12 +103,29 @@ def test_the_trainer_of_transformers(tmp_path):
 
 
 @needs("lightning")
-@pytest.mark.parametrize(("strategy", "division"), [("ddp", "shard"), ("ddp_fork", "lanes")])
+@pytest.mark.parametrize(
+    ("strategy", "division"), [("ddp", "shard-without-length"), ("ddp_fork", "lanes")]
+)
 def test_lightning(tmp_path, strategy, division):
     launch(tmp_path, "with_lightning.py", strategy, division, RUN="killed", fails=True)
     launch(tmp_path, "with_lightning.py", strategy, division, RUN="resumed")
     assert_each_row_once(tmp_path, division)
     assert ([1, 2] in notes(tmp_path, "early")[0]) == (strategy == "ddp")
+
+
+@needs("accelerate")
+def test_the_schedulers_and_metrics_of_accelerate(tmp_path):
+    assert_checks_pass(tmp_path, "accelerate_checks.py")
+
+
+@needs("transformers")
+def test_the_evaluation_of_transformers(tmp_path):
+    assert_checks_pass(tmp_path, "trainer_checks.py")
+
+
+@needs("lightning")
+def test_ranks_that_hold_parts_of_one_model(tmp_path):
+    assert_checks_pass(tmp_path, "model_parallel_checks.py")
 
 
 @needs("torch")

@@ -135,12 +135,6 @@ def test_collect_keeps_the_elements(tmp_path):
         numbers(3, num_epochs=None).collect()
 
 
-def test_a_loader_warns_of_skip_after_a_shuffle():
-    loaders = pytest.importorskip("feedline.torch", exc_type=ImportError)
-    with pytest.warns(UserWarning, match=r"fl\.split"):
-        loaders.Loader(numbers(9, shuffle=True).skip(2).batch(2))
-
-
 def test_a_part_splits_again_with_the_same_seed():
     part = numbers(1000)
     for size in 500, 250, 125:

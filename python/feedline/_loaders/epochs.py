@@ -2,26 +2,32 @@
 
 import contextlib
 import copy
+import functools
 import inspect
+import numbers
 import operator
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ParamSpec
 
 import feedline as fl
 from feedline._base.idioms import refuse_foreign_arguments
-from feedline._loaders.batches import Position
+from feedline._base.log import log_warning
+from feedline._loaders.batches import Position, fixed
+from feedline._plan import tree
+from feedline._plan.node import Node
 from feedline._plan.passes import TODAY
 from feedline._plan.rules import Rules
-from feedline._plan.stages.order import Skip
+from feedline._plan.stages.mix import Mix
+from feedline._plan.stages.order import Skip, Take
 from feedline._run.launch import Launcher, Options
 from feedline._run.processes import WorkerPool
 from feedline._state import continuing, saving
 from feedline.errors import FailedPreconditionError
 
 _STATE_VERSION = 3
+_Arguments = ParamSpec("_Arguments")
 
 
 @dataclass
@@ -83,12 +89,13 @@ class EpochLoader(ABC):
     """
 
     def __init__(self, stream: fl.Stream, start_options: dict[str, Any]) -> None:
-        refuse_foreign_arguments("a loader", start_options)
         require_stream(stream)
         if "state" in start_options:
             raise TypeError("a loader takes its state through load_state_dict")
         inspect.signature(stream.start).bind(**start_options)
-        _warn_of_a_leak(stream)
+        self._leak = _leak_in_later_passes(stream._node)
+        if self._leak:
+            log_warning(f"this loader will refuse a second pass: {self._leak}")
         self.dataset = stream
         self._start_options = start_options
         self._goes_on = bool(continuing.carried_over(stream._node))
@@ -135,9 +142,12 @@ class EpochLoader(ABC):
             raise FailedPreconditionError("the loader has no stats until a pass has begun")
         return latest.stats() if isinstance(latest, fl.Feed) else latest
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Generator[Any, None, None]:
         # Nothing starts until the first `next`, since Lightning calls `set_epoch` after `iter`.
-        start = self._next
+        self._before_pass()
+        start, is_fetched_ahead = self._next, self._is_fetched_ahead()
+        if self._leak and start.epoch and start.rules is TODAY:
+            raise ValueError(f"cannot run pass {start.epoch}: {self._leak}")
         stream = self._stream_at(start, start.epoch)
         with self._lending_workers(stream):
             state = self._state_after(start, stream) if start.goes_on else start.position()
@@ -146,14 +156,29 @@ class EpochLoader(ABC):
                     start, position=lambda: state, goes_on=False, is_loaded=False
                 )
                 for batch, position in self._batches(feed):
-                    place.position = position
-                    if self._current is place:
-                        self._next = self._after(place)
-                    yield batch
+                    if is_fetched_ahead:
+                        position = fixed(position)
+                        yield batch
+                        self._move(place, position)
+                    else:
+                        self._move(place, position)
+                        yield batch
         if self._current is place:
             self._current = None
             if self._next is start and start.is_inside_a_pass():  # resumed at its very end
                 self._next = self._after(place)
+
+    def _before_pass(self) -> None:  # noqa: B027
+        """May refuse the pass, or choose another."""
+
+    def _is_fetched_ahead(self) -> bool:
+        """Whether the caller uses a batch only after it has asked for the next."""
+        return False
+
+    def _move(self, place: _Place, position: Position) -> None:
+        place.position = position
+        if self._current is place:
+            self._next = self._after(place)
 
     def _stream_at(self, place: _Place, epoch: int) -> fl.Stream:
         if place.rules is TODAY:
@@ -226,15 +251,32 @@ def require_stream(stream: object) -> None:
         )
 
 
-def _warn_of_a_leak(stream: fl.Stream) -> None:
-    for node in stream._node.walk():
-        if isinstance(node.stage, Skip) and node.stage.count and node.traits.reshuffled:
-            message = (
-                f"{node.stage.display_name()} follows a shuffle, so it passes over other "
-                "elements in each epoch. If those are meant for validation, they leak into "
-                "training: use fl.split"
+def explains_data_loader_arguments(init: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
+    """For a loader's `__init__`."""
+
+    @functools.wraps(init)
+    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+        sizes = ["batch_size" for one in args[2:3] if isinstance(one, numbers.Integral)]
+        refuse_foreign_arguments("a loader", [*sizes, *kwargs.keys()])
+        init(*args, **kwargs)
+
+    return checked
+
+
+def _leak_in_later_passes(root: Node) -> str | None:
+    """Describes a `skip` that would pass over other elements than it does in the first pass."""
+    going_on = {node for node in continuing.carried_over(root) if isinstance(node.stage, Take)}
+    for node in tree.descend(root, lambda node: node not in going_on):
+        if not (isinstance(node.stage, Skip) and node.stage.count):
+            continue
+        mixes = any(isinstance(one.stage, Mix) and len(one.inputs) > 1 for one in node.walk())
+        if node.traits.reshuffled or mixes:
+            return (
+                f"{node.stage.display_name()} follows a shuffle or a mix, so it passes over other "
+                "elements in each epoch, and those that were held out would come back. Hold rows "
+                "out with fl.split, and resume with load_state_dict"
             )
-            return warnings.warn(message, stacklevel=4)
+    return None
 
 
 def _check_state(state: Mapping[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """What the launcher of a distributed job has told this process, through its environment."""
 
+import contextlib
 import os
 import re
 import sys
@@ -27,9 +28,8 @@ def launch() -> Launch | None:
     rank, size = os.environ.get("RANK"), os.environ.get("WORLD_SIZE")
     if rank and size:
         return _from_variables("RANK and WORLD_SIZE", "RANK", "WORLD_SIZE")
-    for launcher, rank_variable, size_variable in _STARTERS_OF_TASKS:
-        if _number(size_variable) > 1:
-            return _from_variables(launcher, rank_variable, size_variable)
+    if starter := _starter_of_tasks():
+        return _from_variables(*starter)
     if (rank or "0", size or "1") == ("0", "1"):
         return None
     if size and "LOCAL_RANK" in os.environ:
@@ -49,12 +49,37 @@ def local_ranks() -> int:
 def may_bind_to_cores() -> bool:
     """Whether the launcher is one that gives each rank cores of its own."""
     under_torchrun = "TORCHELASTIC_RUN_ID" in os.environ  # which srun may have started
-    return not under_torchrun and any(_number(size) > 1 for _, _, size in _STARTERS_OF_TASKS)
+    return not under_torchrun and _starter_of_tasks() is not None
 
 
 def allotted_cpus() -> int:
     """The CPUs that Slurm gave the job on this machine, or 0."""
     return _number("SLURM_CPUS_ON_NODE")
+
+
+def _starter_of_tasks() -> tuple[str, str, str] | None:
+    inherited = set()
+    if _is_under_a_shell_of_srun():
+        inherited.add("SLURM_PROCID")
+        if "MPI_LOCALNRANKS" not in os.environ:  # or else MPICH has set PMI_RANK anew
+            inherited.add("PMI_RANK")
+    own = (one for one in _STARTERS_OF_TASKS if one[1] not in inherited)
+    return next((one for one in own if _number(one[2]) > 1), None)
+
+
+def _is_under_a_shell_of_srun() -> bool:
+    """`srun -n 8 --pty bash` gives task 0 a terminal, and what is typed there runs only once.
+
+    A further `srun` from that shell passes SLURM_PTY_PORT on, but its tasks have no terminal.
+    """
+    if "SLURM_PTY_PORT" not in os.environ or _number("SLURM_PROCID"):
+        return False
+    task = _number("SLURM_TASK_PID")
+    if task in (os.getpid(), os.getpgrp()):  # only an interactive shell makes a group for each job
+        return False
+    with contextlib.suppress(OSError):
+        return os.readlink(f"/proc/{task}/fd/0").startswith("/dev/pts/")
+    return any(map(os.isatty, range(3)))
 
 
 def _from_variables(launcher: str, rank_variable: str, size_variable: str) -> Launch:
@@ -79,6 +104,8 @@ def _from_lightning() -> Launch:
 
 def _slurm_tasks_here() -> int:
     """The variable is like "8(x3),4": eight tasks on each of three nodes, and four on one."""
+    if _is_under_a_shell_of_srun():
+        return 1
     node = _number("SLURM_NODEID")
     layout = os.environ.get("SLURM_STEP_TASKS_PER_NODE", "")
     for tasks, nodes in re.findall(r"(\d+)(?:\(x(\d+)\))?", layout):

@@ -4,6 +4,7 @@ A job trains for two epochs, saves after `SAVE_AFTER` batches, and is killed soo
 again, it finds the checkpoint, finishes, and evaluates.
 """
 
+import itertools
 import json
 import os
 import signal
@@ -35,6 +36,8 @@ def training(division, rank, size):
         shuffled = rows(ROWS, shuffle=True, seed=0)
         return shuffled.shard(index, count).batch(BATCH // count, remainder="drop")
 
+    if division == "shard-without-length":
+        return part(rank, size).filter(bool)
     if division == "shard":
         return part(rank, size)
     whole = fl.lanes(part, 4) if division == "lanes" else global_batches()
@@ -74,14 +77,23 @@ def fork_both_runs(rank_main, sizes=(2, 2)):
     for division in sys.argv[1:]:
         os.mkdir(division)
         for run, size in zip(("killed", "resumed"), sizes, strict=True):
-            shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "RUN": run}
-            shared |= {"WORLD_SIZE": size, "LOCAL_WORLD_SIZE": size}
-            ranks = [
-                fork(rank_main, division, RANK=rank, LOCAL_RANK=rank, **shared)
-                for rank in range(size)
-            ]
-            codes = {os.waitstatus_to_exitcode(os.waitpid(rank, 0)[1]) for rank in ranks}
+            codes = fork_ranks(rank_main, division, size, RUN=run)
             assert -signal.SIGKILL in codes if run == "killed" else codes == {0}, (run, codes)
+
+
+def check_on_ranks(*checks, sizes=(1, 2)):
+    """Each check is a function that asserts on every rank."""
+    for check, size in itertools.product(checks, sizes):
+        os.mkdir(folder := f"{check.__name__}-{size}")
+        assert fork_ranks(lambda _, check=check: check(), folder, size) == {0}, folder
+
+
+def fork_ranks(rank_main, folder, size, **shared):
+    """Gives their exit codes."""
+    shared |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "GROUP_RANK": 0}
+    shared |= {"WORLD_SIZE": size, "LOCAL_WORLD_SIZE": size}
+    ranks = [fork(rank_main, folder, RANK=rank, LOCAL_RANK=rank, **shared) for rank in range(size)]
+    return {os.waitstatus_to_exitcode(os.waitpid(rank, 0)[1]) for rank in ranks}
 
 
 def fork(main, division, **variables):
