@@ -22,6 +22,7 @@ from feedline._loaders.state_parts import StateParts
 from feedline._plan.stages.batches import SplitBatches
 from feedline._plan.stages.order import Shard
 from feedline._run import cluster
+from feedline.errors import FailedPreconditionError
 
 __all__ = ["Checkpoint", "Loader", "rank_and_size"]
 
@@ -139,11 +140,17 @@ class Loader(EpochLoader):
 
     def state_dict(self) -> dict[str, Any]:
         # Lightning asks every rank for its state, but keeps only that of rank 0.
-        return self._state_of_all_ranks() if lightning.is_saving() else super().state_dict()
+        state = self._state_of_all_ranks() if lightning.is_saving() else super().state_dict()
+        return {**state, "has_position": state["position"] is not None}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         if isinstance(state, Mapping) and "parts" in state:
             state = self._state_parts().join(state["parts"])
+        if isinstance(state, Mapping) and state.get("has_position") and not state.get("position"):
+            raise FailedPreconditionError(
+                "the state has lost its position. torch.distributed.checkpoint loads only the keys "
+                "that a fresh loader has, so save and load Checkpoint(loader) in its place"
+            )
         super().load_state_dict(state)
         self._has_own_place = True
 

@@ -55,6 +55,15 @@ def test_a_partial_load_of_a_checkpoint_without_a_loader_changes_nothing(tmp_pat
     assert labels(loader) == labels(loader.dataset)
 
 
+def test_a_bare_loader_does_not_lose_its_position_unnoticed(tmp_path):
+    first, second = (Loader(job.global_batches()) for _ in range(2))
+    next(iter(first))
+    checkpoint.save({"loader": first}, checkpoint_id=tmp_path)
+    planner = checkpoint.DefaultLoadPlanner(allow_partial_load=True)
+    with pytest.raises(fl.errors.FailedPreconditionError, match=r"Checkpoint\(loader\)"):
+        checkpoint.load({"loader": second}, checkpoint_id=tmp_path, planner=planner)
+
+
 def test_only_a_loader_is_taken():
     with pytest.raises(TypeError, match="Loader, not Stream"):
         Checkpoint(job.global_batches())

@@ -221,8 +221,10 @@ class EpochLoader(ABC):
         finally:
             if self._latest is feed:
                 self._latest = None
-                with contextlib.suppress(FailedPreconditionError):  # in a forked child
+                try:  # noqa: SIM105, since `contextlib` is gone if the interpreter's exit ends the pass
                     self._latest = feed.stats()
+                except FailedPreconditionError:  # in a forked child
+                    pass
 
     @contextlib.contextmanager
     def _lending_workers(self, stream: fl.Stream) -> Iterator[None]:
