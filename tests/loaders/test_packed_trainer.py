@@ -16,6 +16,8 @@ DOCUMENTS = [np.random.default_rng(n).integers(1, 64, n) for n in (5, 9, 3, 7, 4
 @pytest.mark.parametrize("keys", [[], ["attention_mask"]])
 @pytest.mark.parametrize("options", [{}, {"use_cache": True}, {"remove_unused_columns": False}])
 def test_the_loss_is_that_of_each_document_alone(tmp_path, keys, options):
+    if not all(hasattr(transformers.TrainingArguments, name) for name in options):
+        pytest.skip("this release of transformers has no such argument")
     torch.manual_seed(0)
     sizes = {"vocab_size": 64, "hidden_size": 16, "intermediate_size": 16}
     config = transformers.LlamaConfig(

@@ -97,7 +97,8 @@ def test_accelerate(tmp_path):
 @needs("transformers")
 def test_the_trainer_of_transformers(tmp_path):
     cases = {"undivided": "split", "lanes": "lanes", "no-length": "split", "state-lost": "split"}
-    launch(tmp_path, "with_trainer.py", *cases)
+    # Older releases would call the device "cpu:0", onto which PyTorch cannot load an optimizer.
+    launch(tmp_path, "with_trainer.py", *cases, ACCELERATE_TORCH_DEVICE="cpu")
     for case, division in cases.items():
         assert_each_row_once(tmp_path / case, division)
 
