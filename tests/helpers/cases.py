@@ -55,6 +55,13 @@ def json_lines(folder):
     return [put(f"{folder}/{i}.jsonl", text(part)) for i, part in enumerate(PARTS)]
 
 
+def csv_files(folder):
+    def text(part):
+        return "text,id\n" + "".join(f'"two\nlines",{row["id"]}\n' for row in part)
+
+    return [put(f"{folder}/{i}.csv", text(part).encode()) for i, part in enumerate(PARTS)]
+
+
 def arrow_table(rows):
     return pytest.importorskip("pyarrow").Table.from_pylist(rows)
 
@@ -144,6 +151,10 @@ FILE_SOURCES = {
         table_files(folder, "parquet"), objects=True, **TWICE
     ),
     "JSON as objects": lambda folder: fl.read_lines(json_lines(folder), **TWICE).parse_json(),
+    "read_csv": lambda folder: fl.read_csv(csv_files(folder), cycle_length=3, **TWICE),
+    "blocks of records": lambda folder: fl.from_rows(
+        fl.TFRecordArray(tfrecords(folder)), block=4, **TWICE
+    ).parse_example(SPEC),
     "Arrow streams": lambda folder: fl.read_parquet(table_files(folder, "arrow"), **TWICE),
     "TokenArray": token_windows,
 }
@@ -157,6 +168,8 @@ OTHER_SOURCES = {
     "list of dicts": lambda _: fl.from_rows(ROWS, **TWICE),
     "data set": lambda _: fl.from_rows(Dataset(), **TWICE),
     "data set with __getitems__": lambda _: fl.from_rows(DatasetOfMany(), **TWICE),
+    "lazy array": lambda _: fl.from_rows({"id": np.arange(COUNT, dtype=">i8")}, **TWICE),
+    "blocks of a data set": lambda _: fl.from_rows(Dataset(), block=5, **TWICE),
     "repeats": lambda _: fl.from_rows(ROWS, shuffle=True, seed=1, repeats=2),
     "collect": lambda _: fl.from_rows(fl.from_rows(ROWS).collect(), **TWICE),
     "read_tfds": lambda _: tfds_numbers(),
@@ -198,6 +211,9 @@ STAGES = {name: lambda s, stage=stage: stage(s, 3) for name, stage in chains.STA
     ).split_batches(1, 2),
     "trimmed in pack": lambda s: s.pack("tokens", 3, whole=True, too_long="trim"),
     "dropped in pack": lambda s: s.pack("tokens", 3, whole=True, too_long="drop"),
+    "stack": lambda s: s.map(fl.ops.Hash(9), key="id", into="hash").stack(
+        {"both": ["hash", "hash"]}
+    ),
     "into": lambda s: s.map(fl.ops.Length(), key="tokens", into="length"),
     "collate": lambda s: s.batch(4, remainder="pad", collate=listed).split_batches(1, 2),
     "collated buckets": lambda s: s.bucket_by_length("tokens", [2], 3, collate=listed),

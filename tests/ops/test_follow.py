@@ -116,7 +116,7 @@ def test_it_makes_no_difference_how_ops_are_spread_over_maps():
     element = {"image": picture(), "mask": LABELS, "boxes": BOXES, "points": POINTS}
     apart = together = stream_of(element, 20)
     for op in DEEP:
-        apart = apart.map(op, lambda image: image, key="image", follow=follow)
+        apart = apart.map(op, key="image", follow=follow).map(lambda image: image, key="image")
     for a, b in zip(apart, together.map(*DEEP, key="image", follow=follow), strict=True):
         np.testing.assert_equal(a, b)
 
@@ -172,7 +172,7 @@ def test_masks_are_read_decoded_and_transposed_with_the_image_but_spared_the_res
         ops.Solarize(),
         ops.Cast("float32"),
     ]
-    steps += [lambda image: image / 255, ops.Normalize(0, 1), ops.Transpose((2, 0, 1))]
+    steps += [ops.Normalize(0, 1), ops.Transpose((2, 0, 1))]
     follow = {"mask": ops.Mask(), "flat": ops.Mask(), "stack": ops.Mask(instances=True)}
     stack = [paths["mask"]] * 2
     (result,) = followed(steps, follow, **paths, flat=LABELS, stack=stack)

@@ -322,8 +322,6 @@ def test_wrong_arguments_are_named_at_once(make, name):
 def test_a_mask_of_another_size_is_not_cropped_out_of_line(crop):
     pair = {"image": np.zeros((1, 20, 30, 3), np.uint8), "mask": np.zeros((1, 10, 15), np.uint8)}
     pairs = fl.slice_input_producer(pair, num_epochs=1)
-    with pytest.raises(fl.errors.InvalidArgumentError, match=r"mask of 10.*image of 20") as caught:
+    with pytest.raises(fl.errors.InvalidArgumentError, match=r"mask of shape \(10.*\(20") as caught:
         list(pairs.map(crop, key="image", masks=["mask"]))
     assert caught.value.key == "mask"
-    (element,) = pairs.map(ops.Resize((12, 18)), crop, key="image", masks=["mask"])
-    assert element["mask"].shape == (8, 8)

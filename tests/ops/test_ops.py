@@ -44,7 +44,7 @@ def test_layout_ops():
     same(ops.PadOrTrim(1)(array), array[:1])
     same(ops.PadOrTrim(3, -1)(array), np.pad(array, [(0, 1), (0, 0), (0, 0)], constant_values=-1))
     assert plain(ops.PadOrTrim(2)(["a"])) == ["a", ""]
-    assert plain(ops.Transpose([1, 0])([["a", "b"]])) == [[b"a"], [b"b"]]
+    assert plain(ops.Transpose([1, 0])([["a", "b"]])) == [["a"], ["b"]]
 
 
 def test_window_repeats_the_ends():

@@ -46,10 +46,12 @@ def test_trouble_with_the_machine_is_not_skipped(error):
     "error", [OSError("cannot identify image"), FileNotFoundError(), KeyError()], ids=repr
 )
 def test_a_fault_of_the_data_is(error):
-    def fail(_):
-        raise error
+    def fail(number):
+        if number:
+            raise error
+        return number
 
-    assert until_error(numbers(3).map(fail).skip_errors(None)) == ([], None)
+    assert until_error(numbers(3).map(fail).skip_errors(None)) == ([0], None)
 
 
 READERS = {

@@ -37,7 +37,7 @@ def test_every_way_to_batch_pads_on_the_left(lists):
     left = {"pad_value": -1, "pad_side": "left"}
     (batch,) = run(lists.shuffle_batch(4, min_after_dequeue=0, dynamic_pad=True, **left))
     assert batch["x"] == LEFT
-    (batch,) = run(lists.bucket_by_length("x", [5], 4, pad_to_boundary=True, **left))
+    (batch,) = run(lists.select("x").bucket_by_length("x", [5], 4, pad_to_boundary=True, **left))
     assert batch["x"] == [[-1, *row] for row in LEFT]
     (batch,) = run(lists.batch(4, remainder="drop", dynamic_pad=True, **left).split_batches(1, 2))
     assert batch["x"] == LEFT[2:]

@@ -41,7 +41,7 @@ def test_a_pad_value_that_does_not_fit(value, message):
 @pytest.mark.parametrize("key", ["x", "n"])
 def test_buckets_of_one_shape(key):
     buckets = sequences().bucket_by_length(
-        key, [4, 8], 2, pad_to_boundary=True, remainder="pad", pad_value={"x": -1}
+        key, [4, 8], 2, pad_to_boundary=True, remainder="pad", pad_value={"x": -1, "y": 0}
     )
     batches = list(buckets)
     assert [one["x"].shape[1] for one in batches] == [3, 3, 7, 9]

@@ -170,7 +170,7 @@ def test_branches_that_end_in_a_batch_draw_apart():
 
 
 def test_ranks_whose_share_is_all_padding_draw_apart():
-    batches = numbers(1, seed=0).batch(4, remainder="pad")
+    batches = fl.from_rows({"x": [0]}, seed=0).batch(4, remainder="pad")
     noise = [
         batches.split_batches(rank, 4).random_map(lambda _, rng: rng.random()) for rank in range(4)
     ]

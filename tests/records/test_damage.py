@@ -50,7 +50,8 @@ def test_a_plain_file_cut_at_every_byte(read):
             assert isinstance(error, DataLossError)
             assert "cut short" in str(error)
             assert (error.record, error.offset) == (lost, STARTS[lost])
-        assert read(WHOLE[:size], skipping) == (RECORDS[:lost], None)
+        records, error = read(WHOLE[:size], skipping)
+        assert (records, "kept nothing" in str(error)) == (RECORDS[:lost], 0 < size < STARTS[1])
 
 
 def test_a_plain_file_with_every_bit_flipped(read):

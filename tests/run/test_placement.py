@@ -208,7 +208,7 @@ def test_processes_are_advised_only_for_a_callable_that_holds_the_gil():
             return feed.stats().advice
 
     assert "num_processes" in advice(lambda _: sum(range(300_000)))
-    assert "num_processes" not in advice(lambda _: time.sleep(0.01))
+    assert "num_processes" not in advice(lambda _: time.sleep(0.01) or 0)
 
 
 def test_a_pass_takes_the_data_set_as_it_is_then():

@@ -153,4 +153,4 @@ def test_a_file_that_is_no_tar_or_past_a_limit(read, data, words):
     samples, error = until_error(read(data))
     assert samples == []
     assert words in str(error)
-    assert run(read(data).skip_errors()) == []
+    assert "kept nothing" in str(until_error(read(data).skip_errors())[1])

@@ -77,6 +77,7 @@ void bind_batching(py::module_& module) {
       .value("keep", Remainder::kKeep)
       .value("drop", Remainder::kDrop)
       .value("pad", Remainder::kPad)
+      .value("pad_any", Remainder::kPadAny)
       .finalize();
   py::native_enum<PadSide>(module, "PadSide", "enum.Enum")
       .value("right", PadSide::kRight)

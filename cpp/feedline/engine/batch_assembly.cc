@@ -185,7 +185,8 @@ Value BatchAssembly::finish() {
   pad_ragged(result, {&batch_.stacking->padding, batch_.stacking->ragged_keys});
   batch_.stacking->padding.values.check_keys(result);
   auto* dict = result.get<Dict>();
-  if (!batch_.stacking->adds_valid) return result;
+  if (!batch_.stacking->adds_valid || (dict == nullptr && !batch_.stacking->needs_dicts))
+    return result;
   if (dict == nullptr) {
     Error error(Code::kInvalidArgument,
                 "remainder='pad' marks the rows that it adds under the key 'valid', so they must "

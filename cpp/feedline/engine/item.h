@@ -86,6 +86,7 @@ struct Stacking {
   Padding padding = {};
   std::vector<std::string> ragged_keys = {};
   bool adds_valid = false;
+  bool needs_dicts = true;  // for that
   bool lists_rows = false;  // as they are; with `adds_valid`, each in a pair with that bool
 };
 

@@ -204,16 +204,19 @@ class CsvCursor final : public RecordCursor {
     while (find_row(/*minds_quotes=*/false) && is_empty_row()) pass_row();
     if (!input_.seek(position_.offset) || input_.peek(1).empty()) return;
     const CsvHeader& header = *format_.header;
-    std::optional<Error> failure;
+    std::optional<Error> failure;  // under the delimiter that gives the most names
+    size_t most_names = 0;
     for (const char delimiter : delimiter_ + header.other_delimiters) {
+      std::vector<std::string> names;
       try {
         delimiter_ = delimiter;
         find_row(/*minds_quotes=*/true);
-        match(csv::cells_of(row_, delimiter), header);
+        match(names = csv::cells_of(row_, delimiter), header);
         return pass_row();
       } catch (const Error& error) {
         if (!error.is_fault_of_data()) throw;
-        if (!failure) failure = error;
+        if (!failure || names.size() > most_names) failure = error;
+        most_names = std::max(most_names, names.size());
       }
     }
     throw Error(*failure);

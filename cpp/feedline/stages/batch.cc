@@ -14,10 +14,11 @@ class BatchStage final : public Stage {
         input_(input),
         options_(std::move(options)),
         share_(options_.size / options_.share_count),
-        stacking_{
-            options_.padding ? Padding{Padding::Kind::kAll, *options_.padding, options_.pad_side}
-                             : Padding(),
-            options_.ragged_keys, options_.remainder == Remainder::kPad, options_.lists_rows} {}
+        stacking_{options_.padding
+                      ? Padding{Padding::Kind::kAll, *options_.padding, options_.pad_side}
+                      : Padding(),
+                  options_.ragged_keys, pads(options_.remainder),
+                  options_.remainder == Remainder::kPad, options_.lists_rows} {}
 
   State save() const override { return input_.save(); }
   void restore(const State& state, Driver& driver) override { input_.restore(state, driver); }
@@ -37,7 +38,7 @@ class BatchStage final : public Stage {
     const uint64_t found = passed_before + taken + passed_after;
     if (found == 0 || (found < options_.size && options_.remainder == Remainder::kDrop))
       return false;
-    if (taken < share_ && options_.remainder == Remainder::kPad) {
+    if (taken < share_ && pads(options_.remainder)) {
       fill_up(batch, rows.empty() ? std::move(before) : rows.back().clone(), share_);
     }
     item = batch_item(std::move(batch), setup_.seed);

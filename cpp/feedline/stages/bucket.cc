@@ -46,6 +46,7 @@ class BucketStage final : public Stage, Finisher {
       Stacking& stacking = buckets_[i].stacking;
       stacking = {{Padding::Kind::kArrays, options_.padding, options_.pad_side},
                   {},
+                  pads(options_.remainder),
                   options_.remainder == Remainder::kPad,
                   options_.lists_rows};
       if (options_.pads_to_boundary && i < options_.boundaries.size()) {
@@ -208,7 +209,7 @@ class BucketStage final : public Stage, Finisher {
     PendingBatch batch = take_rows(bucket, count);
     if (options_.remainder == Remainder::kDrop) batch.rows.resize(count - count % unit);
     if (batch.rows.empty()) return false;
-    if (options_.remainder == Remainder::kPad)
+    if (pads(options_.remainder))
       fill_up(batch, batch.rows.back().clone(), (count + unit - 1) / unit * unit);
     item = batch_item(std::move(batch), setup_.seed);
     return true;

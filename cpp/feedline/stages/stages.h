@@ -91,7 +91,13 @@ Stage& skip_errors_stage(const StageSetup& setup, Stage& input, std::optional<ui
 Stage& shuffle_stage(const StageSetup& setup, Stage& input, size_t pool_size, bool keyed = true);
 
 // What becomes of a batch that is short.
-enum class Remainder : uint8_t { kKeep, kDrop, kPad };
+enum class Remainder : uint8_t {
+  kKeep,
+  kDrop,
+  kPad,     // dicts, which get the key "valid"
+  kPadAny,  // other rows too, as runs of earlier releases did
+};
+inline bool pads(Remainder remainder) { return remainder >= Remainder::kPad; }
 
 struct BatchOptions {
   uint64_t size = 1;

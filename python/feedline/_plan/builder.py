@@ -40,7 +40,7 @@ class Builder:
     """
 
     def __init__(
-        self, runtime: _native.Runtime, rules: Rules, seeds: Seeds, python: Python
+        self, runtime: _native.Runtime, rules: Rules, seeds: Seeds, python: Python | None
     ) -> None:
         self.runtime = runtime
         self.rules = rules
@@ -111,8 +111,12 @@ class Builder:
         call, self._open_links = self._joined(last, form), []
         return call
 
+    def place(self, call: Call) -> _native.Caller:
+        assert self.python is not None, "a stage has a call, but does not say that it runs Python"
+        return self.python.place(call)
+
     def step_of(self, call: Call, judges: bool = False) -> _native.Step:
-        step = _native.call_step(self.python.place(call), call.keys, judges)
+        step = _native.call_step(self.place(call), call.keys, judges)
         return self.described(step, [one.meter for one in call.links], None)
 
     def _joined(self, last: Sequence[MeteredLink], form: _native.Form) -> Call:

@@ -17,6 +17,7 @@ class Rules(NamedTuple):
         salts_shares: Whether the ranks' shares of a batch draw apart.
         maps_rows: Whether an image op takes the rows of a batch one by one.
         checks_twins: Whether a zip of the same stream twice refuses to pair other records.
+        marks_padding: Whether remainder="pad" refuses rows to which it cannot add "valid".
         seeds_generators: Whether a generator that draws finds the global generators seeded.
     """
 
@@ -27,4 +28,5 @@ class Rules(NamedTuple):
     salts_shares: bool = True
     maps_rows: bool = True
     checks_twins: bool = True
+    marks_padding: bool = True
     seeds_generators: bool = True

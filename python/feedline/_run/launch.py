@@ -11,7 +11,6 @@ from feedline._plan.node import Node
 from feedline._plan.passes import lower
 from feedline._plan.rules import Rules
 from feedline._run import resources
-from feedline._run.placement import Placer
 from feedline._run.processes import LINES_FOR_A_PROCESS, FeedWorkers, WorkerPool
 
 _DEFAULT_PREFETCH = 2
@@ -85,11 +84,16 @@ class Launcher(NamedTuple):
         )
         root, seed_count = lower(run.node, run.rules, gauged)
         seeds = [*run.seeds, *[None] * seed_count][:seed_count]
-        own_workers = FeedWorkers(workers, processes) if workers else None
-        placer = Placer(own_workers, bool(options.num_processes), run.rules.seeds_generators)
+        placer = None
+        if any(stage.runs_python() for stage in run.node.stages()):
+            from feedline._run.placement import Placer  # which other streams need not wait for
+
+            own_workers = FeedWorkers(workers, processes) if workers else None
+            placer = Placer(own_workers, bool(options.num_processes), run.rules.seeds_generators)
         builder = Builder(runtime, run.rules, seeds, placer)
         last = builder.build(root).stage
-        placer.start()
+        if placer:
+            placer.start()
         return builder, last
 
     def probe(self, run: Run, gauged: Sequence[int] = ()) -> tuple[Any, list[Progress]]:

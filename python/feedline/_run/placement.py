@@ -5,25 +5,25 @@ since it need not be safe on threads. A callable starts on the threads, under wa
 draws from a global generator.
 """
 
-import contextlib
 import functools
-import importlib
 import itertools
 import threading
 import types
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 from feedline import _native
-from feedline._plan.callables import Call, Link, MeteredLink, Use
+from feedline._base.pickling import Pickler
+from feedline._plan.callables import Call, Function, Link, MeteredLink, Use
+from feedline._run import watch
 from feedline._run.own_generators import generators_of
 from feedline._run.processes import FeedWorkers, Task
 
+_INNOCENT = "it draws from no global generator"
 _DRAWS = "it draws from a global generator"
 _NEIGHBOUR_DRAWS = "it or a callable next to it draws from a global generator"
 _MOST_FALSE_ALARMS = 8  # and beyond that, one for so many runs
-_NO_LOCK = contextlib.nullcontext()
 _LOCKS_LOCK = threading.Lock()
 _locks: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 
@@ -48,9 +48,6 @@ class Placer:
         self._lock = threading.RLock()
 
     def place(self, call: Call) -> _native.Caller:
-        # Not on a feed's thread, where a fork could catch it halfway.
-        for module in "feedline._base.pickling", "feedline._run.watch":
-            importlib.import_module(module)
         caller = _native.Caller()
         is_exempt = call.links[0].link.use is Use.GENERATOR and not self._seeds_generators
         is_watched = self.may_use_processes and not is_exempt
@@ -62,16 +59,15 @@ class Placer:
         going = []
         for call in self._calls:
             first = call.links[0].link
+            call.stay(_INNOCENT if self._workers else "num_processes is 0")
             if self._workers is None:
-                call.stay("num_processes is 0")
-            elif self._is_told and first.use is not Use.GENERATOR:
+                continue
+            if self._is_told and first.use is not Use.GENERATOR:
                 going.append((call, "num_processes asks for it"))
             elif first.use is Use.DATA_SET:
                 going.append((call, "a data set need not be safe on threads"))
             elif any(self._holds_generator(one.link) for one in call.links):
                 going.append((call, "it has a generator of its own"))
-            else:
-                call.stay("it draws from no global generator")
         self._send(going, must_all_go=self._is_told)
 
     def move(self, call: "_PlacedCall", reason: str) -> None:
@@ -89,12 +85,11 @@ class Placer:
         try:
             self._teach(going, must_all_go)
         except Exception:
-            obstacles = functools.cache(lambda function: _obstacle(functions[function]))
-            links = [one for call, _ in going for one in call.links]
-            functions = {id(one.link.function): one.link.function for one in links}
+            functions = {id(one.link.function): one.link for call, _ in going for one in call.links}
+            errors = {key: _pickling_error(link, must_all_go) for key, link in functions.items()}
             for call, _ in going:
-                call.note_obstacles(lambda link: obstacles(id(link.function)), must_all_go)
-            self._teach(going, must_all_go)
+                call.note_obstacles(errors)
+            self._teach([(call, why) for call, why in going if call.is_worth_sending()], False)
 
     def _teach(self, going: Sequence[tuple["_PlacedCall", str]], must_all_go: bool) -> None:
         if not going:
@@ -126,11 +121,10 @@ class _PlacedCall:
         self._call = call
         self._caller = caller
         self._is_watched = is_watched
-        self._called = [one.link.as_called() for one in call.links]
+        self._called = [self._as_called(one.link) for one in call.links]
         self._obstacles: dict[int, str] = {}  # that keep links in this process
         self._guards: list[Callable[[Any], bool]] = []
         self._version = 0  # of its parts
-        self._local_spans: list[range] = []
         self._runs = self._false_alarms = 0
 
     def can_go(self) -> bool:
@@ -139,35 +133,36 @@ class _PlacedCall:
             for i, one in enumerate(self.links)
         )
 
+    def is_worth_sending(self) -> bool:
+        """What follows a data set that stays goes only once it is seen to draw."""
+        return self.can_go() and not (
+            self._runs == 0 and 0 in self._obstacles and self._is_of_data_set()
+        )
+
     def spans_to_go(self) -> list[range]:
-        return [span for span in self._spans() if span.start not in self._obstacles]
+        return [span for span in self._spans(self._obstacles) if span.start not in self._obstacles]
 
     def task(self, span: range) -> Task:
         return Task([self.links[i].link for i in span], self._call.keys, self._form(span).name)
 
-    def note_obstacles(self, obstacle_of: Callable[[Link], Any], must_go: bool) -> None:
-        for index, (link, _, _) in enumerate(self.links):
-            if (error := obstacle_of(link)) is None:
-                continue
-            if must_go:
-                raise TypeError(
-                    f"{link.name()} cannot be pickled, and so cannot go to a worker process: "
-                    f"{error}. Make that object on first use, or leave num_processes out"
-                ) from error
-            self._obstacles[index] = f"it cannot be pickled ({error})"
+    def note_obstacles(self, errors: Mapping[int, Exception | None]) -> None:
+        """Those of pickling, by the id of the function."""
+        for index, (link, _, whereabouts) in enumerate(self.links):
+            if (error := errors[id(link.function)]) is not None:
+                whereabouts.reason = self._obstacles[index] = f"it cannot be pickled ({error})"
 
     def stay(self, reason: str) -> None:
         self.go({}, reason, may_come_back=False)
 
     def go(self, tasks: dict[range, _native.RemoteTask], reason: str, may_come_back: bool) -> None:
-        """The spans without a task run in this process."""
-        if self._version and not tasks and self._local_spans == self._spans():
-            return self._note_places(tasks, reason)  # a generator must not begin again
+        """The links that no task has run in this process."""
+        gone = {index for span in tasks for index in span}
+        for index, (_, _, whereabouts) in enumerate(self.links):
+            whereabouts.in_processes = index in gone
+            whereabouts.reason = self._obstacles.get(index, reason)
         self._version += 1
-        self._local_spans = [span for span in self._spans() if span not in tasks]
-        self._note_places(tasks, reason)
         parts = []
-        for span in self._spans():
+        for span in self._spans(gone):
             guard = None
             if may_come_back if span in tasks else self._is_watched:
                 method = _PlacedCall._come_back if span in tasks else _PlacedCall._guard
@@ -179,13 +174,17 @@ class _PlacedCall:
             parts.append(_native.Part(calls, meters, tasks.get(span), guard))
         self._caller.set_parts(parts)
 
-    def _note_places(self, tasks: dict[range, _native.RemoteTask], reason: str) -> None:
-        for index, (_, _, whereabouts) in enumerate(self.links):
-            whereabouts.in_processes = any(index in span for span in tasks)
-            whereabouts.reason = self._obstacles.get(index, reason)
+    def _as_called(self, link: Link) -> Function:
+        if link.use is Use.DATA_SET and self._is_watched:
+            return functools.partial(_call_alone, _lock_of(link.function), link.as_called())
+        return link.as_called()
 
-    def _spans(self) -> list[range]:
-        groups = itertools.groupby(range(len(self.links)), self._obstacles.__contains__)
+    def _is_of_data_set(self) -> bool:
+        return self.links[0].link.use is Use.DATA_SET
+
+    def _spans(self, marked: Container[int]) -> list[range]:
+        """The runs of links that are all `marked`, or all not."""
+        groups = itertools.groupby(range(len(self.links)), marked.__contains__)
         indices = [list(group) for _, group in groups]
         return [range(some[0], some[-1] + 1) for some in indices]
 
@@ -200,41 +199,30 @@ class _PlacedCall:
         return False
 
     def _guard(self, span: range, version: int, work: Callable[[], None]) -> bool:
-        from feedline._run import watch
-
-        placer, first = self._placer, self.links[span.start].link
+        placer = self._placer
+        is_generator = self.links[0].link.use is Use.GENERATOR
         if not placer.has_called:
             watch.await_consumer(placer.program)
             placer.has_called = True
         if version != self._version:
             return False
         self._runs += 1
-        if first.use is Use.GENERATOR:
+        if is_generator:
             verdict = watch.watch.judge_once(work, placer.program, is_first=self._runs == 1)
         else:
-            with _lock_of(first.function) if first.use is Use.DATA_SET else _NO_LOCK:
-                verdict = watch.watch.judge(work, placer.program, lambda: version != self._version)
+            verdict = watch.watch.judge(work, placer.program, lambda: version != self._version)
         if verdict is watch.Verdict.INNOCENT:
             return True
         if verdict is watch.Verdict.FALSE_ALARM:
-            self._note_false_alarm(first)
+            # A generator stays, since it may be taking its elements from somewhere for good.
+            self._false_alarms += not is_generator
+            if self._false_alarms > _MOST_FALSE_ALARMS + self._runs // _MOST_FALSE_ALARMS:
+                placer.move(self, "the program's own draws could hide some of its")
             return True
-        with placer._lock:
-            if version == self._version and self.can_go():
-                placer.move(self, _DRAWS if len(span) == 1 else _NEIGHBOUR_DRAWS)
-            has_moved = self.links[span.start].whereabouts.in_processes
-        if has_moved or span not in self._spans():
-            return False
-        if verdict is watch.Verdict.DRAWS:
+        placer.move(self, _DRAWS if len(span) == 1 else _NEIGHBOUR_DRAWS)
+        if version == self._version and verdict is watch.Verdict.DRAWS:
             raise _refusal([self.links[i] for i in span])
-        return True
-
-    def _note_false_alarm(self, first: Link) -> None:
-        """A generator stays, since it may be taking its elements from somewhere for good."""
-        self._false_alarms += 1
-        is_frequent = self._false_alarms > _MOST_FALSE_ALARMS + self._runs // _MOST_FALSE_ALARMS
-        if is_frequent and first.use is not Use.GENERATOR and self.can_go():
-            self._placer.move(self, "the program's own draws could hide some of its")
+        return version == self._version
 
 
 def _refusal(links: Sequence[MeteredLink]) -> TypeError:
@@ -247,14 +235,23 @@ def _refusal(links: Sequence[MeteredLink]) -> TypeError:
     )
 
 
-def _obstacle(function: Any) -> Exception | None:
-    from feedline._base.pickling import Pickler
-
+def _pickling_error(link: Link, must_go: bool) -> Exception | None:
+    sink = types.SimpleNamespace(write=lambda chunk: None)
     try:
-        Pickler(types.SimpleNamespace(write=lambda chunk: None), lambda buffer: None).dump(function)
+        Pickler(sink, lambda buffer: None).dump(link.function)
     except Exception as error:
-        return error
+        if not must_go:
+            return error
+        raise TypeError(
+            f"{link.name()} cannot be pickled, and so cannot go to a worker process: "
+            f"{error}. Make that object on first use, or leave num_processes out"
+        ) from error
     return None
+
+
+def _call_alone(lock: Any, function: Function, argument: Any) -> Any:
+    with lock:
+        return function(argument)
 
 
 def _code_of(function: Any) -> Any:

@@ -23,7 +23,7 @@ class StepStats:
     bytes_held: int
     skipped: int
     row_by_row: int = 0  # of its elements, which is slower than a column of them at once
-    held_gil: bool = False  # for a callable, so much that the other threads waited for it
+    held_gil: bool = False  # False for a callable that was seen to let go of it
     fused: bool = False  # with the op above, whose time includes this one's
     in_processes: bool = False  # its time is then that of the worker processes
     why: str = ""  # a callable runs on the threads, or in processes
@@ -82,7 +82,7 @@ def gather_stats(
     labels: Sequence[MeterLabel], counters: dict[str, Any], elapsed: float, num_threads: int
 ) -> FeedStats:
     labels, meters = _rows(labels, counters["meters"])
-    steps = tuple(map(_step_stats, labels, meters))
+    steps = tuple(_step_stats(*row, elapsed) for row in zip(labels, meters, strict=True))
     in_steps = sum(
         meter["busy_ns"] * _NANOSECOND
         for meter, label in zip(meters, labels, strict=True)
@@ -122,13 +122,13 @@ def _rows(
     return [labels[i] for i in shown], [meters[i] for i in shown]
 
 
-def _step_stats(label: MeterLabel, meter: dict[str, int]) -> StepStats:
+def _step_stats(label: MeterLabel, meter: dict[str, int], elapsed: float) -> StepStats:
     place = label.whereabouts
     is_callable = place is not None and label.role is not Role.SUPPLIER
-    if place is None:
-        held_gil = meter["gil_uses"] > 0
-    else:
-        held_gil = not place.in_processes and meter["gil_wait_ns"] > meter["callable_ns"] / 4
+    held_gil = meter["gil_uses"] > 0 if place is None else not place.in_processes
+    # Other threads were inside it at the same time, and none had to wait to get in.
+    is_shared = meter["callable_ns"] * _NANOSECOND > 1.3 * elapsed
+    held_gil &= not (is_shared and meter["gil_wait_ns"] < meter["callable_ns"] / 5)
     return StepStats(
         name=label.name,
         # The work of a step is put off, so what it hands on says little.
@@ -175,6 +175,11 @@ def _diagnose(
             else ("raise num_threads, or store the files uncompressed or on faster storage")
         )
         return f"Reading takes most of the time: {change}."
+    if busiest.held_gil and num_threads == 1:
+        return (
+            f"{busiest.name} takes most of the time, in Python: raise num_threads, "
+            "and only if that does not help, pass num_processes."
+        )
     if busiest.held_gil:
         return (
             f"{busiest.name} takes most of the time, in Python, which holds the GIL: "

@@ -57,7 +57,7 @@ class Generated(Supplied):
         fixed = _native.derive_seed(0, self.from_epoch)
         setup = builder.set_up(site, fixed if site.has_fixed_draws else seed)
         link = builder.metered_as_stage(Link(Use.GENERATOR, self.function, 0), setup)
-        caller = builder.python.place(Call([link], site.form))
+        caller = builder.place(Call([link], site.form))
         return Built(_native.generator_stage(setup, caller), seed)
 
 

@@ -304,7 +304,8 @@ def _rows_and_data_sets(
     table: Table, site: Site, builder: Builder
 ) -> tuple[_native.RowSet, dict[str, Any]]:
     """The rows have only numbers at the keys of the data sets, which steps are to read."""
-    reading = Reading(site.form, builder.python.may_use_processes or site.leaves_call_open)
+    may_use_processes = builder.python is not None and builder.python.may_use_processes
+    reading = Reading(site.form, may_use_processes or site.leaves_call_open)
     return table.to_native("", reading), reading.left_out
 
 

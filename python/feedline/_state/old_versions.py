@@ -193,6 +193,7 @@ _VERSION_2 = Rules(
     passes=(*_FIRST, passes.put_off_past_buckets, *_SALTS, _count_depths, passes.drop_other_lanes),
     maps_rows=False,
     checks_twins=False,
+    marks_padding=False,
     seeds_generators=False,
 )
 _VERSION_1 = _VERSION_2._replace(

@@ -11,6 +11,7 @@ from feedline import _native
 from feedline._base import arguments as check
 from feedline.errors import InvalidArgumentError
 from feedline.ops._base import Op
+from feedline.ops._image_arguments import number
 
 _INT64 = -(2**63), 2**63 - 1
 
@@ -99,4 +100,4 @@ class Log1p(Op):
 def _bound(name: str, value: Any, open_end: float) -> float:
     if isinstance(value, numbers.Integral):
         return check.integer(name, value, _INT64[0], 2**64 - 1)
-    return open_end if value is None else check.number(name, value)
+    return open_end if value in (None, open_end) else number(name, value)

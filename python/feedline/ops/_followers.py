@@ -126,7 +126,7 @@ def checked_followers(
         raise ValueError(f"both follow and masks name {twice[0]!r}")
     follow = {**dict.fromkeys(masks, Mask()), **(follow or {})}
     if follow and "" in images:
-        raise ValueError("follow and masks need a key, for the image that is followed")
+        raise ValueError("masks or follow needs a key, for the image that is followed")
     for key, kind in follow.items():
         if arguments.key_path("each key of follow", key) in ("", *images):
             raise ValueError(f"follow names {key!r}, which the ops are applied to")

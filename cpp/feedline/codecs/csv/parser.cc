@@ -133,7 +133,8 @@ class Batch {
       if (column.fallback && to[row].size() == 0) to[row] = *column.fallback->data<Bytes>();
       if (is_ascii_ || is_utf8(to[row].view())) continue;
       attempt(row, column, [&] {
-        checked_text(to[row], "; pass the file's encoding, as in encoding='cp1252'");
+        checked_text(Bytes(to[row]).as(Bytes::Kind::kBinary),
+                     "; pass the file's encoding, as in encoding='cp1252'");
       });
     }
   }

@@ -15,7 +15,7 @@ from feedline._plan.stage import Built, Stage, ValueStage
 from feedline._plan.stages.steps import OneStep, Steps
 from feedline._plan.traits import Traits
 
-REMAINDERS = tuple(_native.Remainder.__members__)
+REMAINDERS = ("keep", "drop", "pad")
 TOO_LONG = tuple(_native.TooLong.__members__)
 
 
@@ -50,7 +50,7 @@ class Batch(Stage):
         stage, seed = inputs[0]
         options = _native.BatchOptions(
             self.size,
-            _native.Remainder[self.remainder],
+            _remainder(self.remainder, builder),
             native_pad_values(self.pad_value) if self.dynamic_pad else None,
             self.ragged,
             *site.share,
@@ -120,7 +120,7 @@ class Bucket(ValueStage):
             self.key,
             self.boundaries,
             self.sizes or [sys.maxsize] * (len(self.boundaries) + 1),
-            _native.Remainder[self.remainder],
+            _remainder(self.remainder, builder),
             native_pad_values(self.pad_value),
             self.pad_to_boundary,
             late_steps,
@@ -158,3 +158,8 @@ class Pack(ValueStage):
         options = _native.PackOptions(self.keys, self.length, padding, self.overlap, too_long)
         make_stage = _native.pack_whole_stage if self.whole else _native.pack_stage
         return Built(make_stage(builder.set_up(site), stage, options), seed)
+
+
+def _remainder(name: str, builder: Builder) -> _native.Remainder:
+    is_lenient = name == "pad" and not builder.rules.marks_padding
+    return _native.Remainder.pad_any if is_lenient else _native.Remainder[name]

@@ -58,7 +58,7 @@ class FlatMap(ValueStage):
         (stage, seed), setup = inputs[0], builder.set_up(site)
         link = Link(Use.FLAT_MAP, self.function, _native.derive_seed(site.depth, 0))
         call = builder.whole_call([builder.metered_as_stage(link, setup)], site.form)
-        return Built(_native.flat_map_stage(setup, stage, builder.python.place(call)), seed)
+        return Built(_native.flat_map_stage(setup, stage, builder.place(call)), seed)
 
 
 @dataclass(frozen=True, eq=False)

@@ -208,8 +208,9 @@ class _Sample:
             )
         if usual > width and sum(len(cells) == usual for cells in body) > len(body) * 0.9:
             self._refuse(
-                f"{where} has {width} cells, but the rows from line {rows[1][0] + 1} on have {usual}. "
-                f"{_TITLE}. Decimal commas need decimal=',', and a header that lacks a name needs names"
+                f"{where} has {width} cells, but the rows from line {rows[1][0] + 1} on have "
+                f"{usual}. {_TITLE}. Decimal commas need decimal=',', and a header that lacks a "
+                "name needs names"
             )
         if given and names == list(given):
             self._refuse(f"{where} is a header; leave names out, or pass skip_header_lines")
@@ -224,7 +225,8 @@ class _Sample:
             name for name, count in collections.Counter(names).items() if name and count > 1
         ]:
             self._refuse(
-                f"{where}, the header, has the name {twice[0]!r} twice; pass names, and skip_header_lines"
+                f"{where}, the header, has the name {twice[0]!r} twice; "
+                "pass names, and skip_header_lines"
             )
         if any(
             not name and any(cells[i].strip() for cells in body)
@@ -261,8 +263,8 @@ class _Sample:
                 )
         if is_word and all(is_word):
             self._refuse(
-                f"line {rows[0][0] + 1} has words above columns of numbers. If it is a header under "
-                "a title, pass skip_header_lines; if it is data, name those columns in types"
+                f"line {rows[0][0] + 1} has words above columns of numbers. If it is a header "
+                "under a title, pass skip_header_lines; if it is data, name those columns in types"
             )
 
     def _refuse(self, reason: str, key: str | None = None) -> NoReturn:
