@@ -1,6 +1,7 @@
 """The global generators of `random`, NumPy and PyTorch: seeing that they move, and setting them."""
 
 import ctypes
+import pickle
 import random
 import sys
 from collections.abc import Callable
@@ -30,10 +31,15 @@ def numpy_bits() -> Any:
 
 
 class States(NamedTuple):
-    """Each field has an entry for each of the three. Only the `marks` can be compared."""
+    """Each field has an entry for each of the three. Equal `marks` show that one has not moved."""
 
     marks: tuple[Any, ...]
     saved: tuple[Any, ...]
+
+    def agrees_with(self, other: "States", which: int) -> bool:
+        """Their marks may differ all the same, in bytes that mean nothing."""
+        own, others = (pickle.dumps(_plain(one.saved[which])) for one in (self, other))
+        return own == others
 
     def restore(self, which: int | None = None) -> None:
         for index, (set_state, state) in enumerate(zip(_SETTERS, self.saved, strict=True)):
@@ -78,6 +84,10 @@ class Generators:
         self._python_memory = _memory_of(self._python, random.Random.__mro__[1])
         self._numpy_memory = _memory_of(self._numpy, type(self._numpy))
         self._bits_memory, self._bits = _memory_of(bits, type(bits)), bits
+
+
+def _plain(state: Any) -> Any:
+    return state.tolist() if hasattr(state, "tolist") else state
 
 
 def _memory_of(owner: Any, kind: type) -> "Memory":

@@ -125,6 +125,7 @@ class _Watch:
             if program.moment() == moment and (program.is_main() or program.is_waiting()):
                 self._give_back(suspects, found, moment)
                 return Verdict.DRAWS
+            suspects.append(_Run(work, found, moment, False, self._repairs))
 
     def _give_back(self, suspects: list[_Run], found: States, moment: int) -> None:
         """Undoes the draws of the trial, and those of `suspects` unless the program drew too."""
@@ -137,9 +138,9 @@ class _Watch:
         for run in suspects:
             if run.work is not None:
                 run.work()
-        replayed = self._generators.marks()
-        for index, mark in enumerate(replayed):
-            (first.before if mark == found.marks[index] else found).restore(index)
+        replayed = self._generators.now()
+        for which in range(len(found.marks)):
+            (first.before if replayed.agrees_with(found, which) else found).restore(which)
 
     def _repair(self, states: States) -> None:
         self._repairs += 1

@@ -45,8 +45,8 @@ class Lookup(Op):
     def __post_init__(self) -> None:
         if isinstance(self.vocabulary, str | bytes | set | frozenset):
             raise TypeError("vocabulary must be a list or a dict, whose order does not change")
-        is_dict = isinstance(self.vocabulary, Mapping)
-        vars(self)["vocabulary"] = (dict if is_dict else tuple)(self.vocabulary)
+        given = self.vocabulary
+        vars(self)["vocabulary"] = dict(given) if isinstance(given, Mapping) else tuple(given)
         super().__post_init__()
 
     @functools.cached_property
