@@ -13,13 +13,25 @@ constexpr std::chrono::milliseconds kLongestRunHere(1);
 constexpr uint64_t kSwitchIntervalNs = 5'000'000;
 
 // A refusal is no fault of the data, so `skip_errors` does not hide it.
-bool is_let_stand(const Part& part, const py::object& argument) {
+template <class... Arguments>
+bool is_let_stand(const Part& part, const Arguments&... arguments) {
   try {
-    return (*part.guard)(argument).cast<bool>();
+    return (*part.guard)(arguments...).template cast<bool>();
   } catch (Error& error) {
     error.of_machine = true;
     throw;
   }
+}
+
+// Python hears only of the first run, and of any in which the generators move.
+bool work_under_watch(const Part& part, const std::function<void()>& work) {
+  const uint64_t runs = ++part.runs;
+  if (!part.has_begun || WatchedRun::must_wait())
+    return part.has_begun = is_let_stand(part, py::cpp_function(work), py::none(), runs);
+  WatchedRun run(part.program);
+  work();
+  return run.end() || is_let_stand(part, py::cpp_function(work),
+                                   py::cast(&run, py::return_value_policy::reference), runs);
 }
 
 std::optional<std::vector<Outcome>> ask_here(const Part& part,
@@ -125,8 +137,9 @@ bool work_here(const Part& part, const std::function<void(Times)>& work) {
   uint64_t waited = 0;
   const bool stands = with_python([&] {
     waited = nanoseconds_since(asked);
-    if (!part.guard) work(times);
-    return !part.guard || is_let_stand(part, py::cpp_function([&] { work(times); }));
+    if (part.guard) return work_under_watch(part, [&] { work(times); });
+    work(times);
+    return true;
   });
   // If the other threads' calls let go of the GIL, this one has it at once. A long call waits for
   // it again after each interval, which cannot be seen from here.

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "bindings/python/protocol.h"
+#include "bindings/python/watch.h"
 #include "feedline/engine/meter.h"
 
 namespace feedline::bindings {
@@ -13,9 +14,14 @@ struct Part {
   std::shared_ptr<const Calls> calls;
   std::vector<Meter*> meters;      // one for each link
   std::optional<RemoteTask> task;  // none for this process
-  // Here, it gets the work, may do it more than once, and returns whether the result stands. For a
-  // task, it gets the error of loading that, and returns the same. If not, the parts have changed.
+  // It returns whether an outcome stands; if not, the parts have changed. For a task, it gets the
+  // error of loading that. Here, it gets the work, which it may do again, and the `WatchedRun` in
+  // which the generators have moved; or None if it is to do the work and the watching itself.
   std::optional<WeakFunction> guard;
+  Program program;
+  // The GIL guards these.
+  mutable uint64_t runs = 0;
+  mutable bool has_begun = false;  // a run has stood
 };
 using Parts = std::shared_ptr<const std::vector<Part>>;
 

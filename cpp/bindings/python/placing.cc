@@ -23,9 +23,9 @@ void bind_placing(py::module_& module) {
   py::classh<Calls>(module, "Calls").def(py::init<std::vector<Link>, Keys, Form, py::handle>());
   py::class_<Part>(module, "Part")
       .def(py::init([](const Calls& calls, std::vector<Meter*> meters,
-                       std::optional<RemoteTask> task, py::handle guard) {
+                       std::optional<RemoteTask> task, py::handle guard, const Program& program) {
         return Part{std::make_shared<const Calls>(calls), std::move(meters), std::move(task),
-                    guard.is_none() ? std::nullopt : std::optional(WeakFunction(guard))};
+                    guard.is_none() ? std::nullopt : std::optional(WeakFunction(guard)), program};
       }));
   py::class_<Caller, std::shared_ptr<Caller>>(module, "Caller").def(py::init<>());
   py::class_<WeakCaller>(module, "WeakCaller")

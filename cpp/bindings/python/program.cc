@@ -38,26 +38,17 @@ int tick(void* /*unused*/) {
   return 0;
 }
 
-// The thread that has started a feed. The main one can be held, and any other only waited for.
-class Program {
- public:
-  // The same number twice means that it has run no Python between, if it was waiting at first. For
-  // the main thread, it means so in any case. It throws if the calling thread's feed is closed.
-  uint64_t moment() const {
-    Interrupt::check();
-    if (!is_tick_pending) is_tick_pending = Py_AddPendingCall(tick, nullptr) == 0;
-    if (!is_tick_pending) ++main_consumer.turns;
-    return main_consumer.turns + (is_main_ ? 0 : all_consumers.turns);
-  }
-  bool is_waiting() const { return is_main_ ? is_held || main_consumer.waiting > 0 : is_wanted(); }
-  static bool is_wanted() { return all_consumers.waiting > 0; }
-  bool is_main() const { return is_main_; }
-
- private:
-  bool is_main_ = is_main_thread();
-};
-
 }  // namespace
+
+uint64_t Program::moment() const {
+  if (!is_tick_pending) is_tick_pending = Py_AddPendingCall(tick, nullptr) == 0;
+  if (!is_tick_pending) ++main_consumer.turns;
+  return main_consumer.turns + (is_main_ ? 0 : all_consumers.turns);
+}
+
+bool Program::is_waiting() const {
+  return is_main_ ? is_held || main_consumer.waiting > 0 : all_consumers.waiting > 0;
+}
 
 WaitingForElement::WaitingForElement() {
   ++all_consumers.waiting;
@@ -75,7 +66,8 @@ void bind_program(py::module_& module) {
       .def("moment", &Program::moment)
       .def("is_main", &Program::is_main)
       .def("is_waiting", &Program::is_waiting)
-      .def_static("is_wanted", &Program::is_wanted)
+      .def_static("is_wanted", [] { return all_consumers.waiting > 0; })
+      .def_static("require_running", [] { Interrupt::check(); })
       .def_static("hold", [] { ++holders; })
       .def_static("release", [] { --holders; });
   pthread_atfork(nullptr, nullptr, [] {

@@ -11,14 +11,16 @@ void bind_call_step(py::module_& module);
 void bind_children(py::module_& module);
 void bind_server(py::module_& module);
 void bind_program(py::module_& module);
+void bind_watch(py::module_& module);
 
 inline void bind_python(py::module_& module) {
   bind_process_pool(module);
+  bind_program(module);
+  bind_watch(module);
   bind_placing(module);
   bind_call_step(module);
   bind_children(module);
   bind_server(module);
-  bind_program(module);
 }
 
 }  // namespace feedline::bindings

@@ -58,7 +58,7 @@ def for_arrays(value: Any, is_early: bool) -> Step:
         return Step(os.fspath(value))
     if isinstance(value, bytearray | memoryview):
         return Step(bytes(value))
-    if isinstance(value, np.ma.MaskedArray):
+    if is_masked_array(value):
         return _unmasked(value)
     if isinstance(value, range) or _is_array_like(value):
         return _plain(as_array(value))
@@ -161,7 +161,7 @@ def _column(column: Any) -> Any:
     return np.asarray(column)
 
 
-def _unmasked(value: np.ma.MaskedArray[Any, Any]) -> Step:
+def _unmasked(value: Any) -> Step:
     if value is np.ma.masked:
         return Step(None)
     if not np.ma.is_masked(value):
@@ -195,7 +195,7 @@ def _is_array_like(value: Any) -> bool:
 def _is_array_by_nature(value: Any) -> bool:
     """Not where NumPy's plain array would lose names, a mask or a unit."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.dtype.kind not in "mMV" and not isinstance(value, np.ma.MaskedArray)
+        return value.dtype.kind not in "mMV" and not is_masked_array(value)
     if is_tensor(value):
         return str(value.layout) == "torch.strided" and not (value.is_nested or value.is_quantized)
     return isinstance(value, range) or (_is_array_like(value) and _by_name(value) is None)
@@ -203,6 +203,10 @@ def _is_array_by_nature(value: Any) -> bool:
 
 def _has_other_colours(value: Any) -> bool:
     return is_pillow_image(value) and value.mode in _OTHER_COLOURS
+
+
+def is_masked_array(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
 def is_tensor(value: Any) -> bool:

@@ -125,7 +125,8 @@ class _PlacedCall:
         self._obstacles: dict[int, str] = {}  # that keep links in this process
         self._guards: list[Callable[[Any], bool]] = []
         self._version = 0  # of its parts
-        self._runs = self._false_alarms = 0
+        self._has_run = False
+        self._false_alarms = 0
 
     def can_go(self) -> bool:
         return self._is_watched and any(
@@ -136,7 +137,7 @@ class _PlacedCall:
     def is_worth_sending(self) -> bool:
         """What follows a data set that stays goes only once it is seen to draw."""
         return self.can_go() and not (
-            self._runs == 0 and 0 in self._obstacles and self._is_of_data_set()
+            not self._has_run and 0 in self._obstacles and self._is_of_data_set()
         )
 
     def spans_to_go(self) -> list[range]:
@@ -171,7 +172,7 @@ class _PlacedCall:
             links = [self.links[i].link.to_native(self._called[i]) for i in span]
             calls = _native.Calls(links, self._call.keys, self._form(span), None)
             meters = [self.links[i].meter for i in span]
-            parts.append(_native.Part(calls, meters, tasks.get(span), guard))
+            parts.append(_native.Part(calls, meters, tasks.get(span), guard, self._placer.program))
         self._caller.set_parts(parts)
 
     def _as_called(self, link: Link) -> Function:
@@ -198,25 +199,27 @@ class _PlacedCall:
             self.stay(obstacle)
         return False
 
-    def _guard(self, span: range, version: int, work: Callable[[], None]) -> bool:
+    def _guard(
+        self, span: range, version: int, work: watch.Work, run: _native.WatchedRun | None, runs: int
+    ) -> bool:
         placer = self._placer
         is_generator = self.links[0].link.use is Use.GENERATOR
         if not placer.has_called:
             watch.await_consumer(placer.program)
             placer.has_called = True
-        if version != self._version:
+        if version != self._version and run is None:
             return False
-        self._runs += 1
+        self._has_run = True
         if is_generator:
-            verdict = watch.watch.judge_once(work, placer.program, is_first=self._runs == 1)
+            verdict = watch.watch.judge_once(work, run, placer.program, is_first=runs == 1)
         else:
-            verdict = watch.watch.judge(work, placer.program, lambda: version != self._version)
+            verdict = watch.watch.judge(work, run, placer.program, lambda: version != self._version)
         if verdict is watch.Verdict.INNOCENT:
             return True
         if verdict is watch.Verdict.FALSE_ALARM:
             # A generator stays, since it may be taking its elements from somewhere for good.
             self._false_alarms += not is_generator
-            if self._false_alarms > _MOST_FALSE_ALARMS + self._runs // _MOST_FALSE_ALARMS:
+            if self._false_alarms > _MOST_FALSE_ALARMS + runs // _MOST_FALSE_ALARMS:
                 placer.move(self, "the program's own draws could hide some of its")
             return True
         placer.move(self, _DRAWS if len(span) == 1 else _NEIGHBOUR_DRAWS)

@@ -14,7 +14,7 @@ from feedline import _native
 from feedline._base import arguments
 from feedline._plan.callables import Function, children_of
 from feedline._run import own_generators
-from feedline._run.generators import Generators, States, torch_generator
+from feedline._run.generators import States, torch_generator
 
 _MADE_ALREADY: tuple[type, ...] = type(iter([])), type(iter(()))
 
@@ -24,7 +24,6 @@ class GlobalSeeder:
 
     def __init__(self) -> None:
         self._latest = 0
-        self._generators = Generators()
         self._paused: list[States] | None = None  # gets the states of the generator that has them
         arguments.random_bytes = random.randbytes
         sys.meta_path.insert(0, self)
@@ -76,7 +75,7 @@ class GlobalSeeder:
 
     def _put_aside(self) -> None:
         if self._paused is not None:
-            self._paused.append(self._generators.now())
+            self._paused.append(States.now())
             self._paused = None
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:

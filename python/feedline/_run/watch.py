@@ -12,11 +12,11 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from feedline import _native
 from feedline._base import arguments
-from feedline._run.generators import Generators, States, numpy_bits
+from feedline._run.generators import States, numpy_bits
 
 Work = Callable[[], None]
 
@@ -24,7 +24,6 @@ _POLL_SECONDS = 0.0002
 _LONGEST_DELAY = 0.1  # of a feed's first call, until its consumer waits
 _LONGEST_WAIT = 1.0  # for other calls, which may be waiting for this one
 _LONGEST_C_CALL = 0.02  # after which a main thread that runs no Python counts as standing still
-_TORCH = 2
 
 
 class Verdict(enum.Enum):
@@ -34,117 +33,127 @@ class Verdict(enum.Enum):
     DRAWS = enum.auto()
 
 
-@dataclass(eq=False)
-class _Run:
-    work: Work | None  # None if it cannot be repeated
-    before: States
-    moment: int
-    began_still: bool
-    repairs: int
-    has_ended: bool = False
+class _Suspect(NamedTuple):
+    run: _native.WatchedRun
+    work: Work
 
 
 class _Watch:
-    """One for the process, as the generators are."""
+    """One for the process, as the generators are. The core has the part that each run needs."""
 
     def __init__(self) -> None:
-        self._generators = Generators()
-        self._runs: dict[_Run, int] = {}  # oldest first, each with its thread
-        self._trial = threading.Lock()
-        self._repairs = 0  # each of which hides draws from the runs that it falls into
-        self._begun = 0
+        self._core = _native.Watch(States.now)
+        self.reset()
 
-    def judge(self, work: Work, program: _native.Program, is_moot: Callable[[], bool]) -> Verdict:
-        """Does `work`, maybe more than once. `is_moot` says if another thread has seen it draw."""
-        run = self._begin(work, program)
+    def reset(self) -> None:
+        self._core.open = self._core.trials = 0
+        self._suspects: list[_Suspect] = []
+        self._trial = threading.Lock()
+
+    def judge(
+        self,
+        work: Work,
+        run: _native.WatchedRun | None,
+        program: _native.Program,
+        is_moot: Callable[[], bool],
+    ) -> Verdict:
+        """Does `work`, unless it was done in `run`, and maybe again.
+
+        `is_moot` says whether another thread has seen the same callable draw.
+        """
+        if run is None and (run := self._moved_in(work, program)) is None:
+            return Verdict.INNOCENT
+        self._suspects.append(suspect := _Suspect(run, work))
+        self._core.trials += 1
         try:
-            if self._is_clean(run, work):
-                return Verdict.INNOCENT
             with _holding(program), self._trial:
                 return Verdict.DRAWS if is_moot() else self._try_again(work, program)
         finally:
-            del self._runs[run]
+            self._core.trials -= 1
+            self._suspects.remove(suspect)
 
-    def judge_once(self, work: Work, program: _native.Program, is_first: bool) -> Verdict:
+    def judge_once(
+        self, work: Work, run: _native.WatchedRun | None, program: _native.Program, is_first: bool
+    ) -> Verdict:
         """For a step of a generator, most of which draw in their first if they ever do."""
         with _holding(program) if is_first else contextlib.nullcontext():
             if is_first:
                 _await_stillness(program)
-            run = self._begin(None, program)
-            begun, was_alone = self._begun, len(self._runs) == 1
-            try:
-                if self._is_clean(run, work):
-                    return Verdict.INNOCENT
-                # PyTorch draws without the GIL, and so even while its caller runs no Python.
-                only_torch = self._generators.marks()[:_TORCH] == run.before.marks[:_TORCH]
-                is_ours = program.moment() == run.moment and (
-                    run.began_still or is_first or (program.is_main() and not only_torch)
+            if run is None and (run := self._moved_in(work, program)) is None:
+                return Verdict.INNOCENT
+            is_still = program.moment() == run.moment
+            with _holding(program):
+                is_ours = is_still and (
+                    run.began_still or is_first or _needs_python(run.before, program)
                 )
                 if not is_ours:
                     return Verdict.SUSPECT if is_first else Verdict.FALSE_ALARM
                 self._repair(run.before)
-                return Verdict.DRAWS if was_alone and self._begun == begun else Verdict.SUSPECT
-            finally:
-                del self._runs[run]
+            return Verdict.DRAWS if run.was_alone else Verdict.SUSPECT
 
     def random_bytes(self, count: int) -> bytes:
         """An op that is called without a seed counts as a draw."""
-        is_watched = threading.get_ident() in list(self._runs.values())
-        return random.randbytes(count) if is_watched else os.urandom(count)
+        return random.randbytes(count) if self._core.is_open_here() else os.urandom(count)
 
-    def _begin(self, work: Work | None, program: _native.Program) -> _Run:
-        if self._trial.locked() and self._trial.acquire(timeout=_LONGEST_WAIT):
-            self._trial.release()
-        for _ in range(2):  # asking for new states lets the program run
-            moment, is_still, repairs = program.moment(), program.is_waiting(), self._repairs
-            run = _Run(work, self._generators.now(), moment, is_still, repairs)
-            if program.moment() == moment:
-                break
-        self._runs[run] = threading.get_ident()
-        self._begun += 1
-        return run
-
-    def _is_clean(self, run: _Run, work: Work) -> bool:
-        try:
-            work()
-        finally:
-            run.has_ended = True
-        return self._generators.marks() == run.before.marks and self._repairs == run.repairs
+    def _moved_in(self, work: Work, program: _native.Program) -> _native.WatchedRun | None:
+        _wait(lambda: self._core.trials == 0, program, _LONGEST_WAIT)
+        run, is_clean = _watched(work, program)
+        return None if is_clean else run
 
     def _try_again(self, work: Work, program: _native.Program) -> Verdict:
-        _wait(lambda: all(run.has_ended for run in list(self._runs)), program, _LONGEST_WAIT)
-        suspects = [
-            run for run in list(self._runs) if run.has_ended and run.repairs == self._repairs
-        ]
+        _wait(lambda: self._core.open == 0, program, _LONGEST_WAIT)
+        suspects = [one for one in self._suspects if one.run.repairs == self._core.repairs]
+        suspects.sort(key=lambda one: one.run.number)
         while True:
             _await_stillness(program)
-            moment, found = program.moment(), self._generators.now()
-            work()
-            if self._generators.marks() == found.marks:
+            trial, is_clean = _watched(work, program)
+            if is_clean:
                 return Verdict.FALSE_ALARM
-            if program.moment() == moment and (program.is_main() or program.is_waiting()):
-                self._give_back(suspects, found, moment)
+            if program.moment() == trial.moment and (program.is_main() or program.is_waiting()):
+                self._give_back(suspects, trial, program)
                 return Verdict.DRAWS
-            suspects.append(_Run(work, found, moment, False, self._repairs))
+            suspects.append(_Suspect(trial, work))
 
-    def _give_back(self, suspects: list[_Run], found: States, moment: int) -> None:
+    def _give_back(
+        self, suspects: list[_Suspect], trial: _native.WatchedRun, program: _native.Program
+    ) -> None:
         """Undoes the draws of the trial, and those of `suspects` unless the program drew too."""
-        if not suspects:
-            return self._repair(found)
-        first = suspects[0]
+        first = suspects[0].run if suspects else trial
         self._repair(first.before)
-        if first.began_still and first.moment == moment:
+        if first is trial or (first.began_still and first.moment == trial.moment):
             return
-        for run in suspects:
-            if run.work is not None:
-                run.work()
-        replayed = self._generators.now()
-        for which in range(len(found.marks)):
-            (first.before if replayed.agrees_with(found, which) else found).restore(which)
+        for suspect in suspects:
+            _watched(suspect.work, program)
+        replayed = States.now()
+        for which in range(len(replayed.saved)):
+            (first if replayed.agrees_with(trial.before, which) else trial).before.restore(which)
 
     def _repair(self, states: States) -> None:
-        self._repairs += 1
+        self._core.repairs += 1
         states.restore()
+
+
+def _watched(work: Work, program: _native.Program) -> tuple[_native.WatchedRun, bool]:
+    """Also gives whether the generators have stayed as they were."""
+    run = _native.WatchedRun(program)
+    try:
+        work()
+    finally:
+        is_clean = run.end()
+    return run, is_clean
+
+
+def _needs_python(before: States, program: _native.Program) -> bool:
+    """Whether a main thread that has run no Python since `before` cannot have moved them so.
+
+    PyTorch draws without the GIL. So does NumPy, but it keeps its lock until it has the GIL back.
+    """
+    lock = numpy_bits().lock
+    if not (program.is_main() and lock.acquire(blocking=False)):
+        return False
+    lock.release()
+    now = States.now()
+    return not (now.agrees_with(before, 0) and now.agrees_with(before, 1))
 
 
 @contextlib.contextmanager
@@ -170,16 +179,12 @@ def await_consumer(program: _native.Program) -> None:
 def _wait(is_ready: Callable[[], bool], program: _native.Program, seconds: float) -> None:
     due = time.monotonic() + seconds
     while not is_ready() and time.monotonic() < due:
-        program.moment()  # which ends the wait if the feed is closed
+        program.require_running()
+        program.moment()  # so that the main thread is held as soon as it runs
         time.sleep(_POLL_SECONDS)
 
 
 watch = _Watch()
-os.register_at_fork(after_in_child=watch.__init__)  # type: ignore[misc]
-# A child must not inherit it from a thread that was looking.
-_lock = numpy_bits().lock
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
+os.register_at_fork(after_in_child=watch.reset)
 if arguments.random_bytes is os.urandom:  # as it is in any process but a worker
     arguments.random_bytes = watch.random_bytes

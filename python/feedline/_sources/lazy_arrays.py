@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _native
-from feedline._base.conversion import is_tensor
+from feedline._base.conversion import is_masked_array, is_tensor
 from feedline._sources.row_set import RowSet
 
 # One for all, since libraries such as netCDF's are not safe on threads even for different files.
@@ -24,7 +24,7 @@ def is_lazy(data: Any) -> bool:
     if isinstance(data, np.ndarray):
         is_swapped = data.dtype.kind in "iufcmM" and not data.dtype.isnative
         is_mapped_text = data.dtype.kind in "SU" and isinstance(data, np.memmap)
-        return data.ndim > 0 and (is_swapped or is_mapped_text) and not np.ma.isMaskedArray(data)
+        return data.ndim > 0 and (is_swapped or is_mapped_text) and not is_masked_array(data)
     kind = type(data)
     if not (hasattr(kind, "__getitem__") and getattr(data, "shape", None)) or is_tensor(data):
         return False
@@ -72,7 +72,7 @@ def _read(array: Any, chunk: int, stacks: bool, numbers: NDArray[np.int64]) -> A
     if not stacks:
         rows = [row for part in parts for row in part]
         return tuple(rows[place] for place in np.argsort(order))
-    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, parts)) else np.concatenate
+    join = np.ma.concatenate if any(map(is_masked_array, parts)) else np.concatenate
     stacked = parts[0] if len(parts) == 1 else join(parts)
     return stacked if np.array_equal(rising, numbers) else stacked[np.argsort(order)]
 

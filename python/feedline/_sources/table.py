@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from feedline import _native
 from feedline._base.arrays import to_plain_array
-from feedline._base.conversion import as_array, for_arrays
+from feedline._base.conversion import as_array, for_arrays, is_masked_array
 from feedline._base.ragged import Ragged
 from feedline._io.files import Match
 from feedline._sources.lazy_arrays import LazyRows, is_lazy
@@ -132,7 +132,7 @@ def _column(data: Any, name: str) -> Any:
 
 def array_of_column(data: Any) -> NDArray[Any] | str | None:
     """As `to_plain_array`, but tensors, times and masked values go as they do in a row."""
-    if isinstance(data, np.ma.MaskedArray):
+    if is_masked_array(data):
         data, refusal = for_arrays(data, False)
         if refusal:
             return refusal
