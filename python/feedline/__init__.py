@@ -22,15 +22,12 @@ from feedline._records.readers import (
     WholeFileReader,
 )
 from feedline._run.feed import Feed
-from feedline._run.stats import FeedStats, StepStats
 from feedline._sources.files import read_tfrecords, string_input_producer
 from feedline._sources.joins import concatenate, lanes, mix, zip_streams
 from feedline._sources.lines import read_lines
 from feedline._sources.record_array import TFRecordArray
 from feedline._sources.row_set import RowSet
 from feedline._sources.rows import from_rows, slice_input_producer
-from feedline._sources.splitting import split
-from feedline._state.lanes import merge_states
 from feedline._stream import Stream
 
 if TYPE_CHECKING:
@@ -46,14 +43,17 @@ if TYPE_CHECKING:
         SequenceExample,
     )
     from feedline._records.writer import ShardedWriter, TFRecordWriter
+    from feedline._run.stats import FeedStats, StepStats
     from feedline._sources.csv.source import read_csv
     from feedline._sources.generators import from_generator, from_queue
     from feedline._sources.image_folder import ImageFolder
     from feedline._sources.parquet import read_parquet
+    from feedline._sources.splitting import split
     from feedline._sources.survey import infer_features
     from feedline._sources.tfds.source import read_tfds
     from feedline._sources.tokens import TokenArray
     from feedline._sources.webdataset import WebDatasetArray, read_webdataset
+    from feedline._state.lanes import merge_states
 
 __version__ = "0.2.0"
 
@@ -123,6 +123,9 @@ __all__ = [
 if not TYPE_CHECKING:  # which would otherwise take any name for valid
     __getattr__, __dir__ = _import_on_demand(
         __name__,
+        "_sources.splitting",
+        "_run.stats",
+        "_state.lanes",
         "_records.writer",
         "_sources.webdataset",
         "_sources.tokens",

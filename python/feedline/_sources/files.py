@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.frozen import frozen
 from feedline._base.sharing import shared
 from feedline._io.files import Files, Match, match_files
 from feedline._io.storage import StorageOptions
@@ -101,7 +101,7 @@ def read_sharded(
     return read(names).shard(index, count)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class FileNames(Rows):
     """A table whose rows name `matches`, or parts of them."""
 

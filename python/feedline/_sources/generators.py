@@ -1,11 +1,11 @@
 """Streams whose elements come from outside: a generator or a queue."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.frozen import frozen
 from feedline._plan.builder import Builder
 from feedline._plan.callables import Call, Link, Use
 from feedline._plan.node import Node
@@ -31,7 +31,7 @@ def from_queue(queue: Queue, *, seed: int | None = None) -> Stream:
     return Stream(Node(Dequeued(queue=queue, seed=check.optional_seed(seed))))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Supplied(Source):
     saved = ("seed", "from_epoch")
     role = Role.SUPPLIER
@@ -43,7 +43,7 @@ class Supplied(Source):
         return _native.derive_seed(builder.seed(site, self.seed), self.from_epoch)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Generated(Supplied):
     kind = "from_generator"
 
@@ -61,7 +61,7 @@ class Generated(Supplied):
         return Built(_native.generator_stage(setup, caller), seed)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Dequeued(Supplied):
     kind = "from_queue"
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.frozen import frozen
 from feedline._base.sharing import shared
 from feedline._base.text import without_credentials
 from feedline._io.files import Files, Match, match_files
@@ -196,7 +197,7 @@ def _all_contents(matches: Sequence[Match]) -> Iterator[Any]:
             yield from pool.map(contents_of, matches[start : start + step])
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class RowGroups(FileNames):
     kind = "read_parquet"
     saved = ("row_groups", *EPOCHS)
@@ -206,7 +207,7 @@ class RowGroups(FileNames):
         return self.table.size
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class ReadRows(Reading):
     tables: TableFiles
 
@@ -218,7 +219,7 @@ class ReadRows(Reading):
         return _native.format_of_batches(self.tables.records.to_native(), self.tables.pieces)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class UnpackRows(OneStep):
     kind = "parse_rows"
 

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._base.digest import hex_digest
+from feedline._base.frozen import frozen
 from feedline._base.sharing import shared
 from feedline._io.files import Match
 from feedline._plan.builder import Builder, MeterLabel
@@ -113,7 +113,7 @@ def epoch_options(num_epochs: int | None, shuffle: bool, seed: int | None) -> di
     }
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Rows(Source):
     """The rows of a table, epoch after epoch.
 
@@ -221,7 +221,7 @@ class Rows(Source):
             change.remarks.append(f"{begun} epochs had been begun, and the last is finished")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class FromRows(Rows):
     kind = "from_rows"
     saved = (*Rows.saved, "weights", "repeats")
@@ -253,7 +253,7 @@ class FromRows(Rows):
         )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class BlockNumbers(Rows):
     """Stands for the table in a state, and leaves the reading to `Blocks`."""
 
@@ -269,7 +269,7 @@ class BlockNumbers(Rows):
         return _native.numbered_rows(-(-self.table.size // self.block)), {}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Blocks(ValueStage):
     """Its input has the traits of the rows."""
 

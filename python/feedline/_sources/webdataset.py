@@ -1,11 +1,11 @@
 """WebDataset: tar files whose adjacent members with one key make a sample."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.frozen import frozen
 from feedline._io.files import Files, Path, fixed_folder, match_files
 from feedline._io.indexes import cached_indexes
 from feedline._io.storage import StorageOptions
@@ -96,7 +96,7 @@ def parse_samples(records: Stream, choices: _Choices = None, decode: bool = True
     return Stream(Node(ParseSamples(choices, decode), records._node))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class ParseSamples(OneStep):
     kind = "parse_webdataset"
 

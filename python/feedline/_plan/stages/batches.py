@@ -3,10 +3,10 @@
 import math
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
 from feedline import _native
+from feedline._base.frozen import frozen
 from feedline._plan.builder import Builder
 from feedline._plan.changes import Freedom
 from feedline._plan.padding import PadValue, native_pad_values
@@ -19,7 +19,7 @@ REMAINDERS = ("keep", "drop", "pad")
 TOO_LONG = tuple(_native.TooLong.__members__)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Batch(Stage):
     kind = "batch"
     saved = ("size", "remainder")
@@ -63,7 +63,7 @@ class Batch(Stage):
         return Built(_native.batch_stage(builder.set_up(site, own_seed), stage, options), seed)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class SplitBatches(OneStep):
     """A state leaves its arguments out, and so loads on any rank of any number."""
 
@@ -81,7 +81,7 @@ class SplitBatches(OneStep):
         return _native.share_step(self.index, self.count, is_salted)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Bucket(ValueStage):
     kind = "bucket_by_length"
     saved = ("key", "boundaries", "sizes", "remainder", "max_total", "multiple_of")
@@ -132,7 +132,7 @@ class Bucket(ValueStage):
         return Built(_native.bucket_stage(builder.set_up(site, seed), stage, options), seed)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Pack(ValueStage):
     kind = "pack"
     saved = ("keys", "length", "whole", "overlap", "too_long")

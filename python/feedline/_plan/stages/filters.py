@@ -1,10 +1,10 @@
 """The stages that replace and drop elements by their values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from feedline import _native
+from feedline._base.frozen import frozen
 from feedline._plan.builder import Builder
 from feedline._plan.callables import Call, Link, Use, name_of
 from feedline._plan.changes import Freedom
@@ -13,7 +13,7 @@ from feedline._plan.stage import Built, ValueStage
 from feedline._plan.traits import Traits
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Filter(ValueStage):
     kind = "filter"
 
@@ -36,7 +36,7 @@ class Filter(ValueStage):
         return Built(_native.filter_stage(setup, judged), seed)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class FlatMap(ValueStage):
     kind = "flat_map"
 
@@ -61,7 +61,7 @@ class FlatMap(ValueStage):
         return Built(_native.flat_map_stage(setup, stage, builder.place(call)), seed)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Unbatch(ValueStage):
     kind = "unbatch"
     saved = ("only",)
@@ -79,7 +79,7 @@ class Unbatch(ValueStage):
         return Built(_native.unbatch_stage(builder.set_up(site), stage, self.only), seed)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class SkipErrors(ValueStage):
     """A state leaves the limit out, so a run that hit it may resume with a higher one.
 

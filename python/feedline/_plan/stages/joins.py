@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from feedline import _native
+from feedline._base.frozen import frozen
 from feedline._plan.builder import Builder
 from feedline._plan.changes import Change, Freedom, past_the_end
 from feedline._plan.node import Node
@@ -41,7 +41,7 @@ def _in_step(inputs: Sequence[Traits]) -> Traits:
     return _joined(inputs).joined().but(length=length, endless=not lengths)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Join(Stage):
     saved = ("count",)
     unnamed = 1
@@ -49,7 +49,7 @@ class Join(Stage):
     count: int  # of its inputs
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Concatenate(Join):
     kind = "concatenate"
     keeps_places = True
@@ -71,7 +71,7 @@ class Concatenate(Join):
             raise past_the_end("concatenate has gone on to the next")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Zip(Join):
     kind = "zip_streams"
     keeps_places = True
@@ -118,7 +118,7 @@ def _are_twins(a: Node, b: Node) -> bool:
         return False
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Lanes(Join):
     kind = "lanes"
     leaves_free = Freedom.ALL

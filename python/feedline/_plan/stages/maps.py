@@ -1,10 +1,10 @@
 """The stages that apply ops and callables."""
 
 import itertools
-from dataclasses import dataclass
 from typing import Any
 
 from feedline import _native
+from feedline._base.frozen import frozen
 from feedline._plan.builder import Builder, MeterLabel
 from feedline._plan.callables import Function, Link, MeteredLink, Use, name_of
 from feedline._plan.node import Node
@@ -19,7 +19,7 @@ from feedline.ops._base import Op, Scope
 from feedline.ops._followers import Fields
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Map(Steps):
     """Has a step for each run of callables, and for each op or run of ops that are fused."""
 
@@ -118,12 +118,12 @@ class Map(Steps):
         return MeterLabel(f"map({name_of(function)})", self.role, site.upstream.batched)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class OneCall(Steps):
     """Has one callable."""
 
     function: Function
-    fields: Fields = Fields(("",))  # noqa: RUF009
+    fields: Fields = Fields(("",))
 
     def use(self) -> Use:
         return Use.MAP
@@ -166,7 +166,7 @@ class LoadJson(OneCall):
         return "parse_json"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Collate(OneCall):
     """Follows a batch that lists its rows."""
 

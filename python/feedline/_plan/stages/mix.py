@@ -3,10 +3,10 @@
 import dataclasses
 import struct
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from feedline import _native
+from feedline._base.frozen import frozen
 from feedline._plan.builder import Builder
 from feedline._plan.changes import Change, ForbiddenChangeError, Freedom, past_the_end
 from feedline._plan.site import Site
@@ -18,7 +18,7 @@ Weights = tuple[float, ...]
 _FOR_EVER = 2**64 - 1
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Mix(Stage):
     kind = "mix"
     saved = ("weights", "later", "seed", "stop", "seeded_by", "loader_pass")

@@ -3,10 +3,10 @@
 import abc
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from feedline import _native
+from feedline._base.frozen import frozen
 from feedline._plan.builder import Builder
 from feedline._plan.changes import Change, ForbiddenChangeError, Freedom, past_the_end
 from feedline._plan.site import Site
@@ -16,7 +16,7 @@ from feedline._plan.traits import Traits
 _NO_LIMIT = 2**64 - 1
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Shuffle(Stage):
     kind = "shuffle"
     saved = ("size",)
@@ -65,7 +65,7 @@ class Slice(Stage):
         return Built(_native.slice_stage(builder.set_up(site), stage, *self._bounds()), seed)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Take(Slice):
     """Over an endless input, each pass of a loader takes the next `count`."""
 
@@ -125,7 +125,7 @@ class Take(Slice):
         return dataclasses.replace(self, earlier_passes=earlier_passes)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Skip(Slice):
     kind = "skip"
     saved = ("count",)
@@ -138,7 +138,7 @@ class Skip(Slice):
         return self.count, 1, _NO_LIMIT
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Shard(Slice):
     kind = "shard"
     saved = ("index", "count")

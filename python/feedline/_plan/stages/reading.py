@@ -2,9 +2,9 @@
 
 import abc
 import dataclasses
-from dataclasses import dataclass
 
 from feedline import _native
+from feedline._base.frozen import frozen
 from feedline._io.files import storage_of
 from feedline._io.storage import Storage, current_folder
 from feedline._plan.builder import Builder
@@ -16,7 +16,7 @@ from feedline._plan.traits import Traits
 from feedline._records.readers import Reader, WholeFileReader
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Source(Stage):
     is_gauged = True
 
@@ -34,7 +34,7 @@ class Source(Stage):
         return dataclasses.replace(self, from_epoch=epoch)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Reading(Stage):
     """Reads the named files in some format."""
 
@@ -83,7 +83,7 @@ class Reading(Stage):
         return False
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Read(Reading):
     reader: Reader
     gives_bytes: bool = False  # even of text, which it then need not check

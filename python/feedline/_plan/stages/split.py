@@ -1,9 +1,9 @@
 """One of the parts that `split` divides a stream into."""
 
 import collections
-from dataclasses import dataclass
 
 from feedline import _native
+from feedline._base.frozen import frozen
 from feedline._io.files import Match, below_common_folder
 from feedline._plan.builder import Builder
 from feedline._plan.changes import Freedom
@@ -13,7 +13,7 @@ from feedline._plan.stage import Built, Stage
 from feedline._plan.traits import Traits
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Part(Stage):
     """The elements whose origins hash to a number from `low` up to `high`."""
 

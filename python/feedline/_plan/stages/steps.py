@@ -1,10 +1,10 @@
 """The stages that change each element by itself, and natively."""
 
 import abc
-from dataclasses import dataclass
 from typing import ClassVar
 
 from feedline import _native
+from feedline._base.frozen import frozen
 from feedline._plan.builder import Builder
 from feedline._plan.changes import Freedom
 from feedline._plan.site import Site
@@ -55,7 +55,7 @@ class Parsing(OneStep):
         return True
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Parse(Parsing):
     kind = "parse_example"
 
@@ -67,7 +67,7 @@ class Parse(Parsing):
         return _native.parse_step(parser, self.key)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class ParseJson(Parsing):
     kind = "parse_json"
 
@@ -78,7 +78,7 @@ class ParseJson(Parsing):
         return _native.parse_step(json_parser(self.specs), self.key)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class ParseSequence(OneStep):
     kind = "parse_sequence_example"
 
@@ -89,7 +89,7 @@ class ParseSequence(OneStep):
         return _native.parse_sequence_step(sequence_parser(self.context, self.lists))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class SelectKeys(OneStep):
     kind = "select"
 
@@ -99,7 +99,7 @@ class SelectKeys(OneStep):
         return _native.select_keys_step(self.keys)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Rename(OneStep):
     kind = "rename"
 
@@ -109,7 +109,7 @@ class Rename(OneStep):
         return _native.rename_step(self.moves)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class StackKeys(OneStep):
     kind = "stack"
 
@@ -119,7 +119,7 @@ class StackKeys(OneStep):
         return _native.stack_keys_step(self.groups)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class WithSource(OneStep):
     kind = "with_source"
 
@@ -129,7 +129,7 @@ class WithSource(OneStep):
         return _native.with_source_step(self.key)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class MixUp(OneStep):
     kind = "mix_up"
 

@@ -2,11 +2,11 @@
 
 import codecs
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.frozen import frozen
 from feedline._base.sharing import shared
 from feedline._io.files import Files, Match, match_files
 from feedline._io.storage import StorageOptions
@@ -83,7 +83,7 @@ def read_rows(
     return rows._then(ParseCsv(layout))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class ReadCsv(Reading):
     layout: Layout
 
@@ -97,7 +97,7 @@ class ReadCsv(Reading):
         return self.layout.record_format(keeps_empty_rows=site.is_in_step)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class ParseCsv(Parsing):
     kind = "parse_csv"
 

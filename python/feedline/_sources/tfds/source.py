@@ -10,6 +10,7 @@ import numpy as np
 from feedline import _native
 from feedline._base import arguments as check
 from feedline._base.arrays import bfloat16
+from feedline._base.frozen import frozen
 from feedline._base.sharing import shared
 from feedline._base.text import without_credentials
 from feedline._io.files import Match, Path
@@ -99,7 +100,7 @@ class ShardNames(files.FileNames):
     split: str
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class ReadSlices(Read):
     """Reads the slice of each shard that comes with its name."""
 
@@ -115,7 +116,7 @@ class ReadSlices(Read):
         return _native.sliced_format(_native.format_of_lists(records))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Decode(OneStep):
     kind = "parse_tfds"
 
