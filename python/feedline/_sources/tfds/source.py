@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -90,7 +90,7 @@ def read_tfds(
     return Stream(Node(Decode(tree, bool(decode_images)), records._node))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class ShardNames(files.FileNames):
     """A table of file names, each with the slice to read."""
 
