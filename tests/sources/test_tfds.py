@@ -275,7 +275,7 @@ def test_a_sequence_of_fixed_length_inside_steps_is_ragged_and_can_be_windowed(t
     assert isinstance(next(iter(episodes))["x"], fl.Ragged)
     windows, error = until_error(episodes.map(fl.ops.Window(1, 0), key="x"))
     assert windows == [{"x": [[[1, 2], [1, 2]], [[1, 2], [3, 4]]]}]
-    assert "key 'x': the steps of a window must have one length" in str(error)
+    assert "key 'x': expected an array or equally long lists" in str(error)
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="needs the real files")

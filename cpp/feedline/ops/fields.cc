@@ -24,6 +24,11 @@ Value apply_to_each(const Op& op, const Value& images, OpCall& call) {
 }
 
 Value apply_to_images(const Op& op, const Value& images, OpCall& call) {
+  if (images.get<Ragged>() != nullptr) {
+    Array pixels = even_array(images);
+    pixels.set_varlen(false);
+    return apply_to_images(op, pixels, call);
+  }
   const auto* array = images.get<Array>();
   if (array != nullptr && array->shape() == Shape{0}) return Array(DType::kUint8, {0});
   if (const auto* tuple = images.get<Tuple>(); tuple != nullptr && tuple->is_list)

@@ -65,7 +65,7 @@ class NormalizeAndFinish final : public Op {
   Value apply(const Value& input, OpCall& call) const override {
     const Random random = erasing_ ? call.random.split() : Random();
     if (is_for_mask(call)) return transpose_ ? transpose_->apply(input, call) : input;
-    const Array& image = as_pixels(input);
+    const Array image = even_pixels(input);
     // An array with too few axes is for `Transpose` to refuse.
     if (transpose_ && image.rank() < transpose_->axes().rank())
       return transpose_->apply(input, call);

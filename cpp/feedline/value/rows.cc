@@ -80,8 +80,25 @@ Value slice_rows(const Value& value, int64_t begin, int64_t end) {
   });
 }
 
+Array even_array(const Value& value) {
+  const auto* ragged = value.get<Ragged>();
+  if (ragged == nullptr) return value.as_array();
+  const auto splits = ragged->row_splits.items<int64_t>();
+  const int64_t length = ragged->length() > 0 ? splits[1] : 0;
+  for (int64_t row = 1; row < ragged->length(); ++row) {
+    if (const int64_t own = splits[row + 1] - splits[row]; own != length) {
+      reject("expected an array or equally long lists, but list 0 has ", length, " items and list ",
+             row, " has ", own);
+    }
+  }
+  const Array values = even_array(ragged->values());
+  Array array = values.reshaped(Shape{ragged->length(), length} + values.shape().without_first());
+  array.set_varlen(true);
+  return array;
+}
+
 Array array_with_rows(const Value& value) {
-  Array array = value.as_array();
+  Array array = even_array(value);
   if (array.rank() == 0) reject("expected rows along a first axis, got ", value);
   return array;
 }

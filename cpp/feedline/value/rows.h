@@ -15,7 +15,11 @@ int64_t row_count(const Value& value);
 Value row_of(const Value& value, int64_t index);
 Value slice_rows(const Value& value, int64_t begin, int64_t end);
 
-// The value as an array with at least one axis; rejects any other.
+// The value as an array, which a `Ragged` makes if its lists are equally long at each depth. That
+// is then marked as of variable length. Rejects any other value.
+Array even_array(const Value& value);
+
+// The same, with at least one axis.
 Array array_with_rows(const Value& value);
 
 // A column each of whose rows is a sequence of steps of one shape: an array of two axes or more, or

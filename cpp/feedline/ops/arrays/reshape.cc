@@ -1,4 +1,5 @@
 #include "feedline/ops/arrays/arrays.h"
+#include "feedline/value/rows.h"
 #include "feedline/value/stack.h"
 
 namespace feedline {
@@ -9,7 +10,7 @@ class Reshape final : public Op {
   explicit Reshape(const Shape& shape) : shape_(shape) {}
 
   Value apply(const Value& input, OpCall& /*call*/) const override {
-    const Array array = input.as_array();
+    const Array array = even_array(input);
     Array result = array.reshaped(shape_.resolved(array.size()));
     result.set_varlen(array.varlen() && shape_.rank() > 0 && shape_[0] == -1);
     return result;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "feedline/ops/image_context.h"
+#include "feedline/value/rows.h"
 
 namespace feedline {
 
@@ -16,7 +17,7 @@ bool Transpose::swaps_height_and_width() const {
 
 Value Transpose::apply(const Value& input, OpCall& call) const {
   if (Trail* trail = trail_of(call)) trail->events.emplace_back(Trail::Permute{this});
-  const Array array = input.as_array();
+  const Array array = even_array(input);
   if (is_for_mask(call) && array.rank() == 2 && axes_.rank() > 2 && !swaps_height_and_width()) {
     return input;
   }
@@ -32,7 +33,8 @@ Value Transpose::apply(const Value& input, OpCall& call) const {
   }
   Array result = call.allocate_result(array.dtype(), shape);
   copy_strided(array.dtype(), shape, strides, array.data(), result.data());
-  result.set_varlen(array.varlen());
+  const bool keeps_first_axis = kept > 0 || axes_[0] == 0;
+  result.set_varlen(array.varlen() && (keeps_first_axis || input.get<Ragged>() == nullptr));
   return result;
 }
 

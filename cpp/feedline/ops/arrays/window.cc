@@ -4,22 +4,6 @@
 namespace feedline {
 namespace {
 
-// A `Ragged` as an array, if all its rows are equally long at each depth.
-Array without_raggedness(const Value& value) {
-  const auto* ragged = value.get<Ragged>();
-  if (ragged == nullptr) return array_with_rows(value);
-  const auto splits = ragged->row_splits.items<int64_t>();
-  const int64_t length = ragged->length() > 0 ? splits[1] : 0;
-  for (int64_t step = 1; step < ragged->length(); ++step) {
-    if (const int64_t own = splits[step + 1] - splits[step]; own != length) {
-      reject("the steps of a window must have one length, but row 0 has ", length, " and row ",
-             step, " has ", own);
-    }
-  }
-  const Array values = without_raggedness(ragged->values());
-  return values.reshaped(Shape{ragged->length(), length} + values.shape().without_first());
-}
-
 class Window final : public Op {
  public:
   Window(int64_t before, int64_t after) : before_(before), after_(after) {}
@@ -33,12 +17,12 @@ class Window final : public Op {
       }
       return result;
     }
-    const Array array = without_raggedness(input);
+    const Array array = array_with_rows(input);
     const int64_t steps = array.shape()[0];
     const Shape row = array.shape().without_first();
     Array result = call.allocate_result(array.dtype(), Shape{steps, before_ + 1 + after_} + row);
     write_windows(array.dtype(), array.data(), steps, row.count(), result.data());
-    result.set_varlen(array.varlen() || input.get<Ragged>() != nullptr);
+    result.set_varlen(array.varlen());
     return result;
   }
 

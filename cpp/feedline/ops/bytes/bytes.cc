@@ -4,13 +4,14 @@
 #include "feedline/formats/plain_formats.h"
 #include "feedline/memory/prefetch.h"
 #include "feedline/ops/image_context.h"
+#include "feedline/value/rows.h"
 #include "feedline/value/stack.h"
 
 namespace feedline {
 namespace {
 
 Array as_strings(const Value& input) {
-  Array strings = input.as_array();
+  Array strings = even_array(input);
   if (strings.dtype() != DType::kString) reject("expected bytes, got ", input);
   return strings;
 }

@@ -64,7 +64,7 @@ Box clipped(const Box& box, Size image) {
 Array as_boxes(const Value& value) {
   const auto* array = value.get<Array>();
   if (array != nullptr && array->dtype() != DType::kString) {
-    if (array->shape() == Shape{0}) return array->reshaped({0, 4});
+    if (array->shape() == Shape{0} || array->shape() == Shape{0, 0}) return array->reshaped({0, 4});
     if (array->rank() == 2 && array->shape()[1] == 4) return *array;
   }
   reject("Boxes must be numbers of shape (n, 4), got ", value);

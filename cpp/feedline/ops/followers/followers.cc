@@ -43,6 +43,20 @@ void filter_rows(const RowFilter& filter, Value& value) {
   value = std::move(kept);
 }
 
+// `lists` with the numbers of `array`, which has as many.
+Value with_numbers(const Value& lists, const Array& array) {
+  const auto* ragged = lists.get<Ragged>();
+  if (ragged == nullptr) return array.reshaped(lists.as_array().shape());
+  return Ragged(with_numbers(ragged->values(), array), ragged->row_splits);
+}
+
+// They stay lists, since an empty one does not tell the shape that it would need in a batch.
+Value follow_listed_keypoints(const Trail& trail, const Keypoints& kind, const Value& lists) {
+  const Array points = even_array(lists);
+  return with_numbers(
+      lists, follow_keypoints(trail, kind, points.size() > 0 ? points : points.reshaped({0})));
+}
+
 // Rows are dropped last, since a `per_box` key may be a follower too.
 void follow_events(const Trail& trail, std::span<const Follower> followers, Value& element) {
   std::vector<RowFilter> filters;
@@ -50,16 +64,19 @@ void follow_events(const Trail& trail, std::span<const Follower> followers, Valu
     Value& value = element.at(follower.key);
     // The views of an earlier op are past all geometry.
     if (trail.events.empty() && value.get<Dict>() != nullptr) continue;
-    const bool varlen = value.get<Array>() != nullptr && value.get<Array>()->varlen();
+    const bool is_lists = value.get<Ragged>() != nullptr;
+    bool varlen = is_lists || (value.get<Array>() != nullptr && value.get<Array>()->varlen());
     under_key(follower.key, [&] {
       refuse_swapped_axes(trail);
       if (const auto* mask = std::get_if<Mask>(&follower.kind)) {
-        value = follow_mask(trail, *mask, value);
+        if (is_lists) varlen = mask->instances;
+        value = follow_mask(trail, *mask, is_lists ? even_array(value) : value);
       } else if (const auto* keypoints = std::get_if<Keypoints>(&follower.kind)) {
-        value = follow_keypoints(trail, *keypoints, value);
+        value = is_lists ? follow_listed_keypoints(trail, *keypoints, value)
+                         : follow_keypoints(trail, *keypoints, value);
       } else {
         const auto& kind = std::get<Boxes>(follower.kind);
-        const auto [boxes, kept] = follow_boxes(trail, kind, value);
+        const auto [boxes, kept] = follow_boxes(trail, kind, is_lists ? even_array(value) : value);
         filters.push_back({follower.key, follower.key, boxes.shape()[0], kept});
         for (const std::string& key : kind.per_box) {
           filters.push_back({key, follower.key, boxes.shape()[0], kept});

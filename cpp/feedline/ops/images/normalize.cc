@@ -87,7 +87,7 @@ Normalize::Normalize(std::vector<Channel> channels, DType dtype)
 
 Value Normalize::apply(const Value& input, OpCall& call) const {
   if (is_for_mask(call)) return input;
-  const Array& image = as_pixels(input);
+  const Array image = even_pixels(input);
   check_input(image);
   Array result = call.allocate_result(dtype_, image.shape());
   const auto channels = static_cast<int64_t>(channels_.size());

@@ -4,6 +4,7 @@
 
 #include "feedline/codecs/image/scratch.h"
 #include "feedline/codecs/image/warp.h"
+#include "feedline/value/rows.h"
 
 namespace feedline {
 
@@ -12,6 +13,13 @@ const Array& as_pixels(const Value& input) {
   if (array != nullptr && array->dtype() != DType::kString) return *array;
   const bool encoded = array != nullptr || input.get<Bytes>() != nullptr;
   reject("expected an array of pixels, got ", input, encoded ? "; put DecodeImage first" : "");
+}
+
+Array even_pixels(const Value& input) {
+  if (input.get<Ragged>() == nullptr) return as_pixels(input);
+  Array pixels = even_array(input);
+  pixels.set_varlen(false);
+  return as_pixels(pixels);
 }
 
 DType Picture::dtype() const { return canvas_ ? canvas_->dtype() : as_pixels(value_).dtype(); }

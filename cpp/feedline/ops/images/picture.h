@@ -16,6 +16,9 @@ namespace feedline {
 // The pixels of `input`, which must be an array of numbers.
 const Array& as_pixels(const Value& input);
 
+// The same, but it also takes lists of equally long lists.
+Array even_pixels(const Value& input);
+
 // Work on a picture is put off for as long as that changes no byte of the result. So crops, resizes
 // and flips share a canvas, look-up tables are composed, and whatever comes last writes straight to
 // the call's destination. It also leaves the call's trail, and spares a mask all changes of colour.
