@@ -60,6 +60,13 @@ class Producer {
       node.buffers.push_back(small_numbers(places + 1));
       if (format == "+vl") node.buffers.push_back(small_numbers(places));
       add_child(node, any_length(), depth);
+    } else if (format == "+r") {
+      node.buffers.clear();
+      const int64_t runs = any_length();
+      add_child(node, make("i", runs, kDeepest));
+      add_child(node, runs, depth);
+    } else if (format == "d:38,9") {
+      node.buffers.push_back(bytes(16 * places));
     } else if (format == "z") {
       const int32_t* offsets = small_numbers(places + 1);
       node.buffers.insert(node.buffers.end(), {offsets, bytes(std::max(offsets[places], 0))});
@@ -83,15 +90,18 @@ class Producer {
   }
 
   const char* any_format(int depth) {
-    constexpr std::array kFormats = {"i",   "f",  "b",  "z",   "vz",  "w:3",
-                                     "tdD", "+s", "+l", "+vl", "+w:2"};
-    constexpr size_t kFlat = 7;
+    constexpr std::array kFormats = {"i",      "f",  "b",  "z",  "vz",  "w:3", "tdD",
+                                     "d:38,9", "+r", "+s", "+l", "+vl", "+w:2"};
+    constexpr size_t kFlat = 8;
     return kFormats[recipe_.ConsumeIntegralInRange<size_t>(
         0, (depth < kDeepest ? kFormats.size() : kFlat) - 1)];
   }
 
   void add_child(Node& parent, int64_t length, int depth) {
-    Node& child = make(any_format(depth + 1), length, depth + 1);
+    add_child(parent, make(any_format(depth + 1), length, depth + 1));
+  }
+
+  static void add_child(Node& parent, Node& child) {
     parent.child_schemas.push_back(&child.schema);
     parent.child_arrays.push_back(&child.array);
   }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "feedline/formats/arrow/decimal.h"
 #include "feedline/value/utf8.h"
 
 namespace feedline {
@@ -42,6 +43,7 @@ class Stretches {
     if (field.kind == Kind::kNull) return add_nulls(end - begin);
     begin += array.offset;
     end += array.offset;
+    if (field.kind == Kind::kRuns) return add({From::kArray, &array, begin, end});  // no buffers
     const auto* validity = static_cast<const uint8_t*>(array.buffers[0]);
     if (array.null_count == 0 || validity == nullptr)
       return add({From::kArray, &array, begin, end});
@@ -128,6 +130,9 @@ void copy_valid(const ArrowField& field, const Stretch& rows, char* to) {
   for (int64_t row = rows.begin, i = 0; row < rows.end; ++row, ++i) {
     if (field.kind == Kind::kNumbers) {
       store<int64_t>(to + i * 8, load<int32_t>(buffer_of(array, 1) + row * 4));
+    } else if (field.kind == Kind::kDecimals) {
+      const std::string_view integer(buffer_of(array, 1) + row * field.width, field.width);
+      store<double>(to + i * 8, decimal_to_double(integer, field.scale));
     } else if (field.kind == Kind::kBits) {
       to[i] = Stretches::bit_at(static_cast<const uint8_t*>(array.buffers[1]), row) ? 1 : 0;
     } else {
@@ -139,6 +144,12 @@ void copy_valid(const ArrowField& field, const Stretch& rows, char* to) {
 Array leaf_column(const ArrowField& field, const Stretches& stretches) {
   Array column(field.dtype, {stretches.rows()});
   char* to = column.data();
+  // Scattered rows are all asked for first, so that they arrive together.
+  for (const Stretch& rows : stretches) {
+    if (field.kind != Kind::kNumbers) break;
+    if (rows.from == From::kArray)
+      __builtin_prefetch(buffer_of(*rows.array, 1) + rows.begin * field.width);
+  }
   for (const Stretch& rows : stretches) {
     if (rows.from == From::kArray) {
       copy_valid(field, rows, to);
@@ -185,10 +196,33 @@ void add_items(const ArrowField& list, const ArrowArray& array, int64_t row, Str
       __builtin_add_overflow(begin, offset_at(array, 2, list.width, row), &end))
     end = -1;
   items.add_rows(list.children.front(), *array.children[0], begin, end);
+  if (list.length && end - begin != *list.length) {
+    throw Error(
+        Code::kInvalidArgument,
+        concat("a list has ", end - begin, " items, but the tensor's shape says ", *list.length),
+        {.key = list.key});
+  }
+}
+
+// `lists` has a row for each tensor, with its items as they are stored.
+Array as_tensors(const ArrowField::Tensor& tensor, const Array& lists) {
+  const Shape rows = lists.shape().first(1);
+  const Shape item = lists.shape().without_first(2);
+  Array stored = lists.reshaped(rows + tensor.stored_shape + item);
+  if (std::ranges::is_sorted(tensor.axes)) return stored;
+  const Shape stored_strides = contiguous_strides(stored.dtype(), stored.shape());
+  Shape shape = stored.shape();
+  Shape strides = stored_strides;
+  for (size_t axis = 0; axis < tensor.axes.rank(); ++axis) {
+    shape[1 + axis] = stored.shape()[1 + tensor.axes[axis]];
+    strides[1 + axis] = stored_strides[1 + tensor.axes[axis]];
+  }
+  Array result(stored.dtype(), shape);
+  if (result.size() > 0) copy_strided(stored.dtype(), shape, strides, stored.data(), result.data());
+  return result;
 }
 
 Value list_column(const ArrowField& field, const Stretches& stretches) {
-  const bool is_fixed = field.kind == Kind::kFixedList;
   Stretches items;
   Array splits(DType::kInt64, {stretches.rows() + 1});
   int64_t* split = splits.data<int64_t>();
@@ -199,16 +233,18 @@ Value list_column(const ArrowField& field, const Stretches& stretches) {
         add_items(field, *rows.array, row, items);
       } else if (field.list_fill) {
         items.add_list_fill(static_cast<int64_t>(field.list_fill->size()));
-      } else if (is_fixed) {
-        items.add_nulls(field.width);
+      } else if (field.length) {
+        items.add_nulls(*field.length);
       }
       *++split = items.rows();
     }
   }
   Value column = column_of(field.children.front(), items);
   for_each_leaf(column, [&](Value& leaf) {
-    if (const auto* array = leaf.get<Array>(); array != nullptr && is_fixed) {
-      leaf = array->reshaped(Shape{stretches.rows(), field.width} + array->shape().without_first());
+    if (const auto* array = leaf.get<Array>(); array != nullptr && field.length) {
+      const Array lists =
+          array->reshaped(Shape{stretches.rows(), *field.length} + array->shape().without_first());
+      leaf = field.tensor ? as_tensors(*field.tensor, lists) : lists;
     } else {
       leaf = Ragged(std::move(leaf), splits);
     }
@@ -237,7 +273,41 @@ Value dictionary_column(const ArrowField& field, const Stretches& stretches) {
   return column_of(type, values);
 }
 
+// The number of the run that holds `row`, or that of all runs if none does.
+int64_t run_of(const ArrowField& field, const ArrowArray& ends, int64_t row) {
+  int64_t low = 0;
+  for (int64_t high = ends.length; low < high;) {
+    const int64_t middle = low + (high - low) / 2;
+    const int64_t at = ends.offset + middle;
+    const int64_t end = field.width == 2 ? load<int16_t>(buffer_of(ends, 1) + at * 2)
+                                         : offset_at(ends, 1, field.width, at);
+    if (end > row) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+Value column_of_runs(const ArrowField& field, const Stretches& stretches) {
+  const ArrowField& type = field.children.front();
+  Stretches values;
+  for (const Stretch& rows : stretches) {
+    if (rows.from != From::kArray) {
+      values.add_nulls(rows.size());
+      continue;
+    }
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      const int64_t run = run_of(field, *rows.array->children[0], row);
+      values.add_rows(type, *rows.array->children[1], run, run + 1);
+    }
+  }
+  return column_of(type, values);
+}
+
 Value column_of(const ArrowField& field, const Stretches& stretches) {
+  if (field.kind == Kind::kRuns) return column_of_runs(field, stretches);
   if (field.kind == Kind::kStruct) return struct_columns(field, stretches);
   if (field.kind == Kind::kDictionary) return dictionary_column(field, stretches);
   if (!field.children.empty()) return list_column(field, stretches);

@@ -4,6 +4,7 @@
 #include <limits>
 #include <set>
 
+#include "feedline/formats/arrow/tensors.h"
 #include "feedline/value/cast.h"
 #include "feedline/value/utf8.h"
 
@@ -43,7 +44,8 @@ constexpr SimpleType kTypes[] = {
     {"+l", Kind::kList, {}, 4},                    {"+L", Kind::kList, {}, 8},
     {"+vl", Kind::kListViews, {}, 4},              {"+vL", Kind::kListViews, {}, 8},
     {"+m", Kind::kList, {}, 4},                    {"+w:", Kind::kFixedList, {}, 0},
-    {"+s", Kind::kStruct, {}, 0},
+    {"+s", Kind::kStruct, {}, 0},                  {"+r", Kind::kRuns, {}, 0},
+    {"d:", Kind::kDecimals, DType::kFloat64, 0},
 };
 // clang-format on
 
@@ -51,16 +53,23 @@ constexpr SimpleType kTypes[] = {
 constexpr int kDeepestType = 64;
 
 std::string describe_unsupported(std::string_view format) {
-  if (format.starts_with("d:")) return "a decimal";
   if (format.starts_with("ti")) return "an interval";
   if (format.starts_with("+u")) return "a union";
-  return format == "+r" ? "run-end encoded" : concat("of the Arrow format ", quote(format));
+  return concat("of the Arrow format ", quote(format));
 }
 
-// Whether `path` is `ancestor`, or lies under it.
-bool is_within(std::string_view path, std::string_view ancestor) {
-  return path.starts_with(ancestor) &&
-         (path.size() == ancestor.size() || path[ancestor.size()] == '/');
+// "d:precision,scale", and then ",bits" unless those are 128.
+bool parse_decimal_format(std::string_view format, ArrowField& field) {
+  constexpr int kLargestScale = 200;  // so that no value leaves the range of a double
+  const char* const end = format.data() + format.size();
+  const size_t comma = format.find(',');
+  if (comma == std::string_view::npos) return false;
+  const auto [rest, error] = std::from_chars(format.data() + comma + 1, end, field.scale);
+  int bits = 128;
+  if (rest != end) std::from_chars(rest + 1, end, bits);
+  field.width = bits / 8;
+  return error == std::errc() && field.scale >= -kLargestScale && field.scale <= kLargestScale &&
+         (bits == 32 || bits == 64 || bits == 128 || bits == 256);
 }
 
 bool is_list(const ArrowField& field) {
@@ -70,7 +79,8 @@ bool is_list(const ArrowField& field) {
 
 class FieldMaker {
  public:
-  explicit FieldMaker(const ArrowOptions& options) : options_(options) {}
+  explicit FieldMaker(const ArrowOptions& options)
+      : options_(options), selected_(options.select.begin(), options.select.end()) {}
 
   ArrowField make(const ArrowSchema& schema, const std::string& key, int depth,
                   bool in_map = false) {
@@ -88,7 +98,15 @@ class FieldMaker {
       if (schema.n_children != 1) refuse(key, "a list must have one type of item");
       field.children.push_back(
           make(*schema.children[0], key, depth + 1, std::string_view(schema.format) == "+m"));
+      add_tensor_shape(schema, field);
       add_list_fill(field);
+    } else if (field.kind == Kind::kRuns) {
+      if (schema.n_children != 2) refuse(key, "runs must have ends and values");
+      const ArrowField ends = of_format(schema.children[0]->format, key);
+      if (ends.kind != Kind::kNumbers || !is_integer(ends.dtype) || ends.width < 2)
+        refuse(key, "the ends of runs must be integers");
+      field.width = ends.width;
+      field.children.push_back(make(*schema.children[1], key, depth + 1));
     } else {
       add_fill(field);
     }
@@ -120,9 +138,14 @@ class FieldMaker {
       std::tie(field.kind, field.key, field.dtype, field.width) =
           std::tie(type.kind, key, type.dtype, type.width);
       field.is_text = format == "u" || format == "U" || format == "vu";
+      if (type.kind == Kind::kDecimals) {
+        if (parse_decimal_format(format, field)) return field;
+        break;
+      }
       if (type.kind != Kind::kFixedStrings && type.kind != Kind::kFixedList) return field;
       const auto parsed =
           std::from_chars(format.begin() + type.format.size(), format.end(), field.width);
+      if (type.kind == Kind::kFixedList) field.length = field.width;
       if (parsed.ec == std::errc() && field.width >= 0 && field.width <= INT32_MAX) return field;
     }
     refuse(key, concat("the column is ", describe_unsupported(format),
@@ -131,11 +154,15 @@ class FieldMaker {
                                               : "cast it, or drop it from the table"));
   }
 
-  bool is_selected(std::string_view key) const {
-    const auto leads_there = [key](const std::string& one) {
-      return is_within(key, one) || is_within(one, key);
-    };
-    return options_.select.empty() || std::ranges::any_of(options_.select, leads_there);
+  // Whether `key` is selected, lies under one that is, or leads to one.
+  bool is_selected(const std::string& key) const {
+    if (selected_.empty()) return true;
+    const std::string folder = key + "/";
+    for (size_t end = 0; (end = folder.find('/', end)) != std::string::npos; ++end) {
+      if (selected_.contains(std::string_view(folder).substr(0, end))) return true;
+    }
+    const auto next = selected_.lower_bound(folder);
+    return next != selected_.end() && next->starts_with(folder);
   }
 
   void add_fields(ArrowField& field, const ArrowSchema& schema, int depth, bool in_map) {
@@ -207,12 +234,13 @@ class FieldMaker {
     ArrowField& item = list.children.front();
     if (item.names || !item.children.empty() || unused_lists_.erase(list.key) == 0) return;
     list.list_fill = item.list_fill = as_items_of(item, *default_for(list.key));
-    if (list.kind == Kind::kFixedList && std::cmp_not_equal(list.list_fill->size(), list.width)) {
-      refuse(list.key, concat("its default must have ", list.width, " values, as each row has"));
+    if (list.length && std::cmp_not_equal(list.list_fill->size(), *list.length)) {
+      refuse(list.key, concat("its default must have ", *list.length, " values, as each row has"));
     }
   }
 
   const ArrowOptions& options_;
+  const std::set<std::string, std::less<>> selected_;
   std::set<std::string> met_;
   std::set<std::string> leaves_;
   std::set<std::string> unused_lists_;  // keys whose default is a list that no list has taken

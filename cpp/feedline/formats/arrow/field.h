@@ -23,8 +23,9 @@ struct ArrowField {
   enum class Kind : uint8_t {
     kNull,
     kBits,
-    kNumbers,  // of `width` bytes, which are widened to `dtype` if that is larger
-    kStrings,  // with offsets of `width` bytes
+    kNumbers,   // of `width` bytes, which are widened to `dtype` if that is larger
+    kDecimals,  // of `width` bytes
+    kStrings,   // with offsets of `width` bytes
     kStringViews,
     kFixedStrings,  // of `width` bytes
     kList,          // with offsets of `width` bytes
@@ -32,6 +33,12 @@ struct ArrowField {
     kFixedList,     // of `width` items
     kStruct,
     kDictionary,  // with indices of `dtype`
+    kRuns,        // whose ends have `width` bytes
+  };
+
+  struct Tensor {
+    Shape stored_shape;
+    Shape axes;  // for each axis of a row, which of the stored ones it is
   };
 
   // Throws kInvalidArgument for a selected type that has no values here, and for a key in `options`
@@ -43,6 +50,9 @@ struct ArrowField {
   DType dtype = DType::kFloat64;
   bool is_text = false;  // of strings
   int64_t width = 0;
+  int scale = 0;                  // of decimals
+  std::optional<int64_t> length;  // of every list, where the type tells it
+  std::optional<Tensor> tensor;   // that the items of each list make
   size_t index = 0;  // among the children of its struct, of which some may not be selected
 
   std::vector<ArrowField> children;  // a struct's selected fields; or the one type inside another

@@ -61,7 +61,8 @@ class ArrowCursor final : public RecordCursor {
   void pack_slice(Record& record) {
     const ArrowArray& batch = *piece_.rows.get();
     const auto begin = static_cast<int64_t>(row_ - piece_.first_row);
-    const auto fitting = static_cast<int64_t>(kSliceBytes * batch.length / (piece_.bytes + 1));
+    const auto fitting = std::min(
+        static_cast<int64_t>(kSliceBytes * batch.length / (piece_.bytes + 1)), fitted_lately_);
     const int64_t count =
         row_ < singly_until_
             ? 1
@@ -70,6 +71,9 @@ class ArrowCursor final : public RecordCursor {
     taken_ = 0;
     try {
       packed_ = records_->pack(batch, begin, begin + count);
+      uint64_t bytes = 1;
+      for (const Buffer& row : packed_) bytes += row.size();
+      fitted_lately_ = static_cast<int64_t>(kSliceBytes * count / bytes);
     } catch (Error& error) {
       singly_until_ = std::max(singly_until_, row_ + count);
       if (count > 1) return pack_slice(record);
@@ -86,6 +90,8 @@ class ArrowCursor final : public RecordCursor {
   ArrowPiece piece_;
   uint64_t row_;  // the next, in the file
   uint64_t singly_until_ = 0;
+  // Rows that share a dictionary's entry take more than their piece tells.
+  int64_t fitted_lately_ = 1;
   std::vector<Buffer> packed_;
   size_t taken_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "feedline/formats/arrow/batches.h"
 #include "feedline/formats/arrow/columns.h"
 #include "feedline/value/footprint.h"
 #include "feedline/value/rows.h"
@@ -13,7 +14,7 @@ class ArrowRows final : public RowSet {
  public:
   ArrowRows(ArrowField field, std::vector<ArrowOwned<ArrowArray>> batches)
       : field_(std::move(field)), batches_(std::move(batches)), starts_{0} {
-    for (const auto& batch : batches_) starts_.push_back(starts_.back() + batch.get()->length);
+    for (const ArrowArray& batch : batches_.all()) starts_.push_back(starts_.back() + batch.length);
     row_bytes_ = sampled_row_bytes();
   }
 
@@ -29,11 +30,19 @@ class ArrowRows final : public RowSet {
     std::vector<ArrowRun> runs;
     runs.reserve(numbers.size());
     for (const uint64_t number : numbers) {
-      const size_t batch = std::ranges::upper_bound(starts_, number) - starts_.begin() - 1;
+      const size_t batch = batch_of(number);
       const auto row = static_cast<int64_t>(number - starts_[batch]);
-      runs.push_back({batches_[batch].get(), row, row + 1});
+      runs.push_back({&batches_.all()[batch], row, row + 1});
     }
     return arrow_columns(field_, runs);
+  }
+
+  // A binary search without branches, which random rows would mispredict.
+  size_t batch_of(uint64_t number) const {
+    size_t first = 0;
+    for (size_t count = starts_.size(); count > 1; count -= count / 2)
+      first += starts_[first + count / 2] <= number ? count / 2 : 0;
+    return first;
   }
 
   uint64_t sampled_row_bytes() const {
@@ -48,7 +57,7 @@ class ArrowRows final : public RowSet {
   }
 
   ArrowField field_;
-  std::vector<ArrowOwned<ArrowArray>> batches_;
+  ArrowBatches batches_;
   std::vector<uint64_t> starts_;  // the number of each batch's first row, then the total
   uint64_t row_bytes_ = 0;
 };
