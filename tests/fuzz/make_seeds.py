@@ -43,6 +43,18 @@ def token_files():
     yield tokens.tobytes() + b"<idx>" + index
 
 
+def parquet_files():
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    table = pa.table({"id": range(6), "words": [["a", "bb"], None, []] * 2})
+    for use_dictionary in True, False:
+        pq.write_table(
+            table, out := io.BytesIO(), 4, use_dictionary=use_dictionary, store_schema=False
+        )
+        yield out.getvalue()
+
+
 def main(folder):
     records = examples(folder)
     shape = b"\x12\x08\x12\x02\x08\x02\x12\x02\x08\x03"
@@ -53,6 +65,7 @@ def main(folder):
         "framing": [bytes(range(256))],
         "tar": [np.random.default_rng(seed).bytes(600) for seed in range(8)],
         "arrow": [np.random.default_rng(seed).bytes(300) for seed in range(8)],
+        "parquet": parquet_files(),
         "tokens": token_files(),
         "json": [
             b'{"a": [[1, 2.5e3], [NaN, null]], "b": [{"c": "\\u00e9", "d": []}, {"d": [true]}]}',

@@ -108,7 +108,7 @@ def spelled(value):
 
 
 def defaults_for(kind):
-    from feedline._io.arrow_files import leaves
+    from feedline._io.tables.selection import leaves
 
     needy = (*NUMBERS, *TIMES, pa.bool_())
     return {

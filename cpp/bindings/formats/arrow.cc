@@ -167,9 +167,16 @@ void bind_open_file(py::module_& module) {
         return std::shared_ptr<File>(open_file(path, store));
       }))
       .def("size", &File::size)
+      .def("version", [](const File& file) { return to_str(file.version()); })
       .def("is_remote", &File::is_remote)
       .def("buffer_limit", &File::buffer_limit)
       .def("limit_buffers", &File::limit_buffers, Release())
+      .def(
+          "hold_pages",
+          [](const File& file, uint64_t bytes) {
+            file.report_window({bytes, bytes, DecoderWindow::Kind::kParquetPages});
+          },
+          Release())
       .def("read", [](File& file, uint64_t offset, size_t size) {
         py::bytes bytes(nullptr, size);
         std::optional<WithoutGil> released(std::in_place);

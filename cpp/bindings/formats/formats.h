@@ -13,6 +13,7 @@ void bind_containers(py::module_& module);
 void bind_json(py::module_& module);
 void bind_inspection(py::module_& module);
 void bind_arrow(py::module_& module);
+void bind_parquet(py::module_& module);
 
 inline void bind_formats(py::module_& module) {
   bind_row_sets(module);
@@ -23,6 +24,7 @@ inline void bind_formats(py::module_& module) {
   bind_inspection(module);
   bind_json(module);
   bind_arrow(module);
+  bind_parquet(module);
 }
 
 }  // namespace feedline::bindings

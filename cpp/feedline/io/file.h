@@ -11,10 +11,14 @@
 
 namespace feedline {
 
-// The latest output of a decompressor, which it must keep because later input may refer to it.
+// What a decoder must keep, however little memory there is: the latest output of zstd, to which
+// later input may refer, or a whole page of each of Parquet's columns.
 struct DecoderWindow {
+  enum class Kind : uint8_t { kZstd, kParquetPages };
+
   uint64_t size;    // with the decoder's own buffers
   uint64_t filled;  // only this much of it takes memory so far
+  Kind kind = Kind::kZstd;
 };
 
 // Where memory is scarce, a window's pages go back to the system once it is freed. Elsewhere malloc

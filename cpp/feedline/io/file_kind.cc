@@ -90,6 +90,12 @@ bool is_arrow_stream(std::string_view start) {
   return schema_bytes > 0 && schema_bytes % 8 == 0;
 }
 
+// Before Arrow 0.15 there was no marker. The schema begins as in today's streams.
+bool is_old_arrow_stream(std::string_view start) {
+  return start.size() >= 12 && load<uint32_t>(start.data()) % 8 == 4 &&
+         start.substr(4).starts_with("\x10\0\0\0\0\0\x0a\0"sv);
+}
+
 // The size of a JSON object, and then that.
 bool is_safetensors(std::string_view start) {
   return start.size() >= 10 && load<uint64_t>(start.data()) < 100'000'000 &&
@@ -129,6 +135,7 @@ const FileKind* kind_by_signature(std::string_view start) {
   if (is_safetensors(start)) return &kSafetensors;
   // Arrow's writers put the root of the schema's table there.
   if (is_arrow_stream(start) && start.substr(8).starts_with("\x10\0\0\0"sv)) return &kArrow;
+  if (is_old_arrow_stream(start)) return &kArrow;
   for (const auto& [magic, kind, offset] : kSignatures) {
     if (start.size() > offset && start.substr(offset).starts_with(magic)) return &kind;
   }

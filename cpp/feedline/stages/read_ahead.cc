@@ -71,20 +71,24 @@ bool ReadPolicy::may_open_early() const {
 void ReadPolicy::check_window(const DecoderWindow& window, bool is_current) const {
   const uint64_t limit = runtime_.budget().limit();
   if ((is_current ? runtime_.budget().pooled() : window.filled) <= limit) return;
+  const bool is_zstd = window.kind == DecoderWindow::Kind::kZstd;
   if (runtime_.options().largest_pool) {
     if (!runtime_.is_first_overdraft()) return;
-    return runtime_.warn(concat(
-        "the pools and the zstd windows of the open files take more than the default memory_limit "
-        "of ",
-        limit, " bytes. Lower cycle_length, or set memory_limit"));
+    return runtime_.warn(concat("the pools and the ", is_zstd ? "zstd windows" : "Parquet pages",
+                                " of the open files take more than the default memory_limit of ",
+                                limit, " bytes. Lower cycle_length, or set memory_limit"));
   }
-  Error error(Code::kResourceExhausted,
-              concat("the file's zstd window takes ", window.size,
-                     " bytes, and does not fit in memory_limit=", limit, " bytes",
-                     window.size > limit
-                         ? ". Raise memory_limit, or compress the file with a smaller window"
-                         : " beside the pools and the windows of the other open files. Lower "
-                           "cycle_length, or raise memory_limit"));
+  const std::string advice =
+      window.size > limit
+          ? concat(". Raise memory_limit, or ",
+                   is_zstd ? "compress the file with a smaller window"
+                           : "write the file with smaller pages, as with write_batch_size=16")
+          : concat(" beside the pools and the ", is_zstd ? "windows" : "pages",
+                   " of the other open files. Lower cycle_length, or raise memory_limit");
+  Error error(
+      Code::kResourceExhausted,
+      concat(is_zstd ? "the file's zstd window" : "decoding the file's largest pages", " takes ",
+             window.size, " bytes, and does not fit in memory_limit=", limit, " bytes", advice));
   error.of_machine = true;  // the file is sound, so `skip_errors` must not drop it
   throw error;
 }

@@ -26,6 +26,7 @@ class Match(NamedTuple):
     size: int
     markers: tuple["Match", ...] = ()  # next to it, which the same glob passed over
     storage: Storage | None = None  # of a URL or a relative path
+    partition: tuple[tuple[str, bytes], ...] = ()  # of a table's file: its key=value folders
 
     @property
     def is_url(self) -> bool:
@@ -64,21 +65,26 @@ def match_filenames_once(files: Files, *, storage_options: StorageOptions = None
 def match_files(files: Files, options: StorageOptions | Storage = None) -> tuple[Match, ...]:
     """The matches of each pattern in turn, so that a list of names keeps its order."""
     storage = options if isinstance(options, Storage) else Storage(options)
+    given = given_names(files)
+
+    def matches() -> tuple[Match, ...]:
+        return tuple(
+            match
+            for pattern, found in match_as_written(given, storage)
+            for match in whole_sets(pattern, found) or _match_expanded(pattern, storage)
+        )
+
+    return shared(matches, storage.folder, repr(storage.options), *given)
+
+
+def given_names(files: Files) -> list[str]:
     several = isinstance(files, Iterable) and not isinstance(files, str | bytes)
     given = [path_name("files", one) for one in (files if several else [files])]  # type: ignore[union-attr]
     if not given:
         raise ValueError("files is empty")
     if isinstance(files, set | frozenset):  # its order differs between processes
         given.sort(key=os.fsencode)
-
-    def matches() -> tuple[Match, ...]:
-        return tuple(
-            match
-            for pattern, found in match_as_written(given, storage)
-            for match in _whole_sets(pattern, found) or _match_expanded(pattern, storage)
-        )
-
-    return shared(matches, storage.folder, repr(storage.options), *given)
+    return given
 
 
 def match_as_written(names: Iterable[str], storage: Storage) -> Iterator[tuple[str, list[Match]]]:
@@ -143,7 +149,7 @@ def _match_expanded(pattern: str, storage: Storage) -> list[Match]:
     for name, found in match_as_written(names, storage):
         if not found:
             raise _no_match(name, f", which '{without_credentials(pattern)}' names")
-        matches += _whole_sets(name, found)
+        matches += whole_sets(name, found)
     return matches
 
 
@@ -169,7 +175,8 @@ def _match_path(pattern: str, storage: Storage) -> list[Match]:
     return [Match(name, size, (), storage if is_relative else None) for name, size in found]
 
 
-def _whole_sets(pattern: str, matches: list[Match]) -> list[Match]:
+def whole_sets(pattern: str, matches: list[Match]) -> list[Match]:
+    """The matches, unless they lack a shard of an `-of-N` set."""
     if missing := [without_credentials(name) for name in missing_shards(pattern, matches)]:
         names = ", ".join(missing[:_SHARDS_NAMED]) + ", ..." * (len(missing) > _SHARDS_NAMED)
         raise NotFoundError(

@@ -1,20 +1,22 @@
 """Streams of the rows of Parquet and Arrow IPC files."""
 
 import functools
+import importlib
 import os
 import pickle
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._base.log import log_warning
 from feedline._base.sharing import shared
-from feedline._base.text import without_credentials
-from feedline._io.files import Files, Match, match_files
+from feedline._io.files import Files, Match
 from feedline._io.storage import StorageOptions
+from feedline._io.tables.folders import match_tables
 from feedline._plan.builder import Builder
 from feedline._plan.node import Node
 from feedline._plan.site import Site
@@ -25,11 +27,12 @@ from feedline._sources.files import FileNames, read_sharded
 from feedline._sources.rows import EPOCHS, epoch_options
 from feedline._sources.table import Table
 from feedline._stream import MAX_CYCLE_LENGTH, Stream
-from feedline.errors import FailedPreconditionError
+
+if TYPE_CHECKING:
+    from feedline._io.tables.listing import Listing
+    from feedline._io.tables.table import JoinedTable
 
 _SHUFFLED_CYCLE_LENGTH = 4
-_PARALLEL_LOOK_UPS = 16
-_FOOTER_BYTES_KEPT = 8 << 20  # as stored; the footers beyond that are read again for each row group
 
 
 def read_parquet(
@@ -50,7 +53,11 @@ def read_parquet(
     Row groups take the place that files have in `read_tfrecords`, which has the same arguments from
     `num_epochs` on. `cycle_length` is 4 when shuffling. It needs pyarrow.
 
+    The files' columns are joined by name. One that a file lacks is null there, and folders named
+    `key=value` are columns too.
+
     Args:
+        files: Files, globs or folders. A folder stands for all the tables below it.
         select: The key paths of the columns to read, such as "image/bytes".
         defaults: What stands for a null, by key path. Otherwise that is NaN or an empty string
             or list, and for an integer or a bool an error.
@@ -64,9 +71,9 @@ def read_parquet(
         raise TypeError(f"defaults must be a dict of values by key path, got {defaults!r}")
     if objects and defaults:
         raise ValueError("defaults cannot go with objects=True, which gives None for a null")
-    matches, nulls = match_files(files, storage_options), dict(defaults or {})
+    matches, nulls = match_tables(files, storage_options), dict(defaults or {})
     how = keys, nulls, bool(objects)
-    tables = shared(lambda: TableFiles(matches, *how), id(matches), repr(how))
+    tables = shared(lambda: _open_tables(matches, *how), id(matches), repr(how))
     return read_tables(tables, epochs, cycle, shard)
 
 
@@ -74,12 +81,12 @@ def read_tables(
     tables: "TableFiles", epochs: dict[str, Any], cycle_length: int, shard: tuple[int, int] | None
 ) -> Stream:
     groups = Stream(Node(RowGroups(table=tables.row_groups, matches=tables.matches, **epochs)))
-    is_known = not shard and tables.rows is not None and epochs["num_epochs"]
-    length = epochs["num_epochs"] * tables.rows if is_known else None
+    count = None if shard else tables.table.listing.rows
+    length = epochs["num_epochs"] * count if count is not None and epochs["num_epochs"] else None
     read = ReadRows(tables=tables, cycle_length=cycle_length, length=length)
     rows = read_sharded(groups, shard, lambda some: Stream(Node(read, some._node)))
     unpacked = Node(UnpackRows(tables.records), rows._node)
-    return Stream(Node(LoadRows(_load_row), unpacked) if tables.gives_objects else unpacked)
+    return Stream(Node(LoadRows(_load_row), unpacked) if tables.table.gives_objects else unpacked)
 
 
 def _load_row(record: dict[str, bytes]) -> Any:
@@ -99,101 +106,62 @@ class Columns:
 
 
 class TableFiles:
-    """What the footers of the files say, and the generator that decodes a part of one.
+    """The files of a table, as the stages need them.
 
     Attributes:
         records: The columns that the core gets. For objects, that is one of the rows' pickles.
-        rows: How many there are, unless one of the files is in the IPC format, which does not say.
     """
 
     def __init__(
         self,
         matches: Sequence[Match],
+        table: "JoinedTable",
         keys: tuple[str, ...],
         defaults: dict[str, Any],
-        gives_objects: bool = False,
     ) -> None:
-        from feedline._io import arrow_files
+        from feedline._io.tables.table import PICKLES
 
-        self.matches = tuple(matches)
-        self.gives_objects = gives_objects
-        self._group_rows: list[tuple[str, list[int] | None]] = []
-        self._footers: dict[str, Any] = {}
-        self._sizes = {match.name: match.size for match in matches}
-        schemas: list[Any] = []
-        kept = 0
-        for match, (schema, footer) in zip(matches, _all_contents(matches), strict=True):
-            schemas += [] if any(map(schema.equals, schemas[-8:])) else [schema]
-            counts = footer and [footer.row_group(i).num_rows for i in range(footer.num_row_groups)]
-            self._group_rows.append((match.name, counts))
-            if footer and (kept := kept + footer.serialized_size) <= _FOOTER_BYTES_KEPT:
-                self._footers[match.name] = footer
-        with arrow_files.decoding(path=without_credentials(matches[0].name)):
-            if keys or not gives_objects:
-                Columns(
-                    schemas[0], keys, {}
-                ).to_native()  # so that a wrong key lists the right ones
-            used = arrow_files.without_left_out(defaults, schemas[0], keys)
-            self.columns = Columns(arrow_files.selected_schema(schemas, keys), keys, used)
-            self.records = Columns(arrow_files.PICKLES, (), {}) if gives_objects else self.columns
-            self.records.to_native()
-        totals = [sum(counts) for _, counts in self._group_rows if counts is not None]
-        self.rows = sum(totals) if len(totals) == len(matches) else None
+        self.matches, self.table = tuple(matches), table
+        joined = table.joined
+        # A default for a column that is not selected does no harm.
+        used = {
+            key: value
+            for key, value in defaults.items()
+            if key not in joined.known_keys or key in joined.selection
+        }
+        self.records = (
+            Columns(PICKLES, (), {}) if table.gives_objects else Columns(joined.schema, keys, used)
+        )
+        self.records.to_native()  # so that a wrong type or default is an error here
 
     @functools.cached_property
     def row_groups(self) -> Table:
-        """For each, its file's name and the part that `pieces` takes. An IPC file is one."""
-        names, parts = [], []
-        for name, counts in self._group_rows:
-            encoded, first_row = os.fsencode(name), 0
-            for group, count in enumerate([1] if counts is None else counts):
-                if count:
-                    names.append(encoded)
-                    parts.append((counts is not None, group, first_row))
-                first_row += count
-        return Table.of((np.array(names, object), np.array(parts, np.int64).reshape(-1, 3)))
-
-    def pieces(
-        self, opened: _native.OpenFile, name: str, part: list[int], start: int
-    ) -> Iterator[Any]:
-        """The rows of one part of a file, from the piece that holds the row `start` on."""
-        from feedline._io import arrow_files
-
-        is_parquet, group, first_row = part
-        keys = self.columns.keys
-        with arrow_files.decoding(f"row group {group}" if is_parquet else "the file"):
-            file = arrow_files.Seekable(opened)
-            if file.size != self._sizes[name]:
-                raise FailedPreconditionError("the file has changed since read_parquet was called")
-            footer = self._footers.get(name)
-            pieces = arrow_files.pieces(
-                file, bool(is_parquet), footer, group, keys, first_row, start
-            )
-            for piece in pieces:
-                rows = arrow_files.conformed(piece.rows, self.columns.schema)
-                yield piece._replace(rows=arrow_files.pickled(rows) if self.gives_objects else rows)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_footers": {}}
+        """For each, its file's name and its `Part`. An IPC file is one."""
+        parts = self.table.listing.parts()
+        names = np.array([os.fsencode(name) for name, _ in parts], object)
+        return Table.of((names, np.array([part for _, part in parts], np.int64).reshape(-1, 3)))
 
 
-def contents_of(match: Match) -> Any:
-    """The file's `arrow_files.Contents`."""
-    from feedline._io import arrow_files
+def list_tables(matches: Sequence[Match]) -> "Listing":
+    importlib.import_module("feedline._io.arrow_files")  # which says how to get pyarrow
+    from feedline._io.tables.listing import Listing
 
-    with arrow_files.decoding(path=without_credentials(match.name)):
-        file = _native.OpenFile(match.name, match.storage)
-        return arrow_files.read_contents(arrow_files.Seekable(file))
+    return Listing(matches)
 
 
-def _all_contents(matches: Sequence[Match]) -> Iterator[Any]:
-    """Behind a URL each file costs a few round trips, so several are looked at at once."""
-    from concurrent.futures import ThreadPoolExecutor
+def _open_tables(
+    matches: Sequence[Match], keys: tuple[str, ...], defaults: dict[str, Any], gives_objects: bool
+) -> TableFiles:
+    listing = list_tables(matches)
 
-    step = 4 * _PARALLEL_LOOK_UPS  # which bounds the footers held
-    with ThreadPoolExecutor(_PARALLEL_LOOK_UPS) as pool:
-        for start in range(0, len(matches), step):
-            yield from pool.map(contents_of, matches[start : start + step])
+    from feedline._io.tables.table import JoinedTable
+
+    if listing.damage:
+        count, first = len(listing.damage), next(iter(listing.damage.values()))
+        log_warning(
+            f"{count} of the table's files will fail when their turn comes. The first is {first}"
+        )
+    return TableFiles(matches, JoinedTable(listing, keys, gives_objects), keys, defaults)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -215,7 +183,7 @@ class ReadRows(Reading):
         return "row groups"
 
     def record_format(self, site: Site) -> _native.RecordFormat:
-        return _native.format_of_batches(self.tables.records.to_native(), self.tables.pieces)
+        return _native.format_of_batches(self.tables.records.to_native(), self.tables.table.pieces)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,9 @@ def _to_json(scalar: Any) -> Any:
     """A time is a count of its own unit, and a decimal is text, which keeps its digits."""
     if scalar is None or not scalar.is_valid:
         return None
-    if isinstance(scalar, pa.DictionaryScalar | pa.ExtensionScalar | pa.UnionScalar):
+    if isinstance(
+        scalar, pa.DictionaryScalar | pa.ExtensionScalar | pa.UnionScalar | pa.RunEndEncodedScalar
+    ):
         return _to_json(scalar.value)
     if isinstance(scalar, pa.StructScalar):
         return {field.name: _to_json(scalar[i]) for i, field in enumerate(scalar.type)}

@@ -3,16 +3,18 @@
 import argparse
 import functools
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from feedline._base.text import without_credentials
-from feedline._io.files import Match, match_as_written, match_files, missing_shards
+from feedline._io.files import Match, match_as_written, match_files, missing_shards, whole_sets
 from feedline._io.storage import Storage
+from feedline._io.tables import folders
 from feedline._sources.tfds.folder import Folder
 from feedline.cli._console import UsageError, counted, note
-from feedline.cli._formats import Format, format_of, refuse_other_kinds
-from feedline.errors import DataLossError, NotFoundError
+from feedline.cli._formats import Format, format_of, holds_tables, refuse_other_kinds
+from feedline.errors import DataLossError, InvalidArgumentError, NotFoundError
 
 
 @dataclass
@@ -35,24 +37,32 @@ class Inputs:
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a file, glob, URL or TFDS folder")
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a file, glob or URL, or a folder of TFDS or Parquet",
+    )
     parser.add_argument("--split", help="of a TFDS folder, only the split of this name")
 
 
 def find_inputs(options: argparse.Namespace, *, may_lack_shards: bool = False) -> Inputs:
     inputs = Inputs()
     for pattern, found in match_as_written(options.files, Storage()):
+        if found and holds_tables(found):
+            kept = [
+                one for one in folders.among_matches(pattern, found) if not folders.is_summary(one)
+            ]
+            found = kept or list(folders.match_tables(pattern))
         gaps = missing_shards(pattern, found)
         try:
-            inputs.files += (
-                found if found and (may_lack_shards or not gaps) else match_files(pattern)
-            )
+            inputs.files += found if found and (may_lack_shards or not gaps) else _match(pattern)
             inputs.gaps += gaps
             inputs.patterns.append(pattern)
         except NotFoundError as no_match:
             if found:
                 raise
-            _add_folder(inputs, _open_folder(pattern, no_match), options.split)
+            _add_any_folder(inputs, pattern, no_match, options.split, may_lack_shards)
     if options.split is not None and not inputs.promised and not inputs.missing:
         raise UsageError("--split needs a TFDS folder")
     return inputs
@@ -79,13 +89,33 @@ def rereadable_inputs(options: argparse.Namespace) -> Inputs:
     return inputs
 
 
-def _open_folder(pattern: str, no_match: NotFoundError) -> Folder:
+def _match(pattern: str) -> Sequence[Match]:
+    files = match_files(pattern)
+    return folders.among_matches(pattern, files) if holds_tables(files) else files
+
+
+def _add_any_folder(
+    inputs: Inputs, pattern: str, no_match: NotFoundError, split: str | None, may_lack_shards: bool
+) -> None:
     try:
-        return Folder(pattern)
-    except NotFoundError as no_folder:
+        folder = Folder(pattern)
+    except (NotFoundError, InvalidArgumentError) as no_folder:
+        # `datasets` has a dataset_info.json too, of another form.
+        if tables := folders.in_folder(pattern, Storage()):
+            return _add_tables(inputs, pattern, tables, may_lack_shards)
+        if isinstance(no_folder, InvalidArgumentError):
+            raise
         if os.path.isdir(pattern):
             raise UsageError(f"{no_folder}; for the files in a folder, add '/*'") from None
         raise no_match from None
+    _add_folder(inputs, folder, split)
+
+
+def _add_tables(inputs: Inputs, folder: str, tables: list[Match], may_lack_shards: bool) -> None:
+    below = folders.all_below(folder)
+    inputs.files += tables if may_lack_shards else whole_sets(below, tables)
+    inputs.gaps += missing_shards(below, tables)
+    inputs.patterns.append(folder)
 
 
 def _add_folder(inputs: Inputs, folder: Folder, only: str | None) -> None:

@@ -1,9 +1,11 @@
-"""`pack`, which makes shuffled shards of images or of JSON lines."""
+"""`pack`, which makes shuffled shards of images, JSON lines or tables."""
 
 import argparse
+import functools
 import math
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ from feedline.cli._console import UsageError, counted, say
 from feedline.cli._image_folder import list_images
 from feedline.cli._images import rotation_advice
 from feedline.cli._pack_lines import write_examples
+from feedline.cli._pack_tables import tables_in, write_rows
 from feedline.ops import ReadFile
 
 _SHARD_BYTES = 256 << 20
@@ -36,7 +39,8 @@ def register(commands: console.Commands) -> None:
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="a folder with a subfolder of images for each class; or files of JSON lines, "
+        help="a folder with a subfolder of images for each class; Parquet files or folders; or "
+        "files of JSON lines, "
         "of which - is standard input",
     )
     parser.add_argument("prefix", metavar="PREFIX", help="shards are named PREFIX-00000-of-00010")
@@ -53,10 +57,13 @@ def register(commands: console.Commands) -> None:
 
 
 def pack(options: argparse.Namespace) -> int:
-    """Make shuffled shards from a folder of images, or from JSON lines."""
+    """Make shuffled shards from a folder of images, from JSON lines or from a table."""
     _check_prefix(options.prefix)
-    if not any(map(os.path.isdir, options.sources)):
-        result = _pack_lines(options)
+    if tables := tables_in(options.sources):
+        result = _pack_examples(options, functools.partial(write_rows, tables), "rows")
+    elif not any(map(os.path.isdir, options.sources)):
+        lines = functools.partial(write_examples, options.sources)
+        result = _pack_examples(options, lines, "JSON lines")
     elif len(options.sources) == 1:
         result = _pack_images(options)
     else:
@@ -107,15 +114,18 @@ def _pack_images(options: argparse.Namespace) -> dict[str, Any]:
     return {**result, "classes": folder.classes, **counts}
 
 
-def _pack_lines(options: argparse.Namespace) -> dict[str, Any]:
+def _pack_examples(
+    options: argparse.Namespace, set_aside: Callable[..., Path], noun: str
+) -> dict[str, Any]:
+    """`set_aside` writes all the Examples to one file in a folder."""
     with tempfile.TemporaryDirectory(prefix="feedline-") as scratch:
-        spool = write_examples(options.sources, Path(scratch), may_round=options.round)
+        spool = set_aside(Path(scratch), may_round=options.round)
         records = TFRecordArray(spool, cache_dir=scratch)
         if not len(records):
-            raise errors.InvalidArgumentError("there are no JSON lines to pack")
+            raise errors.InvalidArgumentError(f"there are no {noun} to pack")
         with (
             _writer(options, spool.stat().st_size) as writer,
-            console.progress_bar(len(records), " lines") as bar,
+            console.progress_bar(len(records), f" {noun}") as bar,
         ):
             for numbers in _rows(np.arange(len(records)), options).batch(_LINES_AT_ONCE):
                 writer._writer.write_records(records._row_set(), numbers.tolist())

@@ -53,26 +53,20 @@ def array_records(
 def parquet_records(
     folder: str, opened: _native.OpenFile, name: str, part: list[int], start: int
 ) -> Iterator[list[bytes]]:
-    from feedline._io import arrow_files
+    from feedline._io.arrow_files import Seekable
+    from feedline._io.tables.file import TableFile
+    from feedline._io.tables.selection import Selection
 
-    with arrow_files.decoding():
-        file = arrow_files.Seekable(opened)
-        schema, footer = arrow_files.read_contents(file)
-        if footer is None or "data" not in schema.names:
-            raise errors.InvalidArgumentError("the shard is no Parquet file with a column 'data'")
-        first_row = 0
-        for group in range(footer.num_row_groups):
-            end = first_row + footer.row_group(group).num_rows
-            if end > start:
-                for piece in arrow_files.parquet_pieces(
-                    file, footer, group, ["data"], first_row, start
-                ):
-                    yield (
-                        piece.rows.column(0)[max(start - piece.first_row, 0) :]
-                        .fill_null(b"")
-                        .to_pylist()
-                    )
-            first_row = end
+    file, selection = Seekable(opened), Selection(["data"])
+    about = TableFile.of(file)
+    if about.footer is None or "data" not in about.schema.names:
+        raise errors.InvalidArgumentError("the shard is no Parquet file with a column 'data'")
+    counts, columns = about.footer.row_counts, about.columns(selection)
+    for group in about.parts():
+        if group.first_row + counts[group.group] > start:
+            for piece in about.pieces(file, group, selection, columns, start):
+                records = piece.rows.column(0)[max(start - piece.first_row, 0) :]
+                yield records.fill_null(b"").to_pylist()
 
 
 READERS: dict[str, Records] = {"array_record": array_records, "parquet": parquet_records}

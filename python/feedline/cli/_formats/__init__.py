@@ -12,7 +12,7 @@ from feedline.cli._formats.tables import Tables
 from feedline.cli._formats.tars import Tars
 from feedline.cli._formats.tfrecords import TFRecords
 
-__all__ = ["Format", "TFRecords", "format_of", "refuse_other_kinds"]
+__all__ = ["Format", "TFRecords", "format_of", "holds_tables", "refuse_other_kinds"]
 
 _BY_KIND: dict[str, type[Format]] = {
     "tar": Tars,
@@ -25,6 +25,10 @@ _BY_KIND: dict[str, type[Format]] = {
 def format_of(files: Sequence[Match]) -> Format:
     """Anything unknown is taken for TFRecords, whose reader then says what it looks like."""
     return _BY_KIND.get(_kind_of(files)[0], TFRecords)()
+
+
+def holds_tables(files: Sequence[Match]) -> bool:
+    return _BY_KIND.get(_kind_of(files)[0]) is Tables
 
 
 def refuse_other_kinds(files: Sequence[Match]) -> None:

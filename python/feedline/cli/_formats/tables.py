@@ -2,21 +2,27 @@
 
 import itertools
 import json
-from collections.abc import Generator, Iterator, Sequence
-from typing import Any
+from collections.abc import Generator, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from feedline import _native, errors
-from feedline._base.text import without_credentials
 from feedline._io.files import Match
 from feedline._sources import parquet
+from feedline._sources.parquet import list_tables
 from feedline._sources.rows import epoch_options
 from feedline._sources.survey import FILES_AT_ONCE, Survey
 from feedline._stream import Stream
 from feedline.cli._console import note
 from feedline.cli._formats.base import Format, Scan, Workload
 from feedline.cli._images import image_keys
+
+if TYPE_CHECKING:
+    from feedline._io.arrow_files import Seekable
+    from feedline._io.tables.file import TableFile
+    from feedline._io.tables.listing import Listing
+    from feedline._io.tables.table import JoinedTable
 
 _GROUPS_AT_ONCE = 4
 _NULL_NUMBER = -1
@@ -29,6 +35,7 @@ class Tables(Format):
 
     def __init__(self) -> None:
         self._files: Sequence[Match] = ()
+        self._listings: dict[tuple[str, ...], Listing] = {}
         self._unreadable: list[str] = []
         self._defaults: dict[str, Any] = {}
         self._select: tuple[str, ...] = ()
@@ -47,19 +54,32 @@ class Tables(Format):
         cycle_length: int,
         num_epochs: int | None,
     ) -> Stream:
-        tables = parquet.TableFiles(files, self._select, defaults)
+        from feedline._io.tables.table import JoinedTable
+
+        table = JoinedTable(self._listing(files), self._select)
+        tables = parquet.TableFiles(files, table, self._select, defaults)
         epochs = epoch_options(num_epochs, shuffle=False, seed=None)
         return parquet.read_tables(tables, epochs, cycle_length, None)
 
+    def _listing(self, files: Sequence[Match]) -> "Listing":
+        if (key := tuple(file.name for file in files)) not in self._listings:
+            self._listings[key] = list_tables(files)
+        return self._listings[key]
+
     def _look_at(self, files: Sequence[Match]) -> None:
-        self._files = files
-        schema = parquet.contents_of(files[0]).schema
-        for name in schema.names:
+        self._files, listing = files, self._listing(files)
+
+        import pyarrow as pa
+
+        from feedline._io.tables.joining import JoinedSchema
+
+        schema = JoinedSchema(listing, (), may_change_units=False).schema
+        for field in schema:
             try:
-                parquet.Columns(schema, (name,), {}).to_native()
+                parquet.Columns(pa.schema([field]), (), {}).to_native()
             except errors.InvalidArgumentError as error:
-                self._unreadable.append(name)
-                note(f"passing over the column {name!r}: {error.args[0]}")
+                self._unreadable.append(field.name)
+                note(f"passing over the column {field.name!r}: {error.args[0]}")
         if self._unreadable:
             self._select = tuple(name for name in schema.names if name not in self._unreadable)
         readable = [field for field in schema if field.name not in self._unreadable]
@@ -69,33 +89,29 @@ class Tables(Format):
         """Straight from pyarrow, since an element of a stream has no nulls."""
         from feedline.cli._arrow_json import rows_to_json
 
-        rows = (row for file in files for batch in _batches(file) for row in rows_to_json(batch))
+        pieces = (piece for table in _as_few_tables(files) for _, piece in table.batches())
+        rows = (row for piece in pieces for row in rows_to_json(piece.rows))
         yield from map(json.dumps, itertools.islice(rows, most))
 
     def count(self, path: str, progress: _native.ScanProgress) -> Scan:
-        footer = parquet.contents_of(Match(path, 0)).footer
-        return self.verify(path, progress) if footer is None else (footer.num_rows, [])
+        rows = _opened(path)[1].rows
+        return self.verify(path, progress) if rows is None else (rows, [])
 
     def verify(self, path: str, progress: _native.ScanProgress) -> Scan:
-        from feedline._io import arrow_files
+        file, about = _opened(path)
 
-        with arrow_files.decoding():
-            file = arrow_files.Seekable(_native.OpenFile(path, None))
-            footer = arrow_files.read_contents(file).footer
-        sound, first_row, damage = 0, 0, []
-        for group in range(1 if footer is None else footer.num_row_groups):
-            next_row = first_row
+        from feedline._io.tables.selection import Selection
+
+        sound, damage, columns = 0, [], about.columns(Selection())
+        for part in about.parts():
+            next_row = part.first_row
             try:
-                with arrow_files.decoding("the file" if footer is None else f"row group {group}"):
-                    for piece in arrow_files.pieces(
-                        file, footer is not None, footer, group, (), first_row, 0
-                    ):
-                        progress.add_bytes(0)  # which raises once the scan is cancelled
-                        next_row += len(piece.rows)
+                for piece in about.pieces(file, part, Selection(), columns):
+                    progress.add_bytes(0)  # which raises once the scan is cancelled
+                    next_row += len(piece.rows)
             except errors.DataLossError as error:
                 damage.append((next_row, None, None, error.args[0]))
-            sound += next_row - first_row
-            first_row += 0 if footer is None else footer.row_group(group).num_rows
+            sound += next_row - part.first_row
         progress.add_bytes(file.size)
         return sound, damage
 
@@ -143,26 +159,36 @@ class Tables(Format):
         return Workload(self.read(files, num_epochs=None), images, False)
 
 
-def _batches(match: Match) -> Iterator[Any]:
-    from feedline._io import arrow_files
+def _opened(path: str) -> tuple["Seekable", "TableFile"]:
+    from feedline._io.arrow_files import Seekable
+    from feedline._io.tables.file import TableFile
 
-    with arrow_files.decoding(path=without_credentials(match.name)):
-        file = arrow_files.Seekable(_native.OpenFile(match.name, match.storage))
-        footer = arrow_files.read_contents(file).footer
-        for group in range(1 if footer is None else footer.num_row_groups):
-            for piece in arrow_files.pieces(file, footer is not None, footer, group, (), 0, 0):
-                yield piece.rows
+    file = Seekable(_native.OpenFile(path, None))
+    return file, TableFile.of(file)
+
+
+def _as_few_tables(files: Sequence[Match]) -> Iterable["JoinedTable"]:
+    """One, unless their types clash, which is when one most wants to see each file's rows."""
+    listing = list_tables(files)
+
+    from feedline._io.tables.table import JoinedTable
+
+    try:
+        return [JoinedTable(listing, ())]
+    except errors.InvalidArgumentError as error:
+        note(str(error))
+        return (JoinedTable(list_tables([file]), ()) for file in files)
 
 
 def _null_numbers(fields: list[Any]) -> dict[str, Any]:
     """A default for each key path of integers, times or bools."""
     import pyarrow as pa
 
-    from feedline._io import arrow_files
+    from feedline._io.tables.selection import leaves
 
     defaults: dict[str, Any] = {}
     for field in fields:
-        for key, kind in arrow_files.leaves(field.type, field.name):
+        for key, kind in leaves(field.type, field.name):
             if pa.types.is_boolean(kind):
                 defaults[key] = False
             elif pa.types.is_unsigned_integer(kind):
