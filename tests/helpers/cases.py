@@ -75,6 +75,20 @@ def table_files(folder, kind):
     return [put(f"{folder}/{i}.{kind}", encoded(arrow_table(part))) for i, part in enumerate(PARTS)]
 
 
+def partitioned_table(folder):
+    """Its files differ in their columns and in the type of their ids."""
+    pa = pytest.importorskip("pyarrow")
+    import pyarrow.parquet as pq
+
+    for i, part in enumerate(PARTS):
+        ids = pa.array([row["id"] for row in part], pa.int8() if i % 2 else pa.int64())
+        table = pa.table({"weight": [0.5] * len(part), "id": ids} if i == 1 else {"id": ids})
+        pq.write_table(table, sink := pa.BufferOutputStream(), row_group_size=5)
+        put(f"{folder}/table/day={i}/part-0.parquet", sink.getvalue().to_pybytes())
+    put(f"{folder}/table/_SUCCESS", b"")
+    return fl.read_parquet(f"{folder}/table", defaults={"weight": 1}, **TWICE)
+
+
 def token_windows(folder):
     path = put(f"{folder}/tokens.bin", np.arange(COUNT, dtype=np.uint16).tobytes())
     windows = fl.from_rows({"id": fl.TokenArray(path, 1, dtype="uint16")}, **TWICE)
@@ -143,6 +157,7 @@ FILE_SOURCES = {
     "Parquet as objects": lambda folder: fl.read_parquet(
         table_files(folder, "parquet"), objects=True, **TWICE
     ),
+    "partitioned Parquet": partitioned_table,
     "JSON as objects": lambda folder: fl.read_lines(json_lines(folder), **TWICE).parse_json(),
     "Arrow streams": lambda folder: fl.read_parquet(table_files(folder, "arrow"), **TWICE),
     "TokenArray": token_windows,

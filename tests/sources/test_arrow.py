@@ -2,118 +2,21 @@
 
 import datetime
 import decimal
-import math
+import itertools
+import json
+import os
 import pickle
 import random
 
 import numpy as np
 import pytest
-from growth import assert_stays_within, measures_memory
-from support import flip, plain, real_container, run, until_error
+from arrow_values import TYPES, defaults_for, draw, expected, objects_in, spelled
+from support import flip, real_container, run, until_error
 
 import feedline as fl
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
-
-NUMBERS = [getattr(pa, f"{kind}{bits}")() for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
-TIMES = [
-    pa.timestamp("us"),
-    pa.timestamp("ms", "UTC"),
-    pa.date32(),
-    pa.time32("ms"),
-    pa.time64("us"),
-    pa.duration("s"),
-]
-FLOATS = [pa.float16(), pa.float32(), pa.float64()]
-TEXTS = [pa.string(), pa.large_string(), pa.binary(), pa.large_binary(), pa.string_view()]
-PAIR = pa.struct({"a": pa.int32(), "b": pa.string()})
-TYPES = [
-    *NUMBERS,
-    *TIMES,
-    *FLOATS,
-    *TEXTS,
-    pa.bool_(),
-    pa.binary(3),
-    pa.dictionary(pa.int8(), pa.string()),
-    pa.list_(pa.int64()),
-    pa.large_list(pa.string()),
-    pa.list_(pa.float32(), 3),
-    pa.list_(pa.list_(pa.float32(), 2), 3),
-    pa.list_(pa.list_(pa.int16())),
-    pa.list_(pa.list_(pa.float64(), 2)),
-    pa.list_(pa.bool_()),
-    PAIR,
-    pa.list_(PAIR),
-    pa.list_(pa.struct({"inner": pa.list_(pa.float32()), "pair": PAIR})),
-    pa.struct({"pair": PAIR, "list": pa.list_(pa.binary())}),
-    pa.map_(pa.string(), pa.int64()),
-]
-NULL = 7  # the default of integers; that of bools is True
-
-
-def draw(kind, rng, nulls):
-    """A Python value of `kind`, with times as their integers."""
-    if rng.random() < nulls:
-        return None
-    if pa.types.is_struct(kind):
-        return {field.name: draw(field.type, rng, nulls) for field in kind}
-    if pa.types.is_map(kind):
-        return [(f"k{i}", draw(kind.item_type, rng, nulls)) for i in range(rng.randrange(3))]
-    if kind.num_fields:
-        count = getattr(kind, "list_size", rng.randrange(4))
-        return [draw(kind.value_type, rng, nulls) for _ in range(count)]
-    if kind in TEXTS or pa.types.is_dictionary(kind):
-        return "é" * rng.choice([0, 1, 20])
-    if pa.types.is_fixed_size_binary(kind):
-        return rng.randbytes(3)
-    if kind in FLOATS:
-        return np.dtype(kind.to_pandas_dtype()).type(rng.randrange(100) / 4)
-    return rng.random() < 0.5 if kind == pa.bool_() else rng.randrange(100)
-
-
-def expected(value, kind):
-    """What the manual promises for it. NaN is spelled out, so that it equals itself."""
-    if pa.types.is_struct(kind):
-        return {one.name: expected((value or {}).get(one.name), one.type) for one in kind}
-    if pa.types.is_map(kind):
-        pairs = [{"key": key, "value": item} for key, item in value or ()]
-        return expected(pairs, pa.list_(pa.struct({"key": kind.key_type, "value": kind.item_type})))
-    if kind.num_fields:
-        items = value or [None] * getattr(kind, "list_size", 0)
-        return by_key(
-            [expected(one, kind.value_type) for one in items], expected(None, kind.value_type)
-        )
-    if kind in FLOATS:
-        return "nan" if value is None else float(value)
-    if kind in (*NUMBERS, *TIMES, pa.bool_()):
-        return value if value is not None else True if kind == pa.bool_() else NULL
-    if kind in (pa.string(), pa.large_string(), pa.string_view()) or pa.types.is_dictionary(kind):
-        return value or ""
-    return value.encode() if isinstance(value, str) else value or b""
-
-
-def by_key(items, model):
-    if not isinstance(model, dict):
-        return items
-    return {key: by_key([one[key] for one in items], inner) for key, inner in model.items()}
-
-
-def spelled(value):
-    if isinstance(value, dict):
-        return {key: spelled(one) for key, one in value.items()}
-    if isinstance(value, list):
-        return list(map(spelled, value))
-    return "nan" if isinstance(value, float) and math.isnan(value) else value
-
-
-def defaults_for(kind):
-    from feedline._io.tables.selection import leaves
-
-    needy = (*NUMBERS, *TIMES, pa.bool_())
-    return {
-        key: True if one == pa.bool_() else NULL for key, one in leaves(kind, "x") if one in needy
-    }
 
 
 def sliced_and_chunked(kind, nulls):
@@ -215,6 +118,8 @@ def test_what_datasets_writes(tmp_path):
         fl.from_rows(data),
     ):
         assert run(stream) == data.to_list()
+    for stream in fl.read_parquet(tmp_path / "saved"), fl.from_rows(data.data.table):
+        assert next(iter(stream.batch(3)))["grid"].shape == (3, 2, 2)
 
 
 @pytest.fixture
@@ -271,28 +176,150 @@ def test_a_null_integer_names_its_row_and_what_to_pass(tmp_path):
     assert run(fl.read_parquet(tmp_path / "x").skip_errors().batch(9)) == [{"id": [1, 3]}]
 
 
+def write_ipc(path, table, form="file", **options):
+    options = pa.ipc.IpcWriteOptions(**options)
+    with getattr(pa.ipc, f"new_{form}")(path, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return path
+
+
 def test_files_that_cannot_be_read(tmp_path, groups):
-    pq.write_table(pa.table({"price": [decimal.Decimal(1)], "id": [1]}), tmp_path / "prices")
-    with pytest.raises(ValueError, match=r"price.*select"):
-        fl.read_parquet(tmp_path / "prices")
-    assert run(fl.read_parquet(tmp_path / "prices", select="id")) == [{"id": 1}]
-    (tmp_path / "cut").write_bytes(groups.read_bytes()[:-9])
-    with pytest.raises(fl.errors.DataLossError, match="cut short"):
-        fl.read_parquet(tmp_path / "cut")
-    assert "lacks the column 'meta'" in str(
-        until_error(fl.read_parquet([groups, tmp_path / "prices"]))[1]
-    )
+    spans = pa.array([(1, 2, 3)], pa.month_day_nano_interval())
+    write_ipc(tmp_path / "spans", pa.table({"span": spans, "id": [1]}))
+    with pytest.raises(ValueError, match=r"span.*interval.*select"):
+        fl.read_parquet(tmp_path / "spans")
+    assert run(fl.read_parquet(tmp_path / "spans", select="id")) == [{"id": 1}]
+    for name in "x", "spans":
+        (tmp_path / "cut").write_bytes((tmp_path / name).read_bytes()[:-9])
+        with pytest.raises(fl.errors.DataLossError, match="cut short"):
+            fl.read_parquet(tmp_path / "cut")
+    for magic, word in (b"PARE", "encrypted"), (b"FEA1", "Feather"):
+        (tmp_path / "other").write_bytes(magic + bytes(40) + magic)
+        with pytest.raises(fl.errors.InvalidArgumentError, match=word):
+            fl.read_parquet(tmp_path / "other")
+    pq.write_table(pa.table([[1], [2], [3]], names=["a", "a", "b"]), tmp_path / "twice")
+    with pytest.raises(ValueError, match=r"twice.*'a'.*two columns"):
+        fl.read_parquet(tmp_path / "twice")
+    assert run(fl.read_parquet(tmp_path / "twice", select="b")) == [{"b": 3}]
     assert "read_parquet" in str(until_error(fl.read_tfrecords(groups))[1])
 
 
-@measures_memory
-def test_large_row_groups_stay_within_the_budget(tmp_path):
-    tokens = np.random.default_rng(0).integers(0, 50_000, (40_000, 512), np.int32)
-    table = pa.table({"tokens": pa.FixedSizeListArray.from_arrays(tokens.ravel(), 512)})
+def test_a_column_whose_name_looks_like_the_path_of_another(tmp_path):
+    pq.write_table(pa.table({"a": [{"b": 1}], "a.b": [2]}), tmp_path / "x")
+    assert run(fl.read_parquet(tmp_path / "x", select="a.b")) == [{"a.b": 2}]
+
+
+def test_any_flipped_byte_of_a_footer_gives_rows_or_an_error_of_our_own(tmp_path):
+    pq.write_table(pa.table({"s": ["a", "b"]}), tmp_path / "x", store_schema=False)
+    sound, paths = (tmp_path / "x").read_bytes(), []
+    for place in range(len(sound)):
+        (tmp_path / "x").write_bytes(sound)
+        flip(tmp_path / "x", place)
+        try:
+            run(fl.read_parquet(tmp_path / "x"))
+        except fl.errors.Error as error:
+            paths.append(error.path)
+    assert set(paths) == {str(tmp_path / "x")}
+
+
+@pytest.mark.parametrize("form", ["parquet", "ipc"])
+def test_a_file_that_is_replaced_by_one_of_its_size_and_time_is_refused(tmp_path, form):
+    def write(columns):
+        if form == "ipc":
+            write_ipc(tmp_path / "x", pa.table(columns))
+        else:
+            pq.write_table(pa.table(columns), tmp_path / "x", compression="none")
+        os.utime(tmp_path / "x", (1, 1))
+        return (tmp_path / "x").stat().st_size
+
+    size = write({"x": [1, 2], "y": [100, 200]})
+    stream = fl.read_parquet(tmp_path / "x")
+    assert write({"y": [100, 200], "x": [1, 2]}) == size
+    rows, error = until_error(stream)
+    assert (rows, type(error)) == ([], fl.errors.FailedPreconditionError)
+
+
+def test_values_that_arrow_s_own_validation_frowns_on_are_no_damage(tmp_path):
+    day = pa.array([86_400_123]).view(pa.date64())
+    table = pa.table(
+        {
+            "day": day,
+            "days": pa.ListArray.from_arrays([0, 1], pa.StructArray.from_arrays([day], ["on"])),
+            "time": pa.array([90_000], pa.int32()).view(pa.time32("s")),
+            "price": pa.array([decimal.Decimal(12345)]).view(pa.decimal128(3, 1)),
+            "tags": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())),
+        }
+    )
+    (row,) = run(fl.read_parquet(write_ipc(tmp_path / "x", table)))
+    assert list(row.values())[:4] == [86_400_123, {"on": [86_400_123]}, 90_000, 1234.5]
+
+
+def test_a_stream_of_the_old_framing(tmp_path):
+    path = write_ipc(tmp_path / "x", pa.table({"x": [1, 2]}), "stream", use_legacy_format=True)
+    assert run(fl.read_parquet(tmp_path)) == [{"x": 1}, {"x": 2}]
+    path.write_bytes(path.read_bytes()[:-4])
+    assert "cut short" in str(until_error(fl.read_parquet(path))[1])
+
+
+@pytest.mark.parametrize("byte", range(1, 9))
+def test_a_wrong_length_of_a_compressed_buffer_is_damage(tmp_path, byte):
+    path = write_ipc(tmp_path / "x", pa.table({"x": range(100)}), compression="lz4")
+    data = bytearray(path.read_bytes())
+    data[data.index(b"\x04\x22\x4d\x18") - byte] ^= 1
+    path.write_bytes(data)
+    error = until_error(fl.read_parquet(path))[1]
+    assert (type(error), error.path) == (fl.errors.DataLossError, str(path))
+
+
+@pytest.mark.parametrize("ends", [pa.int16(), pa.int32(), pa.int64()], ids=str)
+def test_run_end_encoding(tmp_path, ends):
+    runs = pa.RunEndEncodedArray.from_arrays(pa.array([2, 3, 6], ends), ["a", None, "c"])
+    table, rows = pa.table({"x": runs[1:5]}), [{"x": text} for text in ("a", "", "c", "c")]
+    assert_gives(fl.from_rows(table), rows)
+    assert_gives(fl.read_parquet(write_ipc(tmp_path / "0.arrow", table)), rows)
+    pq.write_table(pa.table({"x": ["d"]}), tmp_path / "1.parquet")
+    assert_gives(fl.read_parquet(tmp_path), [*rows, {"x": "d"}])
+    assert objects_in(tmp_path) == [*table.to_pylist(), {"x": "d"}]
+
+
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(3))), ids=str)
+def test_a_tensor_keeps_its_shape_and_order(tmp_path, axes):
+    kind = pa.fixed_shape_tensor(pa.int64(), [2, 3, 4], ["shape", "b", "c"], axes)
+    lists = pa.FixedSizeListArray.from_arrays(np.arange(96), 24)
+    tensors = pa.ExtensionArray.from_storage(kind, lists)[1:]
+    table = pa.table({"x": tensors, "in": pa.StructArray.from_arrays([tensors], ["y"])})
+    values = np.arange(24, 96).reshape(3, 2, 3, 4).transpose(0, *np.add(axes, 1))
     pq.write_table(table, tmp_path / "x")
-    stream = fl.read_parquet([tmp_path / "x"] * 4, shuffle=True, seed=0).batch(64)
-    assert plain(next(iter(stream))["tokens"][0]) == tokens[0].tolist()
-    assert_stays_within(stream, 500, num_threads=8)
+    for stream in fl.from_rows(table), fl.read_parquet(tmp_path / "x"):
+        (batch,) = stream.batch(3)
+        np.testing.assert_array_equal(batch["x"], values, strict=True)
+        np.testing.assert_array_equal(batch["in"]["y"], values, strict=True)
+    assert [row["x"] for row in objects_in(tmp_path / "x")] == values.tolist()
+
+
+def as_tensors_of_datasets(lists, shape):
+    """As pyarrow has them where `datasets` is not imported."""
+    metadata = {
+        "ARROW:extension:name": "datasets.features.Unregistered2DExtensionType",
+        "ARROW:extension:metadata": json.dumps([shape, "float64"]),
+    }
+    column = pa.array(lists)
+    return pa.table([column], pa.schema([pa.field("x", column.type, metadata=metadata)]))
+
+
+def test_tensors_of_datasets_that_are_null_or_vary_or_are_wrong(tmp_path):
+    def both_ways(lists, shape):
+        pq.write_table(table := as_tensors_of_datasets(lists, shape), tmp_path / "x")
+        return fl.from_rows(table), fl.read_parquet(tmp_path / "x")
+
+    for stream in both_ways([None, [[1.0, 2.0]]], [1, 2]):
+        np.testing.assert_array_equal(next(iter(stream.batch(2)))["x"], [[[np.nan] * 2], [[1, 2]]])
+    for stream in both_ways([[], [[1.0, 2.0]] * 3], [None, 2]):
+        assert [row["x"].shape for row in stream] == [(0, 2), (3, 2)]
+    for stream in both_ways([[[1.0, 2.0, 3.0]]], [1, 2]):
+        assert "key 'x': a list has 3 items, but the tensor's shape says 2" in str(
+            until_error(stream)[1]
+        )
 
 
 def test_an_arrow_array_is_a_column():

@@ -66,6 +66,8 @@ class FileGenerator {
         return work();
       } catch (const Error& raised) {
         Error error = unwrapped(raised);
+        const py::object key = py::getattr(carried_by(raised), "key", py::none());
+        if (py::isinstance<py::str>(key)) error.place.key = text_of(key);
         error.of_machine = raised.cause && !raised.is_fault_of_data();
         throw Error(error);
       }

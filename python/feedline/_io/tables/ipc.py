@@ -41,18 +41,18 @@ def pieces(file: Seekable, selection: Selection, start: int) -> Iterator[Piece]:
     selected = [i for i, name in enumerate(names) if name in selection]
     reader = _open(file, selected or [0][: len(names)])
     is_stream = not hasattr(reader, "num_record_batches")
-    row = 0
+    row, end_of_rows = 0, file.tell()
     for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
         if len(batch) and row + len(batch) > start:
             _validate(batch)
             yield Piece(batch, row, batch.get_total_buffer_size(), 0)
-        row += len(batch)
+        row, end_of_rows = row + len(batch), file.tell()
     if not is_stream:
         return
     end = _MARKER + _NO_MESSAGE if file.at(0, len(_MARKER)) == _MARKER else _NO_MESSAGE
     if file.tell() < file.size:
         raise errors.DataLossError(f"the file goes on after the end marker that follows {row} rows")
-    if file.at(file.size - len(end), len(end)) != end:
+    if file.size - end_of_rows < len(end) or file.at(file.size - len(end), len(end)) != end:
         raise errors.DataLossError(
             f"the file is cut short: it ends after {row} rows, without its end marker"
         )

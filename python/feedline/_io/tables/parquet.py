@@ -54,7 +54,7 @@ class Footer:
         self._frame = head + _NO_STRUCTS + tail
 
     def take_schema(self) -> tuple[Any, str]:
-        """With the writer's name. It can be had once, since files share what they keep of it."""
+        """With the writer's name. It is not kept here, since many files can share one."""
         about, self._frame = _parsed(self._frame), b""
         if self._start == len(MAGIC) and len(about.schema) and any(self.row_counts):
             raise errors.InvalidArgumentError(
@@ -109,7 +109,7 @@ def selected_columns(schema: Any, selection: Selection) -> list[int]:
         paths = [key_of(key, field.name) for field in kind]
         wanted = [is_wanted and path in selection for path in paths]
         if key and is_wanted and paths and not any(wanted):
-            # The file lacks the field. Another tells which structs are null, and how many there are.
+            # The file lacks the field. Another tells how many structs there are, and their nulls.
             return _first_leaf(kind, numbers)
         return [
             n for one in zip(kind, paths, wanted, strict=True) for n in under(one[0].type, *one[1:])
