@@ -146,3 +146,13 @@ def test_pack_names_a_value_that_an_example_would_change(tmp_path, values):
     assert (result.code, "t.parquet, record 1, key 'x'" in result.err) == (1, True), result.err
     rounded = feedline("pack", tmp_path / "t.parquet", tmp_path / "out", "--round")
     assert rounded.code == (0 if values[0] == 0.5 else 1)
+
+
+def test_a_table_among_images_does_not_make_their_folder_one(tmp_path):
+    (tmp_path / "photos/cat").mkdir(parents=True)
+    for name in "a.jpg", "b.jpg":
+        (tmp_path / "photos/cat" / name).write_bytes(encode(picture()))
+    pq.write_table(pa.table({"id": [1]}), tmp_path / "photos/metadata.parquet")
+    assert feedline("pack", tmp_path / "photos", tmp_path / "out", "--json").json["classes"] == [
+        "cat"
+    ]

@@ -169,5 +169,17 @@ def test_folders_that_would_give_the_wrong_rows_are_refused(tmp_path, names, wor
 
 
 def test_a_name_that_matches_nothing(tmp_path):
-    with pytest.raises(fl.errors.NotFoundError, match="no file matches"):
-        fl.read_parquet(tmp_path / "*.parquet")
+    for name in tmp_path / "*.parquet", "":
+        with pytest.raises(fl.errors.NotFoundError, match="no file matches"):
+            fl.read_parquet(name)
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    put(tmp_path / "elsewhere/0.parquet")
+    (table := tmp_path / "table").mkdir()
+    (table / "k=1").symlink_to(tmp_path / "elsewhere")
+    (table / "again").symlink_to(table)
+    assert column(table, "k") == [1]
+    (table / "gone.parquet").symlink_to(tmp_path / "nothing")
+    with pytest.raises(fl.errors.NotFoundError, match="gone"):
+        fl.read_parquet(table)

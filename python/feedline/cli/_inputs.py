@@ -11,6 +11,7 @@ from feedline._base.text import without_credentials
 from feedline._io.files import Match, match_as_written, match_files, missing_shards, whole_sets
 from feedline._io.storage import Storage
 from feedline._io.tables import folders
+from feedline._io.walking import all_below
 from feedline._sources.tfds.folder import Folder
 from feedline.cli._console import UsageError, counted, note
 from feedline.cli._formats import Format, format_of, holds_tables, refuse_other_kinds
@@ -101,8 +102,8 @@ def _add_any_folder(
         folder = Folder(pattern)
     except (NotFoundError, InvalidArgumentError) as no_folder:
         # `datasets` has a dataset_info.json too, of another form.
-        if tables := folders.in_folder(pattern, Storage()):
-            return _add_tables(inputs, pattern, tables, may_lack_shards)
+        if folders.is_table_folder(pattern, Storage()):
+            return _add_tables(inputs, pattern, may_lack_shards)
         if isinstance(no_folder, InvalidArgumentError):
             raise
         if os.path.isdir(pattern):
@@ -111,8 +112,8 @@ def _add_any_folder(
     _add_folder(inputs, folder, split)
 
 
-def _add_tables(inputs: Inputs, folder: str, tables: list[Match], may_lack_shards: bool) -> None:
-    below = folders.all_below(folder)
+def _add_tables(inputs: Inputs, folder: str, may_lack_shards: bool) -> None:
+    tables, below = folders.in_folder(folder, Storage()), all_below(folder)
     inputs.files += tables if may_lack_shards else whole_sets(below, tables)
     inputs.gaps += missing_shards(below, tables)
     inputs.patterns.append(folder)

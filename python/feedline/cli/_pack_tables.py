@@ -24,7 +24,7 @@ def tables_in(patterns: Sequence[str]) -> Sequence[Match]:
     if patterns[0] == "-":
         return ()
     ((first, found),) = match_as_written(patterns[:1], Storage())
-    is_table = holds_tables(found) if found else folders.in_folder(first, Storage())
+    is_table = holds_tables(found) if found else folders.is_table_folder(first, Storage())
     return folders.match_tables(patterns) if is_table else ()
 
 

@@ -126,7 +126,7 @@ std::optional<PageHeader> read_page_header(File& file, const ColumnChunk& chunk,
   return std::nullopt;
 }
 
-// The largest page, stored and decompressed, and a copy of the dictionary.
+// The largest page as it is read, buffered and decompressed, and a copy of the dictionary.
 double measure_pages(File& file, const ColumnChunk& chunk) {
   int64_t stored = 0, plain = 0, dictionary = 0, offset = chunk.start;
   for (int left = file.is_remote() ? kMostRemotePages : kMostLocalPages; left > 0; --left) {
@@ -137,7 +137,8 @@ double measure_pages(File& file, const ColumnChunk& chunk) {
     if (page->entries > 0) dictionary = page->plain_bytes;
     offset += page->header_bytes + page->stored_bytes;
   }
-  return static_cast<double>(stored) + static_cast<double>(plain) + static_cast<double>(dictionary);
+  return 2 * static_cast<double>(stored) + static_cast<double>(plain) +
+         static_cast<double>(dictionary);
 }
 
 void add_pages(File& file, const ColumnChunk& chunk, RowGroupCosts& costs) {

@@ -1,5 +1,6 @@
 """Which files make up a table, and what the names of their folders say."""
 
+import itertools
 import json
 import os
 import re
@@ -9,13 +10,15 @@ from typing import TypeVar
 
 from feedline import _native, errors
 from feedline._base.sharing import shared
-from feedline._base.text import split_query, without_credentials
+from feedline._base.text import without_credentials
 from feedline._io.files import Files, Match, given_names, match_as_written, match_files, whole_sets
 from feedline._io.storage import Storage, StorageOptions
+from feedline._io.walking import all_below, files_below
 
 T = TypeVar("T")
 
 _PARALLEL_LOOK_UPS = 16
+_FILES_PROBED, _FOLDERS_PROBED = 16, 256
 _SUMMARIES = ("_metadata", "_common_metadata")
 _TABLE_SUFFIXES = (".parquet", ".parq", ".pq", ".arrow", ".arrows", ".feather", ".ipc")
 # Checksums, markers of folders, and files that are still being written or were left behind.
@@ -23,11 +26,14 @@ _LEFTOVER_SUFFIXES = (
     *(".crc", "_$folder$", ".tmp", ".temp", ".inprogress", "._copying_"),
     *(".incomplete", ".partial", ".lock", ".bak", "~"),
 )
+_NOTE_SUFFIXES = (".json", ".md", ".txt", ".yaml", ".yml", ".avro")
 _WILDCARD = re.compile(r"[*?\[{]")
 _KEY_VALUE = re.compile(r"([^=]+)=(.*)", re.S)
 _HUB_SPLIT = re.compile(r"(train|validation|test)-\d{5}-of-\d{5}")
+_LOGS = ("_delta_log", ".hoodie")
 _COMMITS = {
     "Delta Lake": re.compile(r"_delta_log/(\d+)\.(?:json|checkpoint.*parquet)"),
+    "Hudi": re.compile(r"\.hoodie/(?:timeline/)?(\d+)[\d_]*\.\w*commit"),
     "Iceberg": re.compile(r"metadata/snap-(\d+).*\.avro"),
 }
 
@@ -47,17 +53,28 @@ def match_tables(files: Files, options: StorageOptions | Storage = None) -> tupl
     return shared(matches, storage.folder, repr(storage.options), *given)
 
 
-def all_below(folder: str) -> str:
-    path, query = split_query(folder)
-    return f"{path.rstrip('/')}/**/*{query}"
+def is_table_folder(pattern: str, storage: Storage) -> bool:
+    """Goes by the first few files, since it may as well hold a million images."""
+    entered = itertools.count()
+
+    def enters(name: str) -> bool:
+        return not _is_hidden(name) and next(entered) < _FOLDERS_PROBED
+
+    def may_be_data(match: Match) -> bool:
+        name = match.base_name
+        return match.size > 0 and not _is_left_out([name]) and not name.endswith(_NOTE_SUFFIXES)
+
+    try:
+        found = (one for one in files_below(pattern, storage, enters) if may_be_data(one))
+        answers = list(in_parallel(_holds_table, list(itertools.islice(found, _FILES_PROBED))))
+    except (OSError, errors.Error):
+        return False
+    return any(answers) and 2 * sum(answers) >= len(answers)
 
 
 def in_folder(pattern: str, storage: Storage) -> list[Match]:
     """The table's files, at any depth below a folder or a glob of folders. There may be none."""
-    below = all_below(pattern)
-    ((_, found),) = match_as_written([below], storage)
-    if not found and "{" in pattern:
-        found = _match_or_none(below, storage)
+    found = list(files_below(pattern, storage, lambda name: name in _LOGS or not _is_hidden(name)))
     depth = _fixed_depth(pattern, found)
     _refuse_history(pattern, ["/".join(_parts(one)[depth:]) for one in found])
     visible = [one for one in found if not _is_left_out(_parts(one)[depth:])]
