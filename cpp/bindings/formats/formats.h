@@ -14,6 +14,7 @@ void bind_json(py::module_& module);
 void bind_csv(py::module_& module);
 void bind_inspection(py::module_& module);
 void bind_arrow(py::module_& module);
+void bind_parquet(py::module_& module);
 
 inline void bind_formats(py::module_& module) {
   bind_row_sets(module);
@@ -25,6 +26,7 @@ inline void bind_formats(py::module_& module) {
   bind_json(module);
   bind_csv(module);
   bind_arrow(module);
+  bind_parquet(module);
 }
 
 }  // namespace feedline::bindings
