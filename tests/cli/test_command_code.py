@@ -149,8 +149,6 @@ def test_head_prints_the_rows_that_pyarrow_gives(tmp_path):
         (json.dumps([{"a": 1}, {"a": 2}]), "JSON array; load it with json.load"),
         (json.dumps([{"a": 1}, {"a": 2}], indent=2), "JSON array"),
         (json.dumps({"images": [{"a": 1}]}, indent=2), "one JSON object"),
-        ('id,text\r\n1,"a, b\nc"\r\n2,d', "CSV"),
-        ("\ufeffid\ttext\n1\ta\n", "CSV"),
         ("[2024-01-01] It began,\nand it ended.\n", "text; read it with read_lines"),
     ],
     ids=lambda value: value[:12],

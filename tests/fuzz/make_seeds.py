@@ -71,6 +71,7 @@ def main(folder):
             b'{"a": [[1, 2.5e3], [NaN, null]], "b": [{"c": "\\u00e9", "d": []}, {"d": [true]}]}',
             b'{"a": {"$float": ["0x7fc00001"]}, "$feature_lists": {"b": [{"$base64": "/w=="}]}}',
         ],
+        "csv": [b'\x00\x00a,b,c\r\n1,"x ""y""\nz",2.5e3\r\n\r\nNA, true ,-0\r3,,'],
         "state": [bytes(range(16))],
         "index_cache": [b"FLINDEX1" + struct.pack("<Qc3Q", 1, b"v", 0, 20, 50)],
         "tensor_proto": [

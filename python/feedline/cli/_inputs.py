@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from feedline._base.text import without_credentials
 from feedline._io.files import Match, match_as_written, match_files, missing_shards, whole_sets
@@ -15,6 +16,7 @@ from feedline._io.walking import all_below
 from feedline._sources.tfds.folder import Folder
 from feedline.cli._console import UsageError, counted, note
 from feedline.cli._formats import Format, format_of, holds_tables, refuse_other_kinds
+from feedline.cli._formats.csv import add_csv_flags, csv_arguments
 from feedline.errors import DataLossError, InvalidArgumentError, NotFoundError
 
 
@@ -23,6 +25,7 @@ class Inputs:
     patterns: list[str] = field(default_factory=list)  # that name the same files in Python
     files: list[Match] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)  # the shards of -of-N sets that a glob lacks
+    csv_arguments: dict[str, Any] = field(default_factory=dict)
     # Of TFDS folders:
     splits: list[tuple[Folder, str]] = field(default_factory=list)  # those with a shard present
     promised: dict[str, int] = field(default_factory=dict)  # records, by file
@@ -34,7 +37,7 @@ class Inputs:
 
     @functools.cached_property
     def format(self) -> Format:
-        return format_of(self.files)
+        return format_of(self.files, self.csv_arguments)
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -45,10 +48,11 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         help="a file, glob or URL, or a folder of TFDS or Parquet",
     )
     parser.add_argument("--split", help="of a TFDS folder, only the split of this name")
+    add_csv_flags(parser)
 
 
 def find_inputs(options: argparse.Namespace, *, may_lack_shards: bool = False) -> Inputs:
-    inputs = Inputs()
+    inputs = Inputs(csv_arguments=csv_arguments(options))
     for pattern, found in match_as_written(options.files, Storage()):
         if found and holds_tables(found):
             kept = [
@@ -77,7 +81,8 @@ def present_inputs(options: argparse.Namespace) -> Inputs:
         note(f"dataset_info.json lists {counted(len(inputs.missing), 'absent shard')}: {first}")
     if not inputs.files:
         raise DataLossError("there is no shard to read")
-    refuse_other_kinds(inputs.files)
+    if not inputs.csv_arguments:
+        refuse_other_kinds(inputs.files)
     return inputs
 
 

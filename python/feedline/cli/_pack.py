@@ -22,8 +22,10 @@ from feedline._sources.rows import slice_input_producer
 from feedline._stream import Stream
 from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
+from feedline.cli._formats.csv import add_csv_flags
 from feedline.cli._image_folder import list_images
 from feedline.cli._images import rotation_advice
+from feedline.cli._pack_csv import csv_writer
 from feedline.cli._pack_lines import write_examples
 from feedline.cli._pack_tables import tables_in, write_rows
 from feedline.ops import ReadFile
@@ -39,9 +41,8 @@ def register(commands: console.Commands) -> None:
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="a folder with a subfolder of images for each class; Parquet files or folders; or "
-        "files of JSON lines, "
-        "of which - is standard input",
+        help="a folder with a subfolder of images for each class; Parquet files or folders; CSV "
+        "files; or files of JSON lines, of which - is standard input",
     )
     parser.add_argument("prefix", metavar="PREFIX", help="shards are named PREFIX-00000-of-00010")
     parser.add_argument(
@@ -53,6 +54,7 @@ def register(commands: console.Commands) -> None:
     parser.add_argument(
         "--round", action="store_true", help="let float32 round numbers above 16,777,216"
     )
+    add_csv_flags(parser)
     console.add_json_flag(parser)
 
 
@@ -61,6 +63,8 @@ def pack(options: argparse.Namespace) -> int:
     _check_prefix(options.prefix)
     if tables := tables_in(options.sources):
         result = _pack_examples(options, functools.partial(write_rows, tables), "rows")
+    elif write_csv := csv_writer(options):
+        result = _pack_examples(options, write_csv, "rows")
     elif not any(map(os.path.isdir, options.sources)):
         lines = functools.partial(write_examples, options.sources)
         result = _pack_examples(options, lines, "JSON lines")

@@ -55,7 +55,7 @@ def _features(batch: Any, may_round: bool) -> Iterator[tuple[str, Any]]:
     columns = zip(batch.schema.names, batch.columns, strict=True)
     table = pa.table(dict(leaf for column in columns for leaf in _without_nulls(*column)))
     with from_rows(table).batch(len(batch)).start(num_threads=1) as feed:
-        yield from _flat_features(next(feed), "", may_round)
+        yield from flat_features(next(feed), "", may_round)
 
 
 def _without_nulls(key: str, column: Any) -> Iterator[tuple[str, Any]]:
@@ -73,10 +73,10 @@ def _without_nulls(key: str, column: Any) -> Iterator[tuple[str, Any]]:
         yield key, column
 
 
-def _flat_features(column: Any, key: str, may_round: bool) -> Iterator[tuple[str, Any]]:
+def flat_features(column: Any, key: str, may_round: bool) -> Iterator[tuple[str, Any]]:
     if isinstance(column, dict):
         for name, inner in column.items():
-            yield from _flat_features(inner, f"{key}/{name}" if key else name, may_round)
+            yield from flat_features(inner, f"{key}/{name}" if key else name, may_round)
     elif isinstance(column, Ragged):
         values, splits = column.values, column.row_splits
         while isinstance(values, Ragged):

@@ -65,6 +65,13 @@ class Layout:
         sample = _Sample(files, options)
         return Layout(options, sample.delimiter, tuple(sample.names), tuple(sample.columns()))
 
+    @staticmethod
+    def of_text(files: Sequence[Match], options: Options) -> "Layout":
+        """Every cell is text, so only the form of a row can be wrong."""
+        sample = _Sample(files, options)
+        columns = [Column(key, i, inference.TEXT, None, False) for key, i in sample.keys().items()]
+        return Layout(options, sample.delimiter, tuple(sample.names), tuple(columns))
+
     def record_format(self, keeps_empty_rows: bool = False) -> _native.RecordFormat:
         header = None
         if self.options.names is None:
@@ -100,14 +107,14 @@ class _Sample:
             )
 
     def columns(self) -> list[Column]:
-        options, keys = self._options, self._keys()
+        options, keys = self._options, self.keys()
         for argument in "select", "defaults", "types":
             if unknown := [key for key in getattr(options, argument) if key not in keys]:
                 shown = ", ".join(map(repr, list(keys)[:50]))
                 self._refuse(f"{argument} names {unknown[0]!r}, but the columns are {shown}")
         return [self._column(key, keys[key]) for key in options.select or keys]
 
-    def _keys(self) -> dict[str, int]:
+    def keys(self) -> dict[str, int]:
         """pandas and R write their index without a name, and some programs a last, empty column."""
         keys = {name: place for place, name in enumerate(self.names) if name}
         is_index_text = not self.names[0] and not inference.are_numbers(

@@ -55,7 +55,25 @@ def read_csv(
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)
-    options = Options(
+    options = checked_options(
+        select, defaults, types, names, delimiter, decimal, encoding, skip_header_lines
+    )
+    matches = match_files(files, storage_options)
+    layout = shared(lambda: Layout.of(matches, options), id(matches), repr(options))
+    return read_rows(matches, layout, epochs, cycle or default_cycle_length(shuffle), shard)
+
+
+def checked_options(
+    select: Any = None,
+    defaults: Any = None,
+    types: Any = None,
+    names: Any = None,
+    delimiter: Any = None,
+    decimal: Any = ".",
+    encoding: Any = "utf-8",
+    skip_header_lines: Any = 0,
+) -> Options:
+    return Options(
         tuple(dict.fromkeys(check.selected_keys(select))),
         _by_column("defaults", defaults),
         {key: _type(key, one) for key, one in _by_column("types", types).items()},
@@ -65,9 +83,6 @@ def read_csv(
         _codec_name(encoding),
         check.integer("skip_header_lines", skip_header_lines),
     )
-    matches = match_files(files, storage_options)
-    layout = shared(lambda: Layout.of(matches, options), id(matches), repr(options))
-    return read_rows(matches, layout, epochs, cycle or default_cycle_length(shuffle), shard)
 
 
 def read_rows(

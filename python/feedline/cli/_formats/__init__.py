@@ -1,18 +1,21 @@
 """The kinds of files that the commands take, each in a module, and telling them by content."""
 
 import contextlib
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from feedline import _native, errors
 from feedline._base.text import without_credentials
 from feedline._io.files import Match
 from feedline.cli._formats.base import Format
+from feedline.cli._formats.csv import Csv
 from feedline.cli._formats.json_lines import JsonLines
 from feedline.cli._formats.tables import Tables
 from feedline.cli._formats.tars import Tars
 from feedline.cli._formats.tfrecords import TFRecords
 
-__all__ = ["Format", "TFRecords", "format_of", "holds_tables", "refuse_other_kinds"]
+__all__ = ["Csv", "Format", "TFRecords", "format_of", "holds_tables", "refuse_other_kinds"]
 
 _BY_KIND: dict[str, type[Format]] = {
     "tar": Tars,
@@ -22,9 +25,15 @@ _BY_KIND: dict[str, type[Format]] = {
 }
 
 
-def format_of(files: Sequence[Match]) -> Format:
+_CSV_NAME = re.compile(r"\.[ct]sv(\.gz|\.zst)?$", re.IGNORECASE)
+
+
+def format_of(files: Sequence[Match], csv_arguments: dict[str, Any] | None = None) -> Format:
     """Anything unknown is taken for TFRecords, whose reader then says what it looks like."""
-    return _BY_KIND.get(_kind_of(files)[0], TFRecords)()
+    kind = _kind_of(files)[0]
+    if kind == "csv" or csv_arguments:
+        return Csv(csv_arguments or {})
+    return _BY_KIND.get(kind, TFRecords)()
 
 
 def holds_tables(files: Sequence[Match]) -> bool:
@@ -34,7 +43,7 @@ def holds_tables(files: Sequence[Match]) -> bool:
 def refuse_other_kinds(files: Sequence[Match]) -> None:
     """Raises for sound files that no command reads, and says what does."""
     kind, description = _kind_of(files)
-    if kind not in ("", "tfrecord", *_BY_KIND):
+    if kind not in ("", "tfrecord", "csv", *_BY_KIND):
         raise errors.InvalidArgumentError(
             f"this command does not read the file, which looks like {description}",
             path=without_credentials(max(files, key=lambda file: file.size).name),
@@ -50,5 +59,7 @@ def _kind_of(files: Sequence[Match]) -> tuple[str, str]:
     if largest and largest.size:
         with contextlib.suppress(errors.Error):  # reading it will fail again, in its turn
             kind, _, description = _native.identify(largest.name)
-            return kind, description
+            # One column, a title or another encoding leaves only the name to go by.
+            is_csv = kind in ("", "text") and _CSV_NAME.search(without_credentials(largest.name))
+            return "csv" if is_csv else kind, description
     return "", ""
