@@ -105,7 +105,10 @@ class Csv(Format):
 
     def verify(self, path: str, progress: _native.ScanProgress) -> Scan:
         layout = self._as_text(path)
-        return _native.check_records(path, progress, layout.record_format(), layout.parser(), None)
+        rows, damage = _native.check_records(
+            path, progress, layout.record_format(), layout.parser(), None
+        )
+        return rows, [(*place, _with_line(place[0], reason)) for *place, reason in damage]
 
     def _as_text(self, path: str) -> Layout:
         return Layout.of_text(match_files(path), self._options)
@@ -120,6 +123,11 @@ class Csv(Format):
     def workload(self, files: Sequence[Match], found: Survey) -> Workload:
         rows = self.read(files, num_epochs=None)
         return Workload(rows.skip_errors() if found.partial else rows, [], False)
+
+
+def _with_line(record: int, reason: str) -> str:
+    """The reader names the line, and the parser does not know it."""
+    return reason if reason.startswith("line ") else f"line {record + 1}: {reason}"
 
 
 def _is_nan(cell: Any) -> bool:
