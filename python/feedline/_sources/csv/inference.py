@@ -12,6 +12,7 @@ _NULLS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n
 _WHOLE = r"[+-]?(?:0|[1-9][0-9]*)"
 _FRACTION = r"[+-]?(?:(?:(?:0|[1-9][0-9]*)(?:{0}[0-9]*)?|{0}[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
 _GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(?:{0}[0-9]{{3}})+(?:{1}[0-9]+)?"
+_SPACERS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'"  # other marks for thousands
 OTHER_DECIMAL = {".": ",", ",": "."}
 
 
@@ -27,8 +28,8 @@ def are_numbers(values: Collection[str], decimal: str) -> bool:
 def have_other_marks(values: Collection[str], decimal: str) -> bool:
     """Whether they would be numbers with the other decimal mark, or without marks for thousands."""
     marks = re.escape(OTHER_DECIMAL[decimal]), re.escape(decimal)
-    forms = (*map(_FRACTION.format, marks), _GROUPED.format(*marks), _GROUPED.format(*marks[::-1]))
-    return _all_match("|".join(forms), values)
+    grouped = [_GROUPED.format(f"[{a}{_SPACERS}]", b) for a, b in (marks, marks[::-1])]
+    return _all_match("|".join((*map(_FRACTION.format, marks), *grouped)), values)
 
 
 def type_of(cells: Collection[str], decimal: str, default: Any) -> str:

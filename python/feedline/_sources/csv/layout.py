@@ -213,7 +213,7 @@ class _Sample:
             self._refuse(
                 f"names has {width} names, but the rows have {usual} cells; check it, and delimiter"
             )
-        if usual > width and sum(len(cells) == usual for cells in body) > len(body) * 0.9:
+        if usual > width and sum(len(cells) == usual for cells in body) > len(body) / 2:
             self._refuse(
                 f"{where} has {width} cells, but the rows from line {rows[1][0] + 1} on have "
                 f"{usual}. {_TITLE}. Decimal commas need decimal=',', and a header that lacks a "
@@ -261,6 +261,7 @@ class _Sample:
             if (
                 name not in self._options.types
                 and len(below) > 1
+                and inference.values_in([top])
                 and values
                 and inference.are_numbers(values, decimal)
             ):
