@@ -1,7 +1,10 @@
 #include "bindings/remote.h"
 
+#include <pybind11/stl.h>
+
 #include "bindings/convert.h"
 #include "bindings/errors.h"
+#include "feedline/io/disk_cache.h"
 #include "feedline/io/file_lock.h"
 #include "feedline/io/pending_read.h"
 
@@ -63,17 +66,29 @@ class RemoteObject {
 
 class RemoteFile final : public File {
  public:
-  explicit RemoteFile(RemoteObject object) : file_(std::move(object)) {
+  enum class Access : uint8_t { kInSequence, kAtRandom };
+
+  RemoteFile(RemoteObject object, Access access) : file_(std::move(object)), access_(access) {
     file_.use([this](py::handle file) {
       size_ = file.attr("size").cast<uint64_t>();
       version_ = text_of(file.attr("version"));
+      cached_ = file.attr("cached").cast<std::shared_ptr<CachedFile>>();
+      own_cache_ = file.attr("own_cache").cast<DiskCachePtr>();
     });
+    // A library may read it on threads of its own. A file that is read at random serves many feeds.
+    if (!own_cache_ && access == Access::kInSequence) own_cache_ = disk_cache_of_thread();
   }
   ~RemoteFile() override { file_.invoke_quietly("close"); }
 
   size_t read(uint64_t offset, char* to, size_t size) override {
+    if (cached_ && cache() && !reads_ahead_) {
+      const size_t count = std::min<uint64_t>(size, size_ - std::min(offset, size_));
+      if (cached_->read(*cache(), offset, to, count)) return count;
+      if (access_ == Access::kInSequence) reads_ahead_ = true;
+    }
     return file_.use([&](py::handle file) {
-      const py::buffer_info got = py::buffer(call(file.attr("read"), offset, size)).request();
+      const py::buffer_info got =
+          py::buffer(call(file.attr("read"), offset, size, cache())).request();
       const size_t count = std::min(size, static_cast<size_t>(got.size));
       std::copy_n(static_cast<const char*>(got.ptr), count, to);
       return count;
@@ -83,6 +98,9 @@ class RemoteFile final : public File {
   std::optional<uint64_t> size() const override { return size_; }
   std::string version() const override { return version_; }
   bool is_remote() const override { return true; }
+  bool is_cached(uint64_t offset, uint64_t size) const override {
+    return cached_ && cache() && cached_->has(*cache(), offset, size);
+  }
 
   void limit_buffers(uint64_t bytes) override {
     File::limit_buffers(bytes);
@@ -90,9 +108,16 @@ class RemoteFile final : public File {
   }
 
  private:
+  const DiskCachePtr& cache() const { return own_cache_ ? own_cache_ : disk_cache_of_thread(); }
+
   RemoteObject file_;
+  Access access_;
   uint64_t size_ = 0;
   std::string version_;
+  std::shared_ptr<CachedFile> cached_;  // null if it cannot be cached
+  DiskCachePtr own_cache_;
+  // Set by the first miss in sequence. Python must then see each read, to fetch ahead of them.
+  std::atomic<bool> reads_ahead_ = false;
 };
 
 class RemoteSink final : public Sink {
@@ -134,21 +159,23 @@ class Fsspec final : public RemoteFileSystem {
 
   std::unique_ptr<File> open(const std::string& url) override {
     return std::make_unique<RemoteFile>(
-        RemoteObject(url, [&] { return remote("open_file", to_str(url)); }));
+        RemoteObject(url, [&] { return remote("open_file", to_str(url)); }),
+        RemoteFile::Access::kInSequence);
   }
 
   std::unique_ptr<File> reopen(const FileStamp& stamp) override {
     return std::make_unique<RemoteFile>(
-        RemoteObject(stamp.path, [&] { return remote("reopen_file", to_tuple(stamp)); }));
+        RemoteObject(stamp.path, [&] { return remote("reopen_file", to_tuple(stamp)); }),
+        RemoteFile::Access::kAtRandom);
   }
 
-  void start_reads(std::span<const RangeRequest> requests) override {
-    in_python(requests.front().file->path, [&] {
+  size_t start_reads(std::span<const RangeRequest> requests) override {
+    return in_python(requests.front().file->path, [&] {
       py::list reads;
       for (const auto& [file, offset, size, result] : requests) {
         reads.append(py::make_tuple(to_tuple(*file), offset, offset + size, result));
       }
-      remote("start_reads", reads);
+      return remote("start_reads", py::make_tuple(reads, disk_cache_of_thread())).cast<size_t>();
     });
   }
 
@@ -193,6 +220,39 @@ class LockContext {
   std::optional<FileLock> lock_;
 };
 
+// None for a miss.
+std::optional<py::bytes> read_cached(const CachedFile& file, const DiskCache& cache,
+                                     uint64_t offset, size_t size) {
+  py::bytes bytes(nullptr, size);
+  char* to = PyBytes_AS_STRING(bytes.ptr());
+  {
+    const WithoutGil released;
+    if (!file.read(cache, offset, to, size)) to = nullptr;
+  }
+  return to != nullptr ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
+void bind_disk_cache(py::module_& module) {
+  py::class_<DiskCache, DiskCachePtr>(module, "DiskCache")
+      .def(py::init([](py::handle folder, std::optional<uint64_t> limit) {
+        return std::make_shared<DiskCache>(DiskCache{text_of(folder), limit});
+      }))
+      .def_property_readonly("folder", [](const DiskCache& cache) { return to_str(cache.folder); })
+      .def_readonly("limit", &DiskCache::limit);
+  py::class_<CachedFile, std::shared_ptr<CachedFile>>(module, "CachedFile")
+      .def(py::init<std::string, uint64_t>())
+      .def_property_readonly("key", &CachedFile::key)
+      .def("confirm", &CachedFile::confirm)
+      .def("is_confirmed", &CachedFile::is_confirmed)
+      .def("has", &CachedFile::has)
+      .def("read", read_cached)
+      .def("block_name", &CachedFile::block_name)
+      .def("checksums", [](const CachedFile& file, uint64_t block, std::string_view bytes) {
+        return py::bytes(file.checksums(block, bytes));
+      });
+  module.attr("CACHE_BLOCK_BYTES") = CachedFile::kBlockBytes;
+}
+
 }  // namespace
 
 StorePtr store_of(py::handle storage) {
@@ -203,6 +263,7 @@ StorePtr store_of(py::handle storage) {
 void bind_remote(py::module_& module) {
   static auto* const files = new Fsspec;
   set_remote_file_system(files);
+  bind_disk_cache(module);
   py::class_<PendingRead, std::shared_ptr<PendingRead>>(module, "PendingRead")
       .def("finish", &PendingRead::finish)
       .def("fail",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from feedline._base import arguments as check
 from feedline._base import idioms
+from feedline._io.files import Path
 from feedline._plan import bucketing
 from feedline._plan.node import Node
 from feedline._plan.padding import (
@@ -484,6 +485,8 @@ class Stream:
         state: dict[str, Any] | None = None,
         num_processes: int | None = None,
         strict: bool = True,
+        disk_cache: Path | None = None,
+        disk_cache_limit: int | None = None,
     ) -> Feed:
         """Starts the threads. None of the first three arguments changes the output.
 
@@ -500,8 +503,13 @@ class Stream:
             strict: If False, `state` may be from a plan with another `take`, `num_epochs`, batch
                 size, weights or last maps, or without a mixed stream or a `skip_errors`. The
                 contents of the data may have been edited too.
+            disk_cache: A folder that keeps what is fetched from stores, for other ranks and later
+                feeds. It never changes the output, and any trouble with it is only a miss.
+            disk_cache_limit: Bytes for that cache. By default, half of the free space.
         """
-        options = Options.checked(num_threads, prefetch, memory_limit, num_processes)
+        options = Options.checked(
+            num_threads, prefetch, memory_limit, num_processes, disk_cache, disk_cache_limit
+        )
         return Feed(self._node, options, state, bool(strict), self._rules, self._workers)
 
     def __iter__(self) -> Feed:

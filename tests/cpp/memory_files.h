@@ -50,10 +50,11 @@ class MemoryFiles final : public RemoteFileSystem {
   std::unique_ptr<File> open(const std::string& url) override {
     return std::make_unique<MemoryFile>(contents_.at(url));
   }
-  void start_reads(std::span<const RangeRequest> requests) override {
+  size_t start_reads(std::span<const RangeRequest> requests) override {
     for (const auto& [file, offset, size, result] : requests) {
       result->finish(std::string_view(contents_.at(file->path)).substr(offset, size));
     }
+    return 64;
   }
   std::unique_ptr<Sink> create(const std::string& url) override {
     return std::make_unique<StringSink>(contents_[url] = "");

@@ -108,7 +108,7 @@ class Proxy(socketserver.ThreadingTCPServer):
     """
 
     daemon_threads = True
-    request_queue_size = 128
+    request_queue_size = 1024
 
     def __init__(self, target_port):
         super().__init__(("127.0.0.1", 0), _Connection)

@@ -35,7 +35,7 @@ class WebServer(http.server.ThreadingHTTPServer):
         most_in_flight: The most ranges that were being served at once.
     """
 
-    request_queue_size = 256
+    request_queue_size = 1024
     daemon_threads = True
 
     def __init__(self):

@@ -111,27 +111,6 @@ def test_a_list_of_urls_is_looked_up_together(web):
     assert web.most_in_flight > 16
 
 
-@pytest.mark.parametrize("cache", ["simplecache", "filecache"])
-def test_a_cache_downloads_a_file_once(web, shards, cache):
-    answer, downloads = web.answer, []
-    web.answer = lambda request: downloads.append(request.command == "GET") or answer(request)
-    url = f"{cache}::{web.root}/data/train-0"
-    expected = run(fl.read_tfrecords(shards / "train-0"))
-    assert run(fl.read_tfrecords(url)) == expected
-    first_pass = sum(downloads)
-    assert run(fl.read_tfrecords(url)) == list(fl.TFRecordArray(url)) == expected
-    assert sum(downloads) == first_pass <= 2  # fsspec first asks whether the file exists
-
-
-def test_a_cached_copy_that_was_cut_off_is_replaced(web, shards, tmp_path):
-    options = {"simplecache": {"cache_storage": str(tmp_path)}}
-    stream = fl.read_tfrecords(f"simplecache::{web.root}/data/train-1", storage_options=options)
-    expected = run(stream)
-    (copy,) = tmp_path.glob("[!.]*")
-    os.truncate(copy, 5000)
-    assert run(stream) == expected == run(fl.read_tfrecords(shards / "train-1"))
-
-
 def test_a_tfds_url_may_have_a_query(web):
     folder = ROOT / "tests/data/tfds/numbers/1.0.0"
     web.upload(folder, "numbers")

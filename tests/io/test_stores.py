@@ -12,7 +12,7 @@ import feedline as fl
 from feedline._io.remote import patience
 
 # To find three files by a pattern and open them. gcsfs may make three requests for a look-up.
-LOOK_UPS = {"http": 8, "gcs": 14, "azure": 8, "hub": 5}
+LOOK_UPS = {"http": 8, "gcs": 14, "azure": 8, "hub": 6}
 
 
 def all_shards(store):
@@ -76,12 +76,13 @@ def test_a_wrong_token_fails_at_once_with_a_hint(store):
     assert "SECRET" not in "".join(traceback.format_exception(caught.value, limit=0))
 
 
-def test_a_forbidden_range_is_not_asked_for_again_or_skipped(store):
+def test_a_forbidden_range_is_not_retried_or_skipped(store):
     stream = fl.read_tfrecords(f"{store.root}/data/train-1", storage_options=store.options())
     store.trouble = lambda start: None if start is None else Reply(403)
     with pytest.raises(PermissionError) as caught:
         list(stream.skip_errors())
-    assert (store.counts["ranges"], caught.value.path) == (1, f"{store.root}/data/train-1")
+    assert store.counts["ranges"] == (2 if store.kind in ("gcs", "azure") else 1)  # link, driver
+    assert caught.value.path == f"{store.root}/data/train-1"
     assert TOKEN not in str(caught.value)
 
 

@@ -141,6 +141,7 @@ void bind_rows(py::module_& module) {
              });
   module.def("numbered_rows",
              [](uint64_t size) -> RowSetPtr { return std::make_shared<NumberedRows>(size); });
+  module.def("with_early_blocks", with_early_blocks);
   module.def("permutation", permutation);
   py::classh<WeightedChoice>(module, "WeightedChoice")
       .def(py::init([](const py::array_t<double, py::array::c_style>& weights) {

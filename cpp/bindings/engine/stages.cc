@@ -36,10 +36,12 @@ void bind_runtime(py::module_& module) {
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime")
       .def(py::init([](size_t num_threads, size_t prefetch, uint64_t memory_limit,
                        std::optional<uint64_t> largest_pool, bool calls_processes,
-                       const OrNone<std::shared_ptr<Probe>>& probe) {
+                       const OrNone<std::shared_ptr<Probe>>& probe,
+                       const OrNone<DiskCachePtr>& disk_cache) {
         RuntimeOptions options = {num_threads, prefetch, memory_limit, largest_pool};
         if (calls_processes) options.task_ns = kTaskNsWithProcesses;
         options.probe = probe;
+        options.disk_cache = disk_cache;
         return std::make_shared<Runtime>(options);
       }))
       .def("number_sources_from",

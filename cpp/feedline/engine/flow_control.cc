@@ -18,10 +18,10 @@ constexpr size_t kTasksForAWorker = 2;
 // The jobs that only keep further workers busy may hold this much, however high the limit is.
 constexpr uint64_t kBytesForWorkers = 512 << 20;
 
-// Jobs of remote rows are begun early enough to have this many requests sent or waiting: twice
-// what a store is asked at once. That takes two more jobs, since those that the workers and the
+// Jobs of remote rows are begun early enough to have this many requests sent or waiting, for each
+// that a store is asked at once. That takes two more jobs, since those that the workers and the
 // consumer have make no requests. The jobs that only serve this end may hold so many bytes.
-constexpr size_t kRequestsUnderWay = 128;
+constexpr size_t kRequestsForEachInFlight = 2;
 constexpr uint64_t kBytesForRequests = 256 << 20;
 
 // The evaluators together get this part of the memory for work. Readers and scratch need the rest.
@@ -68,7 +68,10 @@ void FlowControl::note_job(const Measurement& job) {
   job_bytes_.store(job.input_bytes + job.result_bytes + 1, kRelaxed);
   most_job_bytes_.store(std::min(kMostJobBytes, share() / 2), kRelaxed);
   job_tasks_.store(job.tasks, kRelaxed);
-  if (job.requests > 0) job_requests_.store(job.requests, kRelaxed);
+  if (job.requests > 0) {
+    jobs_for_requests_.store(kRequestsForEachInFlight * job.most_in_flight / job.requests + 2,
+                             kRelaxed);
+  }
   const uint64_t remembered = expected_result() - expected_result() / kForgettingDivisor;
   expected_result_.store(std::max(remembered, job.largest_result), kRelaxed);
 }
@@ -80,10 +83,8 @@ FlowControl::Window FlowControl::window(size_t jobs_under_way) const {
   const size_t for_workers =
       std::min<uint64_t>(kTasksForAWorker * options.num_threads / job_tasks_.load(kRelaxed),
                          kBytesForWorkers / job_bytes);
-  const size_t requests = job_requests_.load(kRelaxed);
-  const size_t for_requests = requests == 0 ? 0
-                                            : std::min<uint64_t>(kRequestsUnderWay / requests + 2,
-                                                                 kBytesForRequests / job_bytes);
+  const size_t for_requests =
+      std::min<uint64_t>(jobs_for_requests_.load(kRelaxed), kBytesForRequests / job_bytes);
   const uint64_t most = share();
   const uint64_t unused = most - std::min(most, lease_.bytes());
   const size_t fitting = std::min(most / job_bytes, jobs_under_way + unused / job_bytes);

@@ -17,7 +17,8 @@ class FlowControl {
     uint64_t input_bytes;
     uint64_t result_bytes;
     uint64_t largest_result;
-    size_t requests;  // to a store
+    size_t requests;        // to a store
+    size_t most_in_flight;  // of that store
   };
 
   // How many jobs may be under way, and how many places must be free before the ordering thread is
@@ -62,7 +63,7 @@ class FlowControl {
   std::atomic<uint64_t> expected_result_ = 0;
   std::atomic<uint64_t> job_bytes_ = 0;  // 0 until a job has finished
   std::atomic<size_t> job_tasks_ = 1;
-  std::atomic<size_t> job_requests_ = 0;  // of the latest job that made any
+  std::atomic<size_t> jobs_for_requests_ = 0;  // by the latest job that made any
 };
 
 }  // namespace feedline

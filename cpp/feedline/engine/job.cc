@@ -92,13 +92,14 @@ bool Job::park(size_t ready, Range rest) {
 void Job::complete(size_t tasks, uint64_t result_bytes, uint64_t largest_result) {
   const uint64_t input_bytes = input.bytes + early_bytes();
   const size_t requests = input.early_reads ? input.early_reads->request_count() : 0;
+  const size_t most_in_flight = input.early_reads ? input.early_reads->most_in_flight() : 0;
   correct_claim(early_bytes(), 0);
   if (input.early_reads) input.early_reads->clear();
   drop_reserve();
   box_results(input.items.size());
   queue_.runtime().statistics()->assembly_ns.add(busy_ns_.get());
   queue_.flow().note_job({input.items.size(), tasks, busy_ns_.get(), input_bytes, result_bytes,
-                          largest_result, requests});
+                          largest_result, requests, most_in_flight});
   queue_.complete(*this);
 }
 

@@ -5,8 +5,8 @@
 namespace feedline {
 namespace {
 
-// A job of large rows ends sooner, at the next mark.
 constexpr size_t kRowsWorthARoundTrip = 256;
+constexpr uint64_t kBytesWorthARoundTrip = 1 << 20;
 
 // One job's early reads may take this part of the share, which leaves room for its results.
 constexpr uint64_t kEarlyReadsDivisor = 2;
@@ -24,9 +24,12 @@ void RemoteRows::note(const Item& item) {
   auto found = std::ranges::find_if(numbers_, [&](const auto& one) { return one.first == source; });
   if (found == numbers_.end()) found = numbers_.insert(found, {source, {}});
   found->second.push_back(item.record);
+  remote_bytes_ += source->approx_remote_bytes();
 }
 
-bool RemoteRows::wants_more() const { return !numbers_.empty() && rows_ < kRowsWorthARoundTrip; }
+bool RemoteRows::wants_more() const {
+  return !numbers_.empty() && rows_ < kRowsWorthARoundTrip && remote_bytes_ < kBytesWorthARoundTrip;
+}
 
 std::unique_ptr<EarlyReads> RemoteRows::request(uint64_t share) {
   const RemoteRows noted = std::exchange(*this, {});

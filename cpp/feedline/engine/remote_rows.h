@@ -28,6 +28,7 @@ class RemoteRows {
  private:
   std::vector<std::pair<const Source*, std::vector<uint64_t>>> numbers_;
   size_t rows_ = 0;  // remote or not
+  uint64_t remote_bytes_ = 0;
 };
 
 }  // namespace feedline

@@ -19,6 +19,7 @@ void Runtime::stop() {
 void Runtime::spawn(const char* name, std::function<void()> body) {
   threads_.spawn(name, shared_from_this(), [this, body = std::move(body)] {
     const Interrupt on_stop([this] { check_running(); }, /*poll=*/false);
+    disk_cache_of_thread() = options_.disk_cache;
     body();
   });
 }

@@ -8,6 +8,7 @@
 #include "feedline/engine/row_packer.h"
 #include "feedline/engine/threads.h"
 #include "feedline/engine/workers.h"
+#include "feedline/io/disk_cache.h"
 #include "feedline/memory/budget.h"
 #include "feedline/queue/bounded_queue.h"
 
@@ -25,6 +26,8 @@ struct RuntimeOptions {
   uint64_t task_ns = 300'000;
   // If this is set, the feed only finds out where a saved state stands; see probe.h.
   std::shared_ptr<Probe> probe = nullptr;
+  // For all that the feed's threads read from stores.
+  DiskCachePtr disk_cache = nullptr;
 };
 
 // What outlives a feed's stages, so that it can be read after the end.

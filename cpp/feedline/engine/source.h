@@ -48,6 +48,7 @@ class Source {
 
   // Whether `load` asks a store. `read_early` then adds to `reads` what it will ask for.
   virtual bool loads_remotely() const { return false; }
+  virtual uint64_t approx_remote_bytes() const { return 0; }  // for each element
   virtual void read_early(std::span<const uint64_t> /*numbers*/, EarlyReads& /*reads*/) const {}
 
   // The part of `origin_hash` that comes from the base name.

@@ -50,10 +50,21 @@ std::vector<Value> ExtentRows::rows(std::span<const uint64_t> numbers) const {
     const RowInFile first = numbering_.find(numbers[i]);
     const size_t most =
         std::min(numbers.size() - i, indexes_[first.file]->offsets.size() - 1 - first.number);
-    for (count = 1; count < most && numbers[i + count] == numbers[i] + count;) ++count;
+    const auto joins = [&](size_t at) {
+      return numbers[i + at] == numbers[i] + at && !was_read_early({first.file, first.number + at});
+    };
+    count = 1;
+    if (joins(0)) {
+      while (count < most && joins(count)) ++count;
+    }
     read_run(first, std::span(values).subspan(i, count));
   }
   return values;
+}
+
+bool ExtentRows::was_read_early(RowInFile row) const {
+  const auto offsets = std::span(indexes_[row.file]->offsets).subspan(row.number);
+  return EarlyReads::has(files_.stamp(row.file), offsets[0], offsets[1] - offsets[0]);
 }
 
 void ExtentRows::read_run(RowInFile first, std::span<Value> values) const {

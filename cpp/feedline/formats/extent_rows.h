@@ -26,6 +26,7 @@ class ExtentRows : public RowSet {
   virtual Value decode(Buffer extent) const = 0;
 
  private:
+  bool was_read_early(RowInFile row) const;
   void read_run(RowInFile first, std::span<Value> values) const;
 
   ExtentIndexes indexes_;

@@ -43,6 +43,9 @@ class RowSet {
   // Whether rows come from a store, so that their reads should be requested well ahead.
   virtual bool is_remote() const { return false; }
 
+  // About how much a store is asked for, for each row.
+  virtual uint64_t approx_remote_bytes() const { return approx_row_bytes(); }
+
   // Adds to `reads` what `row` or `gather` will read for these rows.
   virtual void read_early(std::span<const uint64_t> /*numbers*/, EarlyReads& /*reads*/) const {}
 
@@ -62,6 +65,10 @@ RowSetPtr strided_rows(RowSetPtr rows, int64_t first, int64_t step, uint64_t cou
 // keeps the numbers alive, and they must not change.
 RowSetPtr chosen_rows(RowSetPtr rows, std::span<const int64_t> numbers,
                       std::shared_ptr<void> owner);
+
+// Row i of `numbers` stands for the i-th `block` of rows of `columns`, which a later stage reads.
+// The result has the rows of `numbers`, and requests those blocks early.
+RowSetPtr with_early_blocks(RowSetPtr numbers, std::vector<RowSetPtr> columns, uint64_t block);
 
 // Numbers in memory that `owner` keeps alive, `strides` bytes apart along each axis.
 RowSetPtr borrowed_rows(DType dtype, const Shape& shape, const Shape& strides, const char* data,

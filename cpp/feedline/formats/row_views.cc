@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "feedline/formats/row_set.h"
+#include "feedline/io/early_reads.h"
 
 namespace feedline {
 namespace {
@@ -117,7 +118,45 @@ class ZippedRows final : public RowSet {
   std::vector<RowSetPtr> columns_;
 };
 
+class EarlyBlocks final : public RowSet {
+ public:
+  EarlyBlocks(RowSetPtr numbers, std::vector<RowSetPtr> columns, uint64_t block)
+      : numbers_(std::move(numbers)), columns_(std::move(columns)), block_(block) {
+    for (const RowSetPtr& column : columns_) block_bytes_ += block * column->approx_row_bytes();
+  }
+
+  uint64_t size() const override { return numbers_->size(); }
+  uint64_t approx_row_bytes() const override { return numbers_->approx_row_bytes(); }
+  Value row(uint64_t number) const override { return numbers_->row(number); }
+
+  bool is_remote() const override { return true; }
+  uint64_t approx_remote_bytes() const override { return block_bytes_; }
+
+  void read_early(std::span<const uint64_t> blocks, EarlyReads& reads) const override {
+    std::vector<uint64_t> rows;
+    for (const uint64_t block : blocks) {
+      const uint64_t end = std::min((block + 1) * block_, columns_.front()->size());
+      for (uint64_t row = block * block_; row < end; ++row) rows.push_back(row);
+    }
+    reads.expect_blocks(block_bytes_);
+    for (const RowSetPtr& column : columns_) column->read_early(rows, reads);
+    reads.expect_blocks(0);
+  }
+
+ private:
+  RowSetPtr numbers_;
+  std::vector<RowSetPtr> columns_;
+  uint64_t block_;
+  uint64_t block_bytes_ = 0;
+};
+
 }  // namespace
+
+RowSetPtr with_early_blocks(RowSetPtr numbers, std::vector<RowSetPtr> columns, uint64_t block) {
+  std::erase_if(columns, [](const RowSetPtr& column) { return !column->is_remote(); });
+  if (columns.empty()) return numbers;
+  return std::make_shared<EarlyBlocks>(std::move(numbers), std::move(columns), block);
+}
 
 RowSetPtr strided_rows(RowSetPtr rows, int64_t first, int64_t step, uint64_t count) {
   return renumbered(std::move(rows), count, [=](uint64_t i) { return first + i * step; });

@@ -11,6 +11,9 @@ namespace {
 // Beyond this size, requests that run side by side are faster than a longer one.
 constexpr uint64_t kLargestJoinedRequest = 4 << 20;
 
+// A longer gap costs more to fetch than another request does.
+constexpr uint64_t kWidestGap = 1 << 20;
+
 thread_local const EarlyReads* reads_in_use = nullptr;
 
 RemoteFileSystem* server_of(const RangeRequest& request) {
@@ -29,8 +32,11 @@ void EarlyReads::clear() {
 bool EarlyReads::can_extend_last(const FileStamp& file, uint64_t offset, uint64_t size) const {
   if (requests_.size() == started_) return false;
   const RangeRequest& last = requests_.back();
-  return last.file == &file && last.offset <= offset && offset <= last.offset + last.size &&
-         offset + size - last.offset <= kLargestJoinedRequest;
+  const uint64_t extended = offset + size - last.offset;
+  return last.file == &file && last.offset <= offset &&
+         offset <= last.offset + last.size + std::min(block_bytes_, kWidestGap) &&
+         extended <= std::max(kLargestJoinedRequest, 2 * block_bytes_) &&
+         bytes_ - last.size + extended <= most_bytes_;
 }
 
 void EarlyReads::add(const FileStamp& file, uint64_t offset, uint64_t size) {
@@ -51,7 +57,7 @@ void EarlyReads::start() {
     RemoteFileSystem* server = server_of(rest.front());
     const auto others = std::ranges::find_if(
         rest, [&](const RangeRequest& one) { return server_of(one) != server; });
-    server->start_reads({rest.begin(), others});
+    most_in_flight_ = std::max(most_in_flight_, server->start_reads({rest.begin(), others}));
     started_ += others - rest.begin();
   }
 }
@@ -60,13 +66,18 @@ EarlyReads::InUse::InUse(const EarlyReads* reads) : outer_(std::exchange(reads_i
 
 EarlyReads::InUse::~InUse() { reads_in_use = outer_; }
 
-bool EarlyReads::take(const FileStamp& file, uint64_t offset, char* to, size_t size) {
+const RangeRequest* EarlyReads::request_in_use(const Read& read) {
   const EarlyReads* reads = reads_in_use;
-  if (reads == nullptr) return false;
-  const auto found = reads->request_of_.find({&file, offset, size});
-  if (found == reads->request_of_.end() || found->second >= reads->started_) return false;
-  const RangeRequest& request = reads->requests_[found->second];
-  return request.result->wait().substr(offset - request.offset).copy(to, size) == size;
+  if (reads == nullptr) return nullptr;
+  const auto found = reads->request_of_.find(read);
+  if (found == reads->request_of_.end() || found->second >= reads->started_) return nullptr;
+  return &reads->requests_[found->second];
+}
+
+bool EarlyReads::take(const FileStamp& file, uint64_t offset, char* to, size_t size) {
+  const RangeRequest* request = request_in_use({&file, offset, size});
+  return request != nullptr &&
+         request->result->wait().substr(offset - request->offset).copy(to, size) == size;
 }
 
 }  // namespace feedline

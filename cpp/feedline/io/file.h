@@ -41,6 +41,8 @@ class File {
   virtual std::string version() const = 0;
   // Whether each read is a round trip, so that reading through beats hopping.
   virtual bool is_remote() const { return false; }
+  // Whether these bytes of a remote file are likely to need no request, since a cache has them.
+  virtual bool is_cached(uint64_t /*offset*/, uint64_t /*size*/) const { return false; }
 
   // Asks the file, and whatever reads it, to keep their buffers within about `bytes` together.
   // Call it before the first read.
@@ -105,8 +107,8 @@ class RemoteFileSystem {
   // For reads at random. It may trust the stamp, if each read then fails on another version.
   virtual std::unique_ptr<File> reopen(const FileStamp& stamp) { return open(stamp.path); }
   // Sees to it that each result is finished or failed, sooner or later, on any thread. The stamps
-  // need only last for this call.
-  virtual void start_reads(std::span<const RangeRequest> requests) = 0;
+  // need only last for this call. Returns how many requests the store is asked at once.
+  virtual size_t start_reads(std::span<const RangeRequest> requests) = 0;
   virtual std::unique_ptr<Sink> create(const std::string& url) = 0;
 
   // The URL without its user, password and query.

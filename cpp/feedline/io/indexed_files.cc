@@ -48,7 +48,8 @@ void IndexedFiles::require_unchanged(size_t file) const {
 }
 
 void IndexedFiles::read_early(size_t file, uint64_t offset, size_t size, EarlyReads& reads) const {
-  if (remote_of(stamps_[file]) != nullptr) reads.add(stamps_[file], offset, size);
+  if (remote_of(stamps_[file]) == nullptr || opened(file).is_cached(offset, size)) return;
+  reads.add(stamps_[file], offset, size);
 }
 
 }  // namespace feedline

@@ -27,7 +27,7 @@ class IndexedFiles {
 
   // Whether any of the files is behind a URL.
   bool is_remote() const { return is_remote_; }
-  // Adds to `reads` what a later `read` will ask for, unless that file is local.
+  // Adds to `reads` what a later `read` will ask for, unless that is local or cached.
   void read_early(size_t file, uint64_t offset, size_t size, EarlyReads& reads) const;
 
  private:

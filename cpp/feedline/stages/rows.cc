@@ -16,6 +16,7 @@ class RowsStage final : public Stage, Source {
         repeats_(epochs.repeats),
         shards_(epochs.shards),
         row_bytes_(rows_->approx_row_bytes()),
+        remote_bytes_(rows_->approx_remote_bytes()),
         reads_many_(rows_->reads_many()),
         is_remote_(rows_->is_remote()),
         shuffle_(epochs.shuffle),
@@ -89,6 +90,7 @@ class RowsStage final : public Stage, Source {
     return rows_->rows(numbers);
   }
   bool loads_remotely() const override { return is_remote_; }
+  uint64_t approx_remote_bytes() const override { return remote_bytes_; }
   void read_early(std::span<const uint64_t> numbers, EarlyReads& reads) const override {
     rows_->read_early(numbers, reads);
   }
@@ -199,6 +201,7 @@ class RowsStage final : public Stage, Source {
   const uint64_t repeats_;
   const uint64_t shards_;
   const uint64_t row_bytes_;
+  const uint64_t remote_bytes_;
   const bool reads_many_;
   const bool is_remote_;
   const bool shuffle_;

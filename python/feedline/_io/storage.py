@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,7 @@ class Storage:
     Attributes:
         options: For fsspec.
         folder: Where relative paths start.
+        made: The time at which the source was made. It evicts from a disk cache what is older.
         commits: The commit at which each Hugging Face repository is read, once that is known.
         others: The storage of the names that came from another source, as after a `mix` of names.
         open_files: Those that are read at random, by process, URL, size and version.
@@ -33,6 +35,7 @@ class Storage:
         if not all(isinstance(name, str) for name in self.options):
             raise TypeError("the keys of storage_options must be strings")
         self.folder = current_folder() if folder is None else folder
+        self.made = time.time()
         self.commits: dict[str, str] = {}
         self.others: dict[str, Storage] = {}
         self.open_files: dict[tuple[int, str, int, str], Any] = {}

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from feedline import _native
 from feedline._base import arguments as check
+from feedline._io.disk_cache import cache_in, checked_cache
 from feedline._plan.builder import Builder
 from feedline._plan.changes import Progress
 from feedline._plan.node import Node
@@ -33,6 +34,8 @@ class Options(NamedTuple):
     prefetch: int
     memory_limit: int | None
     num_processes: int | None
+    disk_cache: str | None
+    disk_cache_limit: int | None
 
     @staticmethod
     def checked(
@@ -40,6 +43,8 @@ class Options(NamedTuple):
         prefetch: int | None = None,
         memory_limit: int | None = None,
         num_processes: int | None = None,
+        disk_cache: Any = None,
+        disk_cache_limit: int | None = None,
     ) -> "Options":
         return Options(
             check.optional_integer("num_threads", num_threads, 1, _MAX_THREADS)
@@ -47,6 +52,7 @@ class Options(NamedTuple):
             check.optional_integer("prefetch", prefetch, 1) or _DEFAULT_PREFETCH,
             check.optional_integer("memory_limit", memory_limit, 1),
             check.optional_integer("num_processes", num_processes, 0, _MAX_PROCESSES),
+            *checked_cache(disk_cache, disk_cache_limit),
         )
 
 
@@ -81,6 +87,7 @@ class Launcher(NamedTuple):
             None if options.memory_limit else resources.usable_memory(),
             uses_processes,
             probe,
+            cache_in(options.disk_cache, options.disk_cache_limit),
         )
         root, seed_count = lower(run.node, run.rules, gauged)
         seeds = [*run.seeds, *[None] * seed_count][:seed_count]

@@ -65,7 +65,8 @@ def from_rows(
         weights: One for each row. An epoch is then `len(rows)` draws with replacement.
         repeats: Each pair of rows comes that many times running, with other draws each time.
         block: Reads so many adjacent rows in one go, and `shuffle` keeps them together. Make it a
-            chunk of an HDF5 or Zarr array, and let a `Stream.shuffle` follow.
+            chunk of an HDF5 or Zarr array, or a few megabytes of a remote row set, which are then
+            one request. Let a `Stream.shuffle` follow.
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     table = table_of(rows)
@@ -266,7 +267,9 @@ class BlockNumbers(Rows):
         return False
 
     def _native_rows(self, site: Site, builder: Builder) -> tuple[_native.RowSet, dict[str, Any]]:
-        return _native.numbered_rows(-(-self.table.size // self.block)), {}
+        numbers = _native.numbered_rows(-(-self.table.size // self.block))
+        in_files = [column._row_set() for column in self.table.row_sets() if column._files]
+        return _native.with_early_blocks(numbers, in_files, self.block), {}
 
 
 @frozen()

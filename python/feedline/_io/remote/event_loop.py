@@ -17,7 +17,31 @@ T = TypeVar("T")
 
 
 def start(work: Coroutine[Any, Any, T]) -> Future[T]:
-    return asyncio.run_coroutine_threadsafe(work, get_loop())
+    """As `run_coroutine_threadsafe`, which would log a failure that comes as it is cancelled."""
+    loop, result = get_loop(), Future[T]()
+
+    def begin() -> None:
+        task = loop.create_task(work)
+        task.add_done_callback(functools.partial(_hand_over, result))
+        result.add_done_callback(
+            lambda ended: ended.cancelled() and loop.call_soon_threadsafe(task.cancel)
+        )
+
+    loop.call_soon_threadsafe(begin)
+    return result
+
+
+def _hand_over(result: Future[T], task: asyncio.Task[T]) -> None:
+    if task.cancelled():
+        result.cancel()
+        return
+    error = task.exception()
+    if not result.set_running_or_notify_cancel():
+        return
+    if error is None:
+        result.set_result(task.result())
+    else:
+        result.set_exception(error)
 
 
 def wait(future: Future[T]) -> T:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
-from feedline import errors
+from feedline import _native, errors
 from feedline._base.text import without_credentials
 from feedline._io.remote import chains, failures, patience
 from feedline._io.remote.event_loop import in_thread
@@ -18,6 +18,7 @@ from feedline._io.storage import Storage
 
 T = TypeVar("T")
 Info = dict[str, Any]
+Keep = Callable[[int, bytes], Awaitable[bool]]  # takes a piece and its number; False if it will not
 
 NO_RANGES = "the server does not answer requests for a range of bytes"
 
@@ -39,12 +40,15 @@ class Location:
     """One URL of any driver. Its coroutines run on the event loop, also after a fork.
 
     Attributes:
-        most_in_flight: For the whole store. Many drivers open a connection for each request.
+        most_in_flight: For the whole store, until its latency asks for more. Many drivers open a
+            connection for each request.
         pins_version: Whether `_fetch` fails on another version than the one asked for.
         notices_stalls: Whether `_fetch` times out by itself when no bytes come.
         version_fields: What the driver may call the mark of a version, best first.
         access_hint: What to try when access is denied.
         path: The driver's name for the file. It is known from the first request on.
+        prefix: What stands ahead of `url` in the name that was given, to ask for `own_cache`.
+        ignores_ranges: Whether the server has answered a request for a range with other bytes.
     """
 
     most_in_flight: ClassVar[int] = 16
@@ -58,10 +62,21 @@ class Location:
 
     def __init__(self, url: str, storage: Storage) -> None:
         self.url, self.name, self.path = url, without_credentials(url), ""
-        self._storage = storage
+        self.storage = storage
+        self.prefix = ""
+        self.own_cache: _native.DiskCache | None = None
+        self.ignores_ranges = False
         self._store_name = "".join(_STORE_NAME.findall(self.name)[:1])
         self._fs: Any = None
         self._pid = 0  # of the process that `_fs` belongs to
+        self._connecting: dict[int, asyncio.Lock] = {}  # by process
+
+    def put_behind(self, prefix: str, cache: _native.DiskCache | None) -> None:
+        self.prefix, self.name, self.own_cache = prefix + self.prefix, prefix + self.name, cache
+
+    def in_flight_limit(self) -> int:
+        """How many requests its store is asked at once. Safe on any thread."""
+        return self._traffic().limit
 
     async def look_up(self) -> Info:
         """What the store says of the file now."""
@@ -88,7 +103,7 @@ class Location:
                 f"the name {odd[0]!r} holds '::', which in a chain of URLs would start the next",
                 path=self.name,
             )
-        return {self._url_of(path): info for path, info in found.items()}
+        return {self.prefix + self._url_of(path): info for path, info in found.items()}
 
     async def read(
         self, version: Version, start: int, end: int, is_abandoned: Callable[[], bool] = bool
@@ -118,14 +133,20 @@ class Location:
                 await self.require(version)
             raise
 
+    async def download(self, version: Version, piece_bytes: int, keep: Keep) -> None:
+        """Hands `keep` the whole file in pieces, if the store can give it without ranges."""
+
     async def call(self, action: str, fn: Callable[[Any], T]) -> T:
         """Returns `fn(file_system)`, which must be safe to repeat. `action` is for the error."""
         return await self._attempt(action, lambda: in_thread(lambda: fn(self._file_system())))
 
+    def _enter_process(self) -> None:
+        """Called on the event loop, ahead of the first request of each process."""
+
     # A subclass may replace the next five. All but `_fetch` block.
 
     def _connect(self) -> tuple[Any, str]:
-        return chains.connect(self.url, **self._storage.options)
+        return chains.connect(self.url, **self.storage.options)
 
     def _file_system(self) -> Any:
         # Asynchronous file systems belong to a process, and blocking ones to a thread.
@@ -166,14 +187,13 @@ class Location:
         A try that takes `limit` seconds is dropped, and the next has twice as long.
         """
         traffic, asked = self._traffic(), time.monotonic()
-        async with traffic.slots:  # kept through the pauses, to spare a store that is in trouble
+        async with traffic:  # kept through the pauses, to spare a store that is in trouble
             queued = max(time.monotonic() - max(asked, traffic.last_success), 0)
             backoff = None
             while True:
                 try:
                     if self._pid != os.getpid():
-                        self._fs, self.path = await in_thread(self._connect)
-                        self._pid = os.getpid()
+                        await self._connect_once()
                     result = await (asyncio.wait_for(request(), limit) if limit else request())
                     traffic.last_success = time.monotonic()
                     return result
@@ -185,7 +205,7 @@ class Location:
                 except Exception as error:
                     failure = failures.understand(error)
                 # Out here the cause, which may quote the URL, is not chained to what is raised.
-                reason = failures.scrubbed(failure.reason, self.url, self._storage.options)
+                reason = failures.scrubbed(failure.reason, self.url, self.storage.options)
                 if failure.kind is not Kind.PASSING:
                     raise self._final_error(action, failure.kind, reason)
                 backoff = backoff or patience.Backoff(queued)
@@ -197,11 +217,16 @@ class Location:
                 )
                 await asyncio.sleep(pause)
 
+    async def _connect_once(self) -> None:
+        async with self._connecting.setdefault(os.getpid(), asyncio.Lock()):
+            if self._pid != os.getpid():
+                self._fs, self.path = await in_thread(self._connect)
+                self._enter_process()
+                self._pid = os.getpid()
+
     def _traffic(self) -> patience.Traffic:
         key = os.getpid(), self._store_name
-        if key not in _traffic:
-            _traffic[key] = patience.Traffic(self.most_in_flight)
-        return _traffic[key]
+        return _traffic.get(key) or _traffic.setdefault(key, patience.Traffic(self.most_in_flight))
 
     def _changed(self) -> errors.Error:
         return errors.FailedPreconditionError(

@@ -33,7 +33,12 @@ async def _exact(location: Location) -> Found:
     # A store that may not be listed denies a name that it lacks, and a range is most likely none.
     is_range = re.search(r"\{.*\}|@\d+$", urllib.parse.unquote(location.url))
     with contextlib.suppress(errors.NotFoundError, *([PermissionError] if is_range else [])):
-        return [(location.url, (await location.version(await location.look_up())).size)]
+        return [
+            (
+                location.prefix + location.url,
+                (await location.version(await location.look_up())).size,
+            )
+        ]
     return []
 
 

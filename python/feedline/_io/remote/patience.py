@@ -4,6 +4,7 @@ import asyncio
 import math
 import os
 import random
+import resource
 import time
 
 from feedline._base.log import log_warning
@@ -15,16 +16,69 @@ STALL_SECONDS = 30.0
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.2, 8.0
 _SECONDS_BETWEEN_WARNINGS = 10.0
 
+MOST_IN_FLIGHT = 512
+_REQUESTS_A_SECOND = 5000  # more than one process can make, so that the latency never holds it back
+_DESCRIPTORS_DIVISOR = 4  # a store's connections may take this part of the process's descriptors
+_FIRST_PAUSE_OF_LINKS, _LONGEST_PAUSE_OF_LINKS = 1.0, 3600.0
+
 _jitter = random.SystemRandom()  # ranks share their seeds, and must not ask again in step
 
 
-class Traffic:
-    """This process's requests to one bucket or host. Use it on the event loop only."""
+class PauseOfLinks:
+    """The time in which only the driver asks a store that refuses links. Each is twice the last."""
 
-    def __init__(self, most_in_flight: int) -> None:
-        self.slots = asyncio.Semaphore(most_in_flight)
+    def __init__(self) -> None:
+        self._end, self._next_seconds = -math.inf, _FIRST_PAUSE_OF_LINKS
+
+    def lasts(self) -> bool:
+        return time.monotonic() < self._end
+
+    def begin(self) -> None:
+        if not self.lasts():
+            self._end = time.monotonic() + self._next_seconds
+            self._next_seconds = min(2 * self._next_seconds, _LONGEST_PAUSE_OF_LINKS)
+
+    def forget(self) -> None:
+        self._next_seconds = _FIRST_PAUSE_OF_LINKS
+
+
+class Traffic:
+    """This process's requests to one bucket or host. Use it on the event loop only.
+
+    `async with` waits until fewer than `limit` are in flight.
+    """
+
+    def __init__(self, least_limit: int) -> None:
+        self.limit = self._least_limit = least_limit
         self.last_success = -math.inf
+        self.pause_of_links = PauseOfLinks()
+        self._slots = asyncio.Semaphore(least_limit)
+        self._spare_slots = 0  # beyond `limit`, which are dropped when they are next taken
+        self._least_latency = math.inf
         self._last_warning = -math.inf
+
+    async def __aenter__(self) -> None:
+        await self._slots.acquire()
+        while self._spare_slots > 0:
+            self._spare_slots -= 1
+            await self._slots.acquire()
+
+    async def __aexit__(self, *_: object) -> None:
+        self._slots.release()
+
+    def note_latency(self, seconds: float) -> None:
+        """Only the least counts, since others hold waits that more requests would make longer."""
+        if seconds >= self._least_latency:
+            return
+        self._least_latency = seconds
+        wanted = min(int(seconds * _REQUESTS_A_SECOND), MOST_IN_FLIGHT)
+        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        if descriptors != resource.RLIM_INFINITY:
+            wanted = min(wanted, descriptors // _DESCRIPTORS_DIVISOR)
+        before, self.limit = self.limit, max(wanted, self._least_limit)
+        self._spare_slots += max(before - self.limit, 0)
+        for _ in range(self.limit - before):
+            self._slots.release()
 
     def warn(self, text: str) -> None:
         """All requests in flight fail alike in an outage, so most warnings are dropped."""

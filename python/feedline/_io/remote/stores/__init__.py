@@ -1,0 +1,1 @@
+"""The stores that are read by plain HTTP, with many requests in flight. Each has a file."""
