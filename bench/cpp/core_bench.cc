@@ -1,6 +1,8 @@
 // The inner loops of the core, on one thread and in the cache.
 #include <benchmark/benchmark.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <thread>
 
 #include "../../tests/cpp/memory_files.h"
@@ -49,6 +51,26 @@ void Framing(benchmark::State& state) {
   state.SetBytesProcessed(state.iterations() * std::ssize(file));
 }
 BENCHMARK(Framing)->ArgName("bytes")->Arg(100)->Arg(3000)->Arg(1 << 20);
+
+// What one worker must do for a local file of 32 MB: read it, or only split it for the others.
+void OneFile(benchmark::State& state) {
+  const std::string record = fixtures::framed(std::string(state.range(0), 'x'));
+  const std::string path = std::filesystem::temp_directory_path() / concat("feedline-", getpid());
+  const auto count = (32 << 20) / std::ssize(record);
+  const std::unique_ptr<Sink> sink = create_file(path, /*atomic=*/false);
+  for (int64_t i = 0; i < count; ++i) sink->write(record);
+  sink->commit();
+  for ([[maybe_unused]] auto _ : state) {
+    TFRecordCursor cursor(open_file(path), {}, {.path = path});
+    for (Record one; cursor.next(one);) {
+      while (state.range(1) != 0 && cursor.split_off(256 << 10, UINT64_MAX)) {
+      }
+    }
+  }
+  state.SetItemsProcessed(state.iterations() * count);
+  std::filesystem::remove(path);
+}
+BENCHMARK(OneFile)->ArgNames({"bytes", "split"})->ArgsProduct({{700, 3000, 110'000}, {0, 1}});
 
 // `columns` int64 features of `width` values, each of 1 to 3 bytes.
 void Parse(benchmark::State& state) {

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -14,6 +15,7 @@ namespace feedline {
 #ifdef __APPLE__
 
 timespec modification_time(const struct stat& status) { return status.st_mtimespec; }
+uint64_t sleeps_of_this_thread() { return 0; }
 void name_this_thread(const char* name) { pthread_setname_np(name); }
 void stop_preempting() {}
 void start_writeback(int /*descriptor*/, off_t /*offset*/, off_t /*size*/) {}
@@ -23,6 +25,13 @@ void keep_freed_heap(size_t /*size*/) {}
 #else
 
 timespec modification_time(const struct stat& status) { return status.st_mtim; }
+
+uint64_t sleeps_of_this_thread() {
+  rusage usage = {};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
 void name_this_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
 
 void stop_preempting() {

@@ -1,14 +1,19 @@
-// The calls that differ between Linux and macOS. All but the first are only hints to the system.
+// The calls that differ between Linux and macOS. All but the first two are only hints to the
+// system.
 #pragma once
 
 #include <sys/stat.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <ctime>
 
 namespace feedline {
 
 timespec modification_time(const struct stat& status);
+
+// How often the calling thread has slept so far, as for a disk; 0 where the system does not tell.
+uint64_t sleeps_of_this_thread();
 
 // Names the calling thread for debuggers, in at most 15 bytes.
 void name_this_thread(const char* name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "feedline/base/error.h"
@@ -27,6 +28,15 @@ struct Record {
   std::unique_ptr<Error> damage;
 };
 
+class RecordCursor;
+
+// Consecutive records that a cursor has passed over, for any thread to read.
+struct Stretch {
+  std::unique_ptr<RecordCursor> cursor;  // gives just what the other would have given for them
+  uint64_t records = 0;
+  uint64_t bytes = 0;  // about what those hold
+};
+
 // Reads one file, on one thread at a time.
 class RecordCursor {
  public:
@@ -34,6 +44,12 @@ class RecordCursor {
 
   // False at the end of the file. After a throw, only an interrupt leaves the cursor usable.
   virtual bool next(Record& record) = 0;
+
+  // Passes over the next records, until they reach either limit. Nothing if that would save little,
+  // or if the next one is in doubt; `next` then goes on as ever.
+  virtual std::optional<Stretch> split_off(uint64_t /*most_bytes*/, uint64_t /*most_records*/) {
+    return std::nullopt;
+  }
 
   // Known once `next` has been called.
   virtual bool is_compressed() const { return false; }

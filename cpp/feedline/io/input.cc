@@ -8,10 +8,16 @@
 
 namespace feedline {
 
-Input::Input(std::unique_ptr<File> file)
+Input::Input(std::shared_ptr<File> file)
     : file_(std::move(file)),
       size_(file_->size()),
       usual_window_(std::clamp<uint64_t>(file_->buffer_limit() / 2, size_t{2} << 10, kWindow)) {}
+
+Input Input::up_to(uint64_t end) const {
+  Input other(file_);
+  other.far_end_ = end;
+  return other;
+}
 
 size_t Input::read(uint64_t offset, char* to, size_t size) {
   Interrupt::check();
@@ -48,7 +54,9 @@ void Input::fill(size_t size) {
   while (end_ - begin_ < size) {
     make_room(size);
     // It reads at most one usual window too far, so that `trim` has little to keep.
-    const size_t room = std::min(window_.size(), sparing_ ? size : size + usual_window_) - end_;
+    const uint64_t to_far_end = far_end_ - std::min(far_end_, offset_ + size);
+    const size_t beyond = sparing_ ? 0 : std::min<uint64_t>(usual_window_, to_far_end);
+    const size_t room = std::min(window_.size(), size + beyond) - end_;
     const size_t count = read(offset_ + end_, window_.data() + end_, room);
     if (count == 0) return;
     end_ += count;

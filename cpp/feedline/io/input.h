@@ -15,9 +15,15 @@ class Input {
   static constexpr size_t kWindow = size_t{128} << 10;
 
   // The window is smaller than `kWindow` if the file's `buffer_limit` asks for that.
-  explicit Input(std::unique_ptr<File> file);
+  explicit Input(std::shared_ptr<File> file);
+  Input(Input&&) = default;
+  Input& operator=(Input&&) = default;
 
   const File& file() const { return *file_; }
+  // Whether hopping over the file is cheap, and other threads may read parts of it meanwhile.
+  bool can_split() const { return size_ && !file_->is_remote(); }
+  // Another input over the same file, which reads beyond `end` only what `peek` asks for.
+  Input up_to(uint64_t end) const;
   uint64_t offset() const { return offset_; }
 
   // The bytes from `offset()` on: at least `size` of them unless the file ends first. The view
@@ -57,13 +63,14 @@ class Input {
   void move_to(size_t capacity);
   size_t read(uint64_t offset, char* to, size_t size);
 
-  std::unique_ptr<File> file_;
+  std::shared_ptr<File> file_;
   std::optional<uint64_t> size_;
   size_t usual_window_;
   Buffer window_;
   size_t begin_ = 0;  // window_[begin_, end_) is the file from offset_ on
   size_t end_ = 0;
   uint64_t offset_ = 0;
+  uint64_t far_end_ = UINT64_MAX;  // of reading ahead
   bool sparing_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "feedline/stages/read_ahead.h"
 
+#include "feedline/base/platform.h"
 #include "feedline/io/deflate_streams.h"
 
 namespace feedline {
@@ -26,6 +27,14 @@ constexpr uint64_t kCompressedBytes = 32 << 20;
 
 // What a remote file holds at most, however high the limit is.
 constexpr uint64_t kRemoteBytes = 32 << 20;
+
+// With fewer workers for each open file, one that reads it keeps up with the others.
+constexpr size_t kWorkersToSplitAFile = 4;
+
+// Hopping over a file that is not in memory is far slower than reading through it. So a hop that
+// had to wait is followed by this many chunks without any, and each further one by twice as many.
+constexpr uint64_t kChunksAfterASlowHop = 16;
+constexpr uint64_t kMostDoublings = 12;
 
 // What a chunk takes for a record, besides the record.
 constexpr uint64_t kHandleBytes = sizeof(Item) + sizeof(Ticket) + sizeof(RecordPosition);
@@ -61,6 +70,10 @@ bool ReadPolicy::wants_more(uint64_t buffered, bool is_compressed) const {
   const bool is_bottleneck = is_compressed && cycle_length_ < runtime_.options().num_threads;
   const uint64_t wanted = std::max(is_bottleneck ? kCompressedBytes : plain_bytes(), chunk);
   return buffered + chunk <= std::min(wanted, file_bytes()) && runtime_.budget().has_room(chunk);
+}
+
+bool ReadPolicy::splits_files() const {
+  return runtime_.options().num_threads >= kWorkersToSplitAFile * cycle_length_;
 }
 
 bool ReadPolicy::may_open_early() const {
@@ -149,7 +162,7 @@ void ReadAhead::read_on_worker() {
       open();
       if (!has_size_) return chunks_.push({.is_pipe = true});
     }
-    if (!read_chunk(SIZE_MAX)) return;
+    if (!hand_out_stretches() && !read_chunk(SIZE_MAX)) return;
     reading_ = false;
     // The ordering thread may have asked for more while `reading_` was still set.
     schedule(/*demanded=*/awaited_ && chunks_.size() == 0);
@@ -168,6 +181,75 @@ Ticket ReadAhead::ticket_for(Record& record) const {
   return Ticket(std::move(item), std::max({record.end - offset, held, kLeastReplayCost}));
 }
 
+void ReadAhead::add_record(Record& record, Chunk& chunk) const {
+  chunk.ends.push_back({record.position.record + 1, record.end});
+  chunk.bytes += chunk.records.emplace_back(ticket_for(record)).held_bytes() + kHandleBytes;
+}
+
+void ReadAhead::push(Chunk chunk) {
+  policy_.note_chunk(chunk.bytes);
+  records_.add(chunk.bytes);
+  buffered_bytes_.add(chunk.bytes);
+  setup_.meter.ahead_bytes.add(chunk.bytes);
+  chunks_.push(std::move(chunk));
+}
+
+std::optional<Stretch> ReadAhead::next_stretch() {
+  if (!policy_.splits_files()) return std::nullopt;
+  if (chunks_without_hops_ > 0) {
+    --chunks_without_hops_;
+    return std::nullopt;
+  }
+  const uint64_t sleeps = sleeps_of_this_thread();
+  const uint64_t most_bytes = policy_.chunk_bytes();
+  std::optional<Stretch> stretch = cursor_->split_off(most_bytes, most_bytes / kHandleBytes);
+  if (sleeps_of_this_thread() != sleeps) {
+    chunks_without_hops_ = kChunksAfterASlowHop << std::min(slow_hops_++, kMostDoublings);
+  }
+  return stretch;
+}
+
+bool ReadAhead::hand_out_stretches() {
+  for (bool has_any = false;; has_any = true) {
+    std::optional<Stretch> found = next_stretch();
+    if (!found) return has_any;
+    const auto stretch = std::make_shared<Stretch>(std::move(*found));
+    const auto later = std::make_shared<Chunks>(1);
+    const auto read = [self = shared_from_this(), stretch, later] {
+      later->push(self->read_stretch(*stretch));
+    };
+    setup_.runtime.submit({read, current_});
+    push({.bytes = stretch->bytes + stretch->records * kHandleBytes, .later = later});
+    if (!policy_.wants_more(buffered_bytes_.get(), /*is_compressed=*/false)) return true;
+  }
+}
+
+ReadAhead::Chunk ReadAhead::read_stretch(const Stretch& stretch) const {
+  const Working working(setup_.meter);
+  Lease window(setup_.runtime.budget());
+  window.resize(std::min<uint64_t>(stretch.bytes, Input::kWindow));
+  Chunk chunk;
+  try {
+    chunk.records.reserve(stretch.records);
+    chunk.ends.reserve(stretch.records);
+    for (Record record; stretch.cursor->next(record);) add_record(record, chunk);
+  } catch (const std::exception&) {
+    chunk.error = Error::current();
+  }
+  return chunk;
+}
+
+// The chunk keeps the size with which it was counted.
+void ReadAhead::await_stretch(Chunk& chunk) const {
+  std::optional<Chunk> read = chunk.later->try_pop();
+  if (!read) {
+    const Timed timed(setup_.meter.waiting_ns);
+    read = chunk.later->pop();
+  }
+  read.value().bytes = chunk.bytes;
+  chunk = std::move(*read);
+}
+
 bool ReadAhead::read_chunk(size_t most_records) {
   Chunk chunk;
   chunk.records.reserve(std::min(most_records, records_per_chunk_ + records_per_chunk_ / 8));
@@ -179,8 +261,7 @@ bool ReadAhead::read_chunk(size_t most_records) {
     for (Record record; chunk.bytes < most_bytes && chunk.records.size() < most_records;) {
       more = cursor_->next(record);
       if (!more) break;
-      chunk.ends.push_back({record.position.record + 1, record.end});
-      chunk.bytes += chunk.records.emplace_back(ticket_for(record)).held_bytes() + kHandleBytes;
+      add_record(record, chunk);
     }
   } catch (const std::exception&) {
     error = Error::current();
@@ -193,15 +274,11 @@ bool ReadAhead::read_chunk(size_t most_records) {
   }
   decoder_.resize(more ? cursor_->held_bytes() : 0);
   if (more) policy_.note_held(decoder_.bytes() + window_size_);
-  policy_.note_chunk(chunk.bytes);
-  records_.add(chunk.bytes);
-  buffered_bytes_.add(chunk.bytes);
-  setup_.meter.ahead_bytes.add(chunk.bytes);
   if (!more) {
     cursor_.reset();
     for (Lease* lease : {&buffers_, &window_, &early_window_}) lease->resize(0);
   }
-  chunks_.push(std::move(chunk));
+  push(std::move(chunk));
   if (!more) chunks_.close(/*cancel=*/false, std::move(error));
   return more;
 }
@@ -209,6 +286,7 @@ bool ReadAhead::read_chunk(size_t most_records) {
 bool ReadAhead::refill(Driver& driver) {
   do {
     records_.subtract(std::exchange(chunk_.bytes, 0));
+    if (chunk_.error) throw Error(*chunk_.error);
     std::optional<Chunk> chunk = chunks_.try_pop();
     if (!chunk) {
       const Timed timed(setup_.meter.waiting_ns);
@@ -223,6 +301,7 @@ bool ReadAhead::refill(Driver& driver) {
       awaited_ = false;
       if (!chunk) return false;
     }
+    if (chunk->later) await_stretch(*chunk);
     chunk_start_ = position();
     chunk_ = std::move(*chunk);
     taken_ = 0;

@@ -21,6 +21,9 @@ class ReadPolicy {
   // Whether a file that holds `buffered` bytes of records should read another chunk.
   bool wants_more(uint64_t buffered, bool is_compressed) const;
 
+  // Whether there are so many workers for each file that several should read it.
+  bool splits_files() const;
+
   // Whether a file may be opened ahead of its turn. Some formats hold much for an open file.
   bool may_open_early() const;
   void note_held(uint64_t bytes) { latest_held_ = bytes; }
@@ -48,7 +51,8 @@ class ReadPolicy {
   std::atomic<uint64_t> latest_chunk_ = UINT64_MAX / 2;  // so that the first chunk comes alone
 };
 
-// Its methods are for the ordering thread. At most one worker at a time reads the file.
+// Its methods are for the ordering thread. One worker at a time has the file's cursor. That reads a
+// chunk, or only hops over its records, and leaves the stretch to another worker.
 class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
  public:
   // `setup` and `policy` must outlive the feed's threads. The records' items get the source and the
@@ -72,12 +76,18 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   RecordPosition position() const { return taken_ > 0 ? chunk_.ends[taken_ - 1] : chunk_start_; }
 
  private:
+  struct Chunk;
+  using Chunks = BoundedQueue<FifoStorage<Chunk>>;
+
   struct Chunk {
     std::vector<Ticket> records = {};
     std::vector<RecordPosition> ends = {};  // after each
     uint64_t bytes = 0;
     // A pipe may keep a reader waiting for good, so this hands the cursor to the ordering thread.
     bool is_pipe = false;
+    // For a stretch, whose worker puts the records there.
+    std::shared_ptr<Chunks> later = nullptr;
+    std::optional<Error> error = {};  // that follows a stretch's records, and ends the file
   };
 
   Ticket ticket_for(Record& record) const;
@@ -87,6 +97,13 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   void read_on_worker();
   // False once the file has ended.
   bool read_chunk(size_t most_records);
+  void add_record(Record& record, Chunk& chunk) const;
+  void push(Chunk chunk);
+  // False if it handed out none, so that the next chunk must be read here.
+  bool hand_out_stretches();
+  std::optional<Stretch> next_stretch();
+  Chunk read_stretch(const Stretch& stretch) const;
+  void await_stretch(Chunk& chunk) const;
 
   const StageSetup& setup_;
   ReadPolicy& policy_;
@@ -100,7 +117,7 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   Lease early_window_;
   Lease records_;  // in `chunks_` and `chunk_`
   // The policy bounds it, in bytes.
-  BoundedQueue<FifoStorage<Chunk>> chunks_{BoundedQueue<FifoStorage<Chunk>>::kUnbounded};
+  Chunks chunks_{Chunks::kUnbounded};
   Counter buffered_bytes_;  // in `chunks_`
   std::atomic<bool> current_ = false;
   std::atomic<bool> awaited_ = false;
@@ -113,6 +130,8 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   bool has_size_ = false;
   uint64_t window_size_ = 0;
   size_t records_per_chunk_ = 0;
+  uint64_t chunks_without_hops_ = 0;  // that are still to come
+  uint64_t slow_hops_ = 0;
 
   // The ordering thread's own, and so on a cache line that no worker writes to.
   alignas(64) Chunk chunk_;

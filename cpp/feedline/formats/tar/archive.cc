@@ -62,7 +62,7 @@ void Archive::seek(uint64_t offset) {
 
 void Archive::reach(uint64_t offset) {
   const bool far = offset - input_.offset() > kWorthHopping;
-  if (far && file().size() && !file().is_remote()) input_.set_sparing(true);
+  if (far && input_.can_split()) input_.set_sparing(true);
   if (!input_.seek(offset)) refuse_cut_data();
 }
 
@@ -148,10 +148,15 @@ Member Archive::pass_end_marker() {
   return {.kind = Member::Kind::kEnd, .start = start};
 }
 
+uint64_t Archive::data_offset(const Member& member) const {
+  if (input_.offset() + member.size > file().size().value_or(0)) refuse_cut_data();
+  return input_.offset();
+}
+
 Buffer Archive::read_data(const Member& member) {
   input_.set_sparing(false);
-  if (const std::optional<uint64_t> file_size = file().size()) {
-    if (input_.offset() + member.size > *file_size) refuse_cut_data();
+  if (file().size()) {
+    data_offset(member);  // which must lie within the file
     return input_.take(member.size);
   }
   const std::string_view shown = input_.peek(member.size);

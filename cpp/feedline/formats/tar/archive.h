@@ -43,6 +43,10 @@ class Archive {
   // The data of the member that `next` has just given.
   Buffer read_data(const Member& member);
 
+  // Where that data lies, for reading it later through `input().up_to`.
+  uint64_t data_offset(const Member& member) const;
+  const Input& input() const { return input_; }
+
   // After `next` has thrown, moves on to the next sound header. False if there is none.
   bool find_header();
 

@@ -86,7 +86,33 @@ void SampleCursor::catch_up() {
   wanted_ = std::move(wanted);
 }
 
+std::optional<Stretch> SampleCursor::split_off(uint64_t most_bytes, uint64_t most_records) {
+  // Of a smaller sample, the headers are most of the work.
+  constexpr uint64_t kWorthSplitting = 32 << 10;
+  if (failure_ || compression_ != Compression::kNone || !archive_.input().can_split() ||
+      bytes_ < kWorthSplitting) {
+    return std::nullopt;
+  }
+  std::vector<Outline> outlines;
+  uint64_t bytes = 0;
+  try {
+    while (bytes < most_bytes && outlines.size() < most_records &&
+           next(outline_.emplace().record)) {
+      bytes += bytes_ + kBlock;
+      outlines.push_back(std::move(*outline_));
+    }
+  } catch (const Error& error) {
+    failure_ = error;
+  }
+  outline_.reset();
+  if (outlines.empty()) return std::nullopt;
+  const uint64_t count = outlines.size();
+  return Stretch{outline_cursor(archive_.input().up_to(0), std::move(outlines), options_.path),
+                 count, bytes};
+}
+
 bool SampleCursor::next(Record& record) {
+  if (failure_) throw Error(*failure_);
   compression();
   if (!at_position(options_.path, position_, [&] { return read(record); })) return false;
   record.position = position_;
@@ -134,7 +160,11 @@ bool SampleCursor::read_sample(Record& record) {
                           ? ". Note that a key ends at the first dot of a file's name"
                           : ""));
   }
-  record.bytes = fault_ ? Buffer() : pack_sample(*key_, fields_);
+  record.bytes = fault_ || outline_ ? Buffer() : pack_sample(*key_, fields_);
+  if (outline_) {
+    outline_->key = *key_;
+    outline_->fields = std::move(fields_);
+  }
   if (fault_) record.damage = std::make_unique<Error>(in_sample(*fault_));
   fields_.clear();
   return true;
@@ -180,6 +210,8 @@ void SampleCursor::add_field() {
     } else if ((bytes_ += member.size) > kDefaultMaxRecordBytes) {
       note_fault(Code::kResourceExhausted,
                  concat("it is larger than the limit of ", kDefaultMaxRecordBytes, " bytes"));
+    } else if (!fault_ && outline_) {
+      outline_->extents.push_back({fields_.size(), archive_.data_offset(member), member.size});
     } else if (!fault_) {
       data = archive_.read_data(member);
     }

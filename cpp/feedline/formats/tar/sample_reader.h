@@ -5,6 +5,7 @@
 
 #include "feedline/formats/record_format.h"
 #include "feedline/formats/tar/archive.h"
+#include "feedline/formats/tar/outlines.h"
 #include "feedline/formats/tar/sample.h"
 #include "feedline/io/extent_index.h"
 
@@ -37,6 +38,7 @@ class SampleCursor final : public RecordCursor {
   // A sample that breaks WebDataset's rules gives a record with `damage`. So does a damaged header
   // when resynchronising. It takes the samples on both sides with it, as either may be incomplete.
   bool next(Record& record) override;
+  std::optional<Stretch> split_off(uint64_t most_bytes, uint64_t most_records) override;
   bool is_compressed() const override { return compression_ > Compression::kNone; }
 
   // Reads the start of the file, if need be.
@@ -69,12 +71,14 @@ class SampleCursor final : public RecordCursor {
   KeyHistory history_;
   std::optional<Part> ahead_;  // the next part, whose data is unread; nothing between archives
   bool ended_ = false;
+  std::optional<Error> failure_;  // that `split_off` met, for `next` to throw
 
   // About the sample being read:
   std::optional<std::string> key_;
   std::vector<Field> fields_;
   uint64_t bytes_ = 0;
   std::optional<Error> fault_;
+  std::optional<Outline> outline_;  // set if its data is left for later
 };
 
 FormatPtr sample_format(WantedFields wanted);

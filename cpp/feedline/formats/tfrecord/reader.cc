@@ -60,6 +60,15 @@ TFRecordCursor::TFRecordCursor(std::unique_ptr<File> file, TFRecordOptions forma
       options_(std::move(options)),
       position_(options_.start) {}
 
+TFRecordCursor::TFRecordCursor(Input input, TFRecordOptions format, CursorOptions options,
+                               uint64_t end)
+    : input_(std::move(input)),
+      format_(format),
+      options_(std::move(options)),
+      position_(options_.start),
+      end_(end),
+      compression_(Compression::kNone) {}
+
 Compression TFRecordCursor::open() {
   if (compression_) return *compression_;
   std::string_view start = input_.peek(kRecordHeader);
@@ -171,6 +180,8 @@ void TFRecordCursor::pass_damaged_payload(uint64_t length) {
 
 bool TFRecordCursor::read(Record& record) {
   if (!compression_) open();
+  if (position_.offset == end_) return false;
+  if (end_ && position_.offset > *end_) fail_as_changed();
   record.position = position_;
   record.damage = nullptr;
   try {
@@ -199,16 +210,46 @@ bool TFRecordCursor::next(Record& record) {
   return true;
 }
 
+void TFRecordCursor::spare_reads_after(uint64_t length) {
+  constexpr uint64_t kWorthHopping = 16 << 10;
+  input_.set_sparing(length > kWorthHopping && input_.can_split());
+}
+
+// A record is taken only if a sound header or the end follows it. Then no damage to its payload can
+// move the place of the next one.
+std::optional<Stretch> TFRecordCursor::split_off(uint64_t most_bytes, uint64_t most_records) {
+  if (compression_ != Compression::kNone || !input_.can_split()) return std::nullopt;
+  const RecordPosition start = position_;
+  RecordPosition end = start;
+  try {
+    std::optional<uint64_t> length = read_header();
+    while (length && end.offset - start.offset < most_bytes &&
+           end.record - start.record < most_records) {
+      spare_reads_after(*length);
+      position_ = {end.record + 1, end.offset + *length + kRecordFraming};
+      length = read_header();
+      end = position_;
+    }
+  } catch (const Error&) {
+    position_ = end;  // `next` meets it again, in its turn
+  }
+  input_.set_sparing(false);
+  if (end.record == start.record) return std::nullopt;
+  CursorOptions options = options_;
+  options.start = start;
+  return Stretch{std::make_unique<TFRecordCursor>(input_.up_to(end.offset), format_,
+                                                  std::move(options), end.offset),
+                 end.record - start.record, end.offset - start.offset};
+}
+
 bool TFRecordCursor::skip() {
   return at_position(options_.path, position_, [&] {
-    constexpr uint64_t kWorthHopping = 16 << 10;
     if (!compression_) open();
     const std::optional<uint64_t> length = read_header();
     if (!length) return false;
     const uint64_t end = position_.offset + *length + kRecordFraming;
     if (!input_.seek(end)) refuse_cut(input_.offset() - position_.offset, *length);
-    const File& file = input_.file();
-    input_.set_sparing(*length > kWorthHopping && file.size() && !file.is_remote());
+    spare_reads_after(*length);
     position_ = {position_.record + 1, end};
     return true;
   });

@@ -35,10 +35,13 @@ struct TFRecordOptions {
 class TFRecordCursor final : public RecordCursor {
  public:
   TFRecordCursor(std::unique_ptr<File> file, TFRecordOptions format, CursorOptions options);
+  // For the records of a plain file that lie ahead of the offset `end`.
+  TFRecordCursor(Input input, TFRecordOptions format, CursorOptions options, uint64_t end);
 
   // A wrong payload checksum gives a record with `damage`. So does any damaged stretch when
   // resynchronising; it counts as one record.
   bool next(Record& record) override;
+  std::optional<Stretch> split_off(uint64_t most_bytes, uint64_t most_records) override;
   bool is_compressed() const override { return compression_ > Compression::kNone; }
 
   // Passes over a record, testing only its header. False at the end of the file.
@@ -55,6 +58,7 @@ class TFRecordCursor final : public RecordCursor {
   [[noreturn]] void refuse_header(std::string_view shown) const;
   // Null if the checksum is wrong. Moves past the record only if it is right.
   Buffer read_payload(uint64_t length);
+  void spare_reads_after(uint64_t length);
   bool read(Record& record);
   void note_damage(Record& record, Error damage) const;
   void find_sound_record(uint64_t from);
@@ -64,6 +68,7 @@ class TFRecordCursor final : public RecordCursor {
   TFRecordOptions format_;
   CursorOptions options_;
   RecordPosition position_;
+  std::optional<uint64_t> end_;
   std::optional<Compression> compression_;  // set once the file is open
 };
 
