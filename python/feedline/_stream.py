@@ -1,6 +1,7 @@
 """The recipe that users build."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
     from feedline._sources.row_set import RowSet
+    from feedline.ray import Workers
 
 _Keys = str | Sequence[str]
 _Collate = Callable[[list[Any]], Any]
@@ -484,6 +486,7 @@ class Stream:
         state: dict[str, Any] | None = None,
         num_processes: int | None = None,
         strict: bool = True,
+        workers: "Workers | None" = None,
     ) -> Feed:
         """Starts the threads. None of the first three arguments changes the output.
 
@@ -500,9 +503,21 @@ class Stream:
             strict: If False, `state` may be from a plan with another `take`, `num_epochs`, batch
                 size, weights or last maps, or without a mixed stream or a `skip_errors`. The
                 contents of the data may have been edited too.
+            workers: A `feedline.ray.Workers`, whose actors then do the work, each with the
+                threads, processes and memory given here. It changes neither output nor state.
         """
         options = Options.checked(num_threads, prefetch, memory_limit, num_processes)
-        return Feed(self._node, options, state, bool(strict), self._rules, self._workers)
+        arguments = self._node, options, state, bool(strict), self._rules, self._workers
+        if workers is None:
+            return Feed(*arguments)
+        if not isinstance(workers, getattr(sys.modules.get("feedline.ray"), "Workers", ())):
+            raise TypeError(
+                f"workers must be a feedline.ray.Workers, got {workers!r}. On this machine, "
+                "pass num_threads for ops, or num_processes for Python code"
+            )
+        from feedline._run.actors.feed import ActorFeed
+
+        return ActorFeed(workers, num_threads, *arguments)
 
     def __iter__(self) -> Feed:
         return self.start()

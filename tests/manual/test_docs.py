@@ -7,9 +7,15 @@ import shutil
 import pytest
 from support import ROOT, run_python
 
-MODULES = ("ops", "errors", "torch", "jax", "accelerate", "transformers")
+MODULES = ("ops", "errors", "torch", "jax", "accelerate", "transformers", "ray")
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 TUTORIAL = ROOT / "docs" / "tutorial.md"  # its own test runs it, and checks what it prints
+LOCAL_RAY = f"""
+import os, sys
+sys.path.append({str(ROOT / "tests/helpers")!r})
+import local_ray
+os.environ["RAY_ADDRESS"] = "local"
+"""
 
 
 def code_of(page):
@@ -28,7 +34,7 @@ def test_the_code_of_each_page_runs(tmp_path, page):
         if importlib.util.find_spec(package) is None:
             pytest.skip(f"needs {package}")
     shutil.copytree(ROOT / "tests/data/tfds/numbers", tmp_path / "numbers")
-    run_python(code_of(page), cwd=tmp_path)
+    run_python(LOCAL_RAY * ("import ray" in code_of(page)) + code_of(page), cwd=tmp_path)
 
 
 def test_the_readme_s_example_runs():

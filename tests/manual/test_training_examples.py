@@ -7,6 +7,7 @@ import re
 import numpy as np
 import programs
 import pytest
+from support import ROOT
 
 import feedline as fl
 
@@ -33,14 +34,12 @@ torch_ddp.train_step = watched_step
 torch_ddp.main()
 """
 
-# Even with usage reports off, Ray's API server asks cloud metadata services where it runs.
-LOCAL_RAY = """
+LOCAL_RAY = f"""
 import runpy, sys
-from unittest import mock
-import ray
+sys.path.append({str(ROOT / "tests/helpers")!r})
+import local_ray, ray
 
-with mock.patch("ray._private.node.Node.start_api_server"):
-    ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=10**8)
+ray.init(address="local", **local_ray.NODE)
 sys.argv.pop(0)
 runpy.run_path(sys.argv[0], run_name="__main__")
 """

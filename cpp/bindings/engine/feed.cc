@@ -1,12 +1,13 @@
 // The base class of the public `Feed`. No Python frame lies between taking an element and handing
 // it over, so Ctrl-C cannot lose one there.
+#include <pybind11/stl.h>
+
 #include "bindings/convert.h"
 #include "bindings/engine/engine.h"
 #include "bindings/errors.h"
 #include "bindings/python/program.h"
 
 namespace feedline::bindings {
-namespace {
 
 py::dict state_to_python(const State& state) {
   py::dict result;
@@ -42,6 +43,8 @@ State state_from_python(py::handle object) {
   }
   return State(std::move(fields));
 }
+
+namespace {
 
 // The consumer does the logging, so that the feed's threads need no GIL for it.
 void log_warnings(Feed& feed) {
@@ -80,18 +83,12 @@ bool await_element(Feed& feed, Deadline deadline) {
 
 // Null at the end.
 py::object next_element(PythonFeed& feed, Deadline deadline) {
-  for (bool more = true;;) {
-    log_warnings(feed);
-    check_signals();
-    if (!more) return {};
-    if (std::optional<Value> element = feed.try_get()) {
-      const Timed timed(feed.statistics().converting_ns);
-      Converter converter({});
-      return feed.gives_objects ? converter.as_given(std::move(*element))
-                                : converter.as_natural(std::move(*element));
-    }
-    more = await_element(feed, deadline);
-  }
+  std::optional<Value> element = next_value(feed, deadline);
+  if (!element) return {};
+  const Timed timed(feed.statistics().converting_ns);
+  Converter converter({});
+  return feed.gives_objects ? converter.as_given(std::move(*element))
+                            : converter.as_natural(std::move(*element));
 }
 
 py::dict counters(PythonFeed& feed) {
@@ -115,14 +112,25 @@ py::dict counters(PythonFeed& feed) {
 
 }  // namespace
 
+std::optional<Value> next_value(Feed& feed, Deadline deadline, State* before) {
+  for (bool more = true;;) {
+    log_warnings(feed);
+    check_signals();
+    if (!more) return std::nullopt;
+    if (std::optional<Value> element = feed.try_get(before)) return element;
+    more = await_element(feed, deadline);
+  }
+}
+
 void bind_feed(py::module_& module) {
+  py::class_<Turns>(module, "Turns").def(py::init<uint64_t, uint64_t>());
   py::class_<PythonFeed, std::shared_ptr<PythonFeed>>(module, "Feed")
       .def(py::init([](std::shared_ptr<Runtime> runtime, Stage& last, py::handle position,
-                       bool gives_objects) {
+                       bool gives_objects, std::optional<Turns> turns) {
         std::optional<State> state;
         if (!position.is_none()) state = state_from_python(position);
         const WithoutGil released;
-        auto feed = make_process_bound<PythonFeed>(std::move(runtime), last, state);
+        auto feed = make_process_bound<PythonFeed>(std::move(runtime), last, state, turns);
         feed->gives_objects = gives_objects;
         return feed;
       }))
@@ -150,6 +158,7 @@ void bind_feed(py::module_& module) {
              }
              log_warnings(feed);
            })
+      .def("_has_finished", &Feed::has_finished)
       .def("_position", [](const PythonFeed& feed) { return state_to_python(feed.state()); })
       .def("_counters", counters);
 }

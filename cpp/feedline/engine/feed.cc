@@ -4,11 +4,13 @@
 
 namespace feedline {
 
-Feed::Feed(std::shared_ptr<Runtime> runtime, Stage& last, const std::optional<State>& state)
+Feed::Feed(std::shared_ptr<Runtime> runtime, Stage& last, const std::optional<State>& state,
+           std::optional<Turns> turns)
     : statistics_(runtime->statistics()),
       knows_delivered_(!state || state->has("delivered")),
       runtime_(std::move(runtime)) {
-  auto& evaluator = runtime_->make<Evaluator>(*runtime_, last, EvaluatorOptions{.is_output = true});
+  auto& evaluator = runtime_->make<Evaluator>(*runtime_, last,
+                                              EvaluatorOptions{.is_output = true, .turns = turns});
   output_ = &evaluator.jobs();
   if (state) {
     Position position = Position::load(*state);
@@ -30,10 +32,11 @@ std::shared_ptr<JobQueue> Feed::running() const {
   return runtime_ ? std::shared_ptr<JobQueue>(runtime_, output_) : nullptr;
 }
 
-std::optional<Value> Feed::try_get() {
+std::optional<Value> Feed::try_get(State* before) {
   const std::shared_ptr<JobQueue> output = running();
   const std::optional<Delivery> delivery = output ? output->try_take(1) : std::nullopt;
   if (!delivery) return std::nullopt;
+  if (before != nullptr) *before = to_state(delivery->before);
   Item item = std::move(delivery->job->input.items[delivery->begin]);
   delivery->job->release(item.held_bytes());
   return item.take_value();

@@ -11,14 +11,15 @@ namespace feedline {
 class Feed {
  public:
   // Starts the threads. `last` belongs to `runtime`.
-  Feed(std::shared_ptr<Runtime> runtime, Stage& last, const std::optional<State>& state = {});
+  Feed(std::shared_ptr<Runtime> runtime, Stage& last, const std::optional<State>& state = {},
+       std::optional<Turns> turns = {});
   ~Feed() { close(); }
 
   const HomeProcess& home() const { return home_; }
   Statistics& statistics() const { return *statistics_; }
 
-  // Takes the next element if it is ready. It never waits.
-  std::optional<Value> try_get();
+  // Takes the next element if it is ready. It never waits. `before` gets the position ahead of it.
+  std::optional<Value> try_get(State* before = nullptr);
 
   // Takes nothing, so a caller who is interrupted loses nothing. False at the end. An error other
   // than a timeout or an interrupt is thrown again by every later call.
@@ -26,6 +27,9 @@ class Feed {
 
   // Waits for the next element, and takes it. It gives nothing at the end.
   std::optional<Value> get();
+
+  // Whether the end, an error or `close` has stopped it.
+  bool has_finished() const { return running() == nullptr; }
 
   // The position after the last element delivered.
   State state() const;

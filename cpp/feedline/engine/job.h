@@ -34,6 +34,7 @@ struct JobInput {
   std::vector<uint32_t> replay_costs;       // of each
   uint64_t bytes = 0;                       // that they and their handles take
   std::vector<Readings> readings;           // after each, if the feed is a probe
+  std::optional<Position> before;           // under `Turns`, where there is only one
   Position after;                           // the last of them
   std::unique_ptr<EarlyReads> early_reads;  // of their remote rows, if they have any
 };

@@ -87,7 +87,8 @@ std::optional<Delivery> JobQueue::try_take(size_t most) {
         while (end < last && job.input.items[end].failure() == nullptr) ++end;
         if (end == job.taken_) return std::nullopt;
 
-        Delivery taken = {jobs.waiting.front(), job.taken_, end, jobs.delivered};
+        Delivery taken = {jobs.waiting.front(), job.taken_, end,
+                          job.input.before.value_or(jobs.delivered)};
         jobs.delivered.ordinal += end - job.taken_;
         jobs.delivered.passed += end - std::exchange(job.taken_, end);
         if (end == job.input.items.size()) {

@@ -8,6 +8,13 @@
 
 namespace feedline {
 
+// Feeds on several machines take the elements of one stream in turn. Each orders them all, so its
+// positions are those of the whole stream, but works on its own alone.
+struct Turns {
+  uint64_t ahead = 0;    // the elements of others ahead of its first
+  uint64_t between = 0;  // and after each of its own
+};
+
 struct EvaluatorOptions {
   // Failures are handed out as items, where otherwise they are thrown.
   bool tolerant = false;
@@ -18,6 +25,7 @@ struct EvaluatorOptions {
   bool gives_tickets = false;
   // The consumer is the user, for whom the next element is always made, room or not.
   bool is_output = false;
+  std::optional<Turns> turns = {};
 };
 
 // Elements [begin, end) of a job, which belong to whoever took them.

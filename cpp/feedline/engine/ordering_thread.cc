@@ -26,7 +26,10 @@ bool has_tickets_with_steps(const Stage& stage) {
 }  // namespace
 
 OrderingThread::OrderingThread(Stage& input, JobQueue& jobs)
-    : input_(input), jobs_(jobs), takes_tickets_(has_tickets_with_steps(input)) {}
+    : input_(input),
+      jobs_(jobs),
+      takes_tickets_(has_tickets_with_steps(input)),
+      others_turns_(jobs.options().turns.value_or(Turns()).ahead) {}
 
 void OrderingThread::fill_queue(Driver& consumer) {
   consumer_ = &consumer;
@@ -82,7 +85,18 @@ void OrderingThread::resume(const Position& position) {
   if (error) throw Error(*error);
 }
 
+bool OrderingThread::pass_others_turns() {
+  for (Item item; others_turns_ > 0; --others_turns_) {
+    const uint64_t cost = pull(item);
+    if (cost == 0) return false;
+    advance(cost);
+  }
+  others_turns_ = jobs_.options().turns->between;
+  return true;
+}
+
 bool OrderingThread::gather_one() {
+  if (jobs_.options().turns && !pass_others_turns()) return false;
   uint64_t cost = 0;
   if (takes_tickets_) {
     Ticket ticket;
@@ -128,17 +142,23 @@ void OrderingThread::note_gathered(uint64_t cost) {
   gathered_.replay_costs.push_back(cost);
   gathered_.bytes += kJobBytesForAHandle;
   if (jobs_.runtime().options().probe) gathered_.readings.push_back(readings);
+  if (jobs_.options().turns) gathered_.before = position_;
+  // A job has one position, so a mark ends it, and so does a gap.
+  if (advance(cost) || gathered_.before ||
+      (jobs_.flow().is_full(gathered_.replay_costs.size(), gathered_.bytes) &&
+       !remote_rows_.wants_more())) {
+    submit_job();
+  }
+}
+
+bool OrderingThread::advance(uint64_t cost) {
   ++position_.passed;
   ++position_.ordinal;
   cost_since_mark_ += cost;
-  if (take_mark_request() || cost_since_mark_ >= cost_between_marks(position_.mark)) {
-    position_ = {input_.save(), 0, position_.ordinal};
-    cost_since_mark_ = 0;
-    submit_job();  // a job has one position, so a mark ends it
-  } else if (jobs_.flow().is_full(gathered_.replay_costs.size(), gathered_.bytes) &&
-             !remote_rows_.wants_more()) {
-    submit_job();
-  }
+  if (!take_mark_request() && cost_since_mark_ < cost_between_marks(position_.mark)) return false;
+  position_ = {input_.save(), 0, position_.ordinal};
+  cost_since_mark_ = 0;
+  return true;
 }
 
 void OrderingThread::submit_job() {

@@ -33,12 +33,15 @@ class OrderingThread final : public Driver {
   void replay(const Position& position);
   // False at the end of the input.
   bool gather_one();
+  bool pass_others_turns();
   // These pull an element, and return what a replay of it would cost; or 0 at the end.
   uint64_t pull(Item& item);
   uint64_t pull(Ticket& ticket);
   uint64_t cost_since(uint64_t before) const;
   // Call it when an element has been added to `gathered_`.
   void note_gathered(uint64_t cost);
+  // Moves the position on by an element, and says whether it has taken a mark.
+  bool advance(uint64_t cost);
   void submit_job();
   void report_time();
 
@@ -54,7 +57,8 @@ class OrderingThread final : public Driver {
   RemoteRows remote_rows_;  // of `gathered_`
   Position position_;       // after the last element pulled
   uint64_t cost_since_mark_ = 0;
-  uint64_t cpu_ns_ = 0;  // of this thread, as last reported
+  uint64_t others_turns_;  // that come next
+  uint64_t cpu_ns_ = 0;    // of this thread, as last reported
   Clock::time_point next_report_;
 };
 

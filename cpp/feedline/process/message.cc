@@ -35,9 +35,14 @@ void transfer_all(Transfer transfer, int file, Byte* data, size_t size, uint64_t
 
 }  // namespace
 
+void MessageWriter::put(std::string_view piece) {
+  if (pieces_ != nullptr) return pieces_->push_back(piece);
+  transfer_all(::pwrite, file_, piece.data(), piece.size(), end_);
+}
+
 void MessageWriter::write_raw(std::string_view raw) {
   if (raw.size() < kCopiedStraight) return void(outline_.append(raw));
-  transfer_all(::pwrite, file_, raw.data(), raw.size(), end_);
+  put(raw);
   end_ += raw.size();
 }
 
@@ -96,7 +101,7 @@ void MessageWriter::write_value(const Value& value) {
 }
 
 Envelope MessageWriter::finish() {
-  transfer_all(::pwrite, file_, outline_.data(), outline_.size(), end_);
+  put(outline_);
   return {end_, outline_.size()};
 }
 
@@ -106,6 +111,12 @@ MessageReader::MessageReader(int file, Envelope envelope)
 }
 
 void MessageReader::read_raw(char* to, size_t size) {
+  if (size >= kCopiedStraight && file_ < 0) {
+    if (pieces_.empty() || pieces_.front().size() != size) fail_message("a message is cut short");
+    pieces_.front().copy(to, size);
+    pieces_ = pieces_.subspan(1);
+    return;
+  }
   if (size >= kCopiedStraight)
     return transfer_all(::pread, file_, to, size, std::exchange(offset_, offset_ + size));
   if (size > outline_.size() - next_) fail_message("a message is cut short");

@@ -211,6 +211,23 @@ Stage& salt_stage(const StageSetup& setup, Stage& input);
 // Notes the progress of `input` as the gauge `number` of a probe.
 Stage& gauge_stage(const StageSetup& setup, Stage& input, size_t number);
 
+// An element from other machines, each of which has made the batch of some of its lanes.
+struct Received {
+  std::vector<Value> parts;
+  State position;  // of the senders, after it
+};
+struct ReceivingOptions {
+  std::function<std::optional<Received>()> receive;  // waits, and gives nothing at the end
+  State start;
+  std::optional<PadValues> pad_values;  // if the lanes pad
+  PadSide pad_side;
+};
+// Its state is the position of the senders.
+Stage& received_stage(const StageSetup& setup, ReceivingOptions options);
+
+// In place of each element, a tuple of the path and the number of each record in it, as bytes.
+Stage& origins_stage(const StageSetup& setup, Stage& input);
+
 // Python gets each of these under its name. It binds those that take Python's own objects by hand.
 template <class Offer>
 void list_stages(const Offer& offer) {
@@ -223,6 +240,7 @@ void list_stages(const Offer& offer) {
   offer("lanes_stage", lanes_stage);
   offer("map_stage", map_stage);
   offer("mix_stage", mix_stage);
+  offer("origins_stage", origins_stage);
   offer("pack_stage", pack_stage);
   offer("pack_whole_stage", pack_whole_stage);
   offer("paired_stage", paired_stage);

@@ -199,7 +199,9 @@ class EpochLoader(ABC):
         from feedline._state.resuming import resume
 
         given = self._start_options
-        options = Options.checked(**{name: given[name] for name in given.keys() - {"strict"}})
+        options = Options.checked(
+            **{name: given[name] for name in given.keys() - {"strict", "workers"}}
+        )
         launcher = Launcher.of(stream._node, options, stream._workers)
         before = self._stream_at(start, start.epoch - 1)._node
         # Between two of its own passes, the program may well have changed its arrays or files.
@@ -228,9 +230,8 @@ class EpochLoader(ABC):
 
     @contextlib.contextmanager
     def _lending_workers(self, stream: fl.Stream) -> Iterator[None]:
-        """Has the workers of one pass after another forked from the same interpreter."""
-        if self._start_options.get("num_processes") != 0:
-            stream._workers = self._workers = self._workers or WorkerPool()
+        """All passes fork their workers from one interpreter, and have the same actors."""
+        stream._workers = self._workers = self._workers or WorkerPool()
         try:
             yield
         finally:

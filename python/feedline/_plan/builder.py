@@ -57,19 +57,19 @@ class Builder:
             self.runtime.number_sources_from(site.first_source)
         stage, seed = site.stage.build(site, self, *list(map(self.build, site.inputs)))
         if site.gauge is not None:
-            stage = _native.gauge_stage(self._set_up_hidden(), stage, site.gauge)
+            stage = _native.gauge_stage(self.set_up_hidden(), stage, site.gauge)
         for salt in site.element_salts:
             stage = self.salted(stage, salt)
         for salt in site.seed_salts:
             seed = _native.derive_seed(seed, salt)
         stage = self.with_steps(stage, self.added_steps(site))
         if site.pairing is not None:
-            stage = _native.paired_stage(self._set_up_hidden(), stage, site.pairing)
+            stage = _native.paired_stage(self.set_up_hidden(), stage, site.pairing)
         site.meters = range(first_meter, len(self.labels))
         return Built(stage, seed)
 
     def salted(self, stage: _native.Stage, salt: int) -> _native.Stage:
-        return _native.salt_stage(self._set_up_hidden(salt), stage)
+        return _native.salt_stage(self.set_up_hidden(salt), stage)
 
     def added_steps(self, site: Site) -> list[_native.Step]:
         return [] if site.later_salt is None else [_native.salt_step(site.later_salt)]
@@ -145,7 +145,7 @@ class Builder:
 
     def with_steps(self, stage: _native.Stage, steps: Sequence[_native.Step]) -> _native.Stage:
         for step in steps:
-            stage = _native.map_stage(self._set_up_hidden(), stage, step)
+            stage = _native.map_stage(self.set_up_hidden(), stage, step)
         return stage
 
     def seed(self, site: Site, given: int | None) -> int:
@@ -155,7 +155,7 @@ class Builder:
         seed = self.seeds[site.seed_slot] = check.seed_or_random(self.seeds[site.seed_slot])
         return seed
 
-    def _set_up_hidden(self, seed: int = 0) -> _native.StageSetup:
+    def set_up_hidden(self, seed: int = 0) -> _native.StageSetup:
         """For a stage that has no row in the statistics."""
         meter = self.add_meter(MeterLabel("", Role.HIDDEN, False))
         return _native.StageSetup(self.runtime, meter, seed, False, None, False)

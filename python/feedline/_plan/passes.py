@@ -12,7 +12,7 @@ from feedline._plan.stages.batches import Batch, Bucket, SplitBatches
 from feedline._plan.stages.filters import SkipErrors
 from feedline._plan.stages.joins import Lanes, Zip
 from feedline._plan.stages.mix import Mix
-from feedline._plan.stages.order import Shard, Shuffle, Slice
+from feedline._plan.stages.order import Shard, Shuffle, Slice, is_run
 from feedline._plan.stages.reading import Reading
 from feedline._plan.stages.steps import MixUp, Steps
 
@@ -28,8 +28,15 @@ def require_sane_depth(node: Node) -> None:
         )
 
 
-def lower(node: Node, rules: Rules, gauged: Sequence[int] = ()) -> tuple[Site, int]:
-    """Gives the tree, and how many seeds it draws. `gauged` are places in `node.walk()`."""
+def lower(
+    node: Node, rules: Rules, gauged: Sequence[int] = (), lanes: slice = slice(None)
+) -> tuple[Site, int]:
+    """Gives the tree, and how many seeds it draws.
+
+    Args:
+        gauged: Places in `node.walk()`.
+        lanes: The part of this rank's `lanes_at_the_end` that it is to have.
+    """
     require_sane_depth(node)
     root = Site.of(node)
     sites = list(root.walk())
@@ -40,8 +47,30 @@ def lower(node: Node, rules: Rules, gauged: Sequence[int] = ()) -> tuple[Site, i
         site.seed_slot = slot
     for rewrite in rules.passes:
         rewrite(root)
+    if lanes != slice(None) and (last := lanes_at_the_end(root)):
+        last.inputs, last.lanes_passed_over = last.inputs[lanes], lanes.start
     calling.plan_calls(root)
     return root, len(unseeded)
+
+
+def lanes_at_the_end(root: Site) -> Site | None:
+    """Those that only `take` and `skip` follow, so that each part of them can run by itself."""
+    while is_run(root.stage):
+        root = root.inputs[0]
+    return root if isinstance(root.stage, Lanes) else None
+
+
+def number_last_lanes(root: Site) -> None:
+    """Makes each one's position the same whichever others run beside it, also on one rank."""
+    while is_run(root.stage) or isinstance(root.stage, Steps):
+        root = root.inputs[0]
+    if isinstance(root.stage, Lanes):
+        _number_sources(root)
+
+
+def _number_sources(lanes: Site) -> None:
+    for number, lane in enumerate(lanes.inputs):
+        lane.first_source = number * _SOURCES_IN_A_LANE
 
 
 def cut_batches_early(root: Site) -> None:
@@ -53,8 +82,7 @@ def cut_batches_early(root: Site) -> None:
         while isinstance(site.stage, Slice | Shuffle | MixUp):
             site = site.inputs[0]
         if isinstance(site.stage, Lanes):
-            for number, lane in enumerate(site.inputs):  # as on any other number of ranks
-                lane.first_source = number * _SOURCES_IN_A_LANE
+            _number_sources(site)
         elif not isinstance(site.stage, Batch) or site.stage.dynamic_pad:
             return  # with padding, every rank must pad to the longest row of all
         site.share = Share(split.stage.index, split.stage.count)
@@ -119,6 +147,7 @@ TODAY = Rules(
         salting.count_callables,
         salting.fix_draws_that_ranks_share,
         cut_batches_early,
+        number_last_lanes,
         tell_inputs,
         count_shards,
         pairing.pair_zips,

@@ -25,6 +25,7 @@ class Site:
         seed_slot: Where a state holds the seed that is drawn for it.
         gauge: Its number in a probe that notes its progress.
         share: This rank's part of a batch's rows, or of the lanes.
+        lanes_passed_over: Those at the start of its share that another machine runs.
         shards: How many will divide the rows of a source.
         late: The steps ahead of it that wait until an element has its batch.
         is_tolerant: A `skip_errors` follows, so it hands failures on.
@@ -51,6 +52,7 @@ class Site:
     seed_slot: int | None = None
     gauge: int | None = None
     share: Share = Share(0, 1)  # noqa: RUF009
+    lanes_passed_over: int = 0
     shards: int = 1
     late: list["Site"] = field(default_factory=list)
     is_tolerant: bool = False

@@ -45,15 +45,21 @@ class Feed(_native.Feed):
             from feedline._state.resuming import resume
 
             run = resume(saved, node, strict, launcher)
+        self._options = options
+        self._launch(run, launcher, workers)
+
+    def _launch(self, run: launch.Run, launcher: launch.Launcher, lent: WorkerPool | None) -> None:
         builder, last = launcher.build(run)
         self._run = run._replace(seeds=builder.seeds)
-        self._options = options
         self._labels = builder.labels
         self._python: object = builder.python  # which has all that the core refers to weakly
-        self._started = time.perf_counter()
-        super().__init__(builder.runtime, last, run.position, run.node.traits.collated)
-        _live_feeds[id(self)] = self
+        self._start_threads(builder.runtime, last, run.position)
         self._data = Fingerprint(run.node)  # while the threads get going
+
+    def _start_threads(self, runtime: _native.Runtime, last: _native.Stage, position: Any) -> None:
+        self._started = time.perf_counter()
+        super().__init__(runtime, last, position, self._run.node.traits.collated, None)
+        _live_feeds[id(self)] = self
 
     @functools.cached_property
     def _identity(self) -> saving.Body:

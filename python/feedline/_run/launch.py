@@ -64,9 +64,13 @@ class Launcher(NamedTuple):
         return Launcher(options, lent or WorkerPool())
 
     def build(
-        self, run: Run, probe: _native.Probe | None = None, gauged: Sequence[int] = ()
+        self,
+        run: Run,
+        probe: _native.Probe | None = None,
+        gauged: Sequence[int] = (),
+        lanes: slice = slice(None),
     ) -> tuple[Builder, _native.Stage]:
-        """Gives the last stage. Any workers are then ready for it."""
+        """Gives the last stage. Any workers are then ready for it. `lower` has the arguments."""
         options, workers = self
         processes = options.num_processes or min(options.num_threads, _MOST_DEFAULT_PROCESSES)
         uses_processes = workers is not None and (
@@ -82,7 +86,7 @@ class Launcher(NamedTuple):
             uses_processes,
             probe,
         )
-        root, seed_count = lower(run.node, run.rules, gauged)
+        root, seed_count = lower(run.node, run.rules, gauged, lanes)
         seeds = [*run.seeds, *[None] * seed_count][:seed_count]
         placer = None
         if any(stage.runs_python() for stage in run.node.stages()):
@@ -105,7 +109,7 @@ class Launcher(NamedTuple):
         """
         probe = _native.Probe()
         builder, last = self.build(run, probe, gauged)
-        feed = _native.Feed(builder.runtime, last, run.position, False)
+        feed = _native.Feed(builder.runtime, last, run.position, False, None)
         try:
             next(feed, None)
         finally:

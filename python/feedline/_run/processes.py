@@ -11,7 +11,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from feedline import _native
 from feedline._plan.callables import Link
@@ -36,10 +36,14 @@ class WorkerPool:
     """Keeps the interpreter that workers are forked from, and so its imports, from feed to feed.
 
     That starts when it is first needed, and ends when neither this nor a feed's stages are left.
+
+    Attributes:
+        idle_actors: Ray's, which it keeps in the same way.
     """
 
     def __init__(self) -> None:
         self._server: _native.ForkServer | None = None
+        self.idle_actors: list[Any] = []
 
     def server(self) -> _native.ForkServer:
         """A new one if the last has died, or belongs to the process that forked this one."""

@@ -41,7 +41,7 @@ def append_lesson(program: int, tasks: dict[int, Any]) -> None:
     try:
         with open(program, "wb", closefd=False) as file:
             file.write(bytes(_HEADER.size))
-            pickler = _TaskPickler(file)
+            pickler = TaskPickler(file)
             pickler.dump(tasks)
             extents = pickler.write_buffers()
             places = []
@@ -76,7 +76,7 @@ class Lesson:
         return pickle.loads(own[self._start + _HEADER.size :], buffers=buffers)  # type: ignore[no-any-return]
 
 
-class _TaskPickler(Pickler):
+class TaskPickler(Pickler):
     """Keeps every array of numbers out of band. NumPy would copy many kinds into the pickle."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -106,21 +106,28 @@ class _TaskPickler(Pickler):
             self.modules[obj.__module__ or "builtins"] = None
         return reduced
 
+    def take_contents(self) -> list[Extent | NDArray[Any]]:
+        """Call it after `dump`. Gives what each buffer is to hold, and lets go of them."""
+        contents = [
+            self._stood_for.get(place, np.asarray(buffer))
+            for place, buffer in enumerate(self.buffers)
+        ]
+        # A pickler is in a cycle, and would hold the user's objects until the next collection.
+        self.clear_memo()
+        self.buffers.clear()
+        self._stood_for.clear()
+        return contents
+
     def write_buffers(self) -> list[Extent]:
-        """Call it after `dump`. Gives where each lies, and lets go of them."""
+        """In place of `take_contents`. Gives where each lies."""
         extents = []
-        for place, buffer in enumerate(self.buffers):
-            content = self._stood_for.get(place, buffer)
+        for content in self.take_contents():
             if not isinstance(content, Extent):
                 self._file.write(bytes(-self._file.tell() % _ALIGNMENT))
                 start = self._file.tell()
                 self._write(np.asarray(content))
                 content = Extent(None, start, self._file.tell())
             extents.append(content)
-        # A pickler is in a cycle, and would hold the user's objects until the next collection.
-        self.clear_memo()
-        self.buffers.clear()
-        self._stood_for.clear()
         return extents
 
     def _reduced_array(self, array: NDArray[Any]) -> Any:

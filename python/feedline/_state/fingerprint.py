@@ -48,6 +48,16 @@ class Fingerprint:
             "rows": self._rows,
         }
 
+    def unseen(self, saved: dict[str, Any]) -> str | None:
+        """A file that this machine cannot find or read, but the one that had `saved` could."""
+        local = [file for file in _spread(self._files, _MOST_FILES_MEASURED) if not file.is_url]
+        missing = [file for file in local if not os.path.exists(file.place)]
+        samples = zip(self._sampled, saved["contents"], self.saved()["contents"], strict=True)
+        missing += [
+            file for (file, _), was, now in samples if was and now is None and not file.is_url
+        ]
+        return f"it cannot read {missing[0].place}" if missing else None
+
     def other_files(self, saved: dict[str, Any]) -> str | None:
         paths = self._paths()
         return other_files(saved["files"], saved["paths"], self._files, paths)

@@ -1,6 +1,6 @@
 """States of lanes that are divided among ranks, each of which saves only its own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from feedline._plan import tree
@@ -59,6 +59,16 @@ def keep_lanes(position: Any, own: range) -> None:
     advice = "pass the states of all ranks through merge_states"
     _require(lanes, own, "this rank's saved state lacks", advice)
     lanes[:] = [one for one in lanes if one["lane"] in own]
+
+
+def joined_positions(positions: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """One with the lanes of all, which are at the same step. It changes none of them."""
+    first = positions[0]
+    if len(positions) == 1:
+        return first
+    if "lanes" in first:
+        return {"lanes": [lane for position in positions for lane in position["lanes"]]}
+    return {**first, "input": joined_positions([position["input"] for position in positions])}
 
 
 def by_lane(saved: _State) -> dict[int, dict[str, Any]]:

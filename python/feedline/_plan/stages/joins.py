@@ -141,7 +141,8 @@ class Lanes(Join):
             builder.add_to_rows(first.meters, lane.meters)
         seed = joint_seed(site.inputs, inputs)
         setup, stages = builder.set_up(site, seed), [one.stage for one in inputs]
-        start, is_divided = self.own(site.share).start, first.first_source is not None
+        start = self.own(site.share).start + site.lanes_passed_over
+        is_divided = first.first_source is not None
         return Built(_native.lanes_stage(setup, stages, start, is_divided), seed)
 
     def input_positions(self, position: Any) -> list[Any]:

@@ -1,0 +1,1 @@
+"""Feeds whose work is done by Ray's actors. `docs/architecture.md` says how."""
