@@ -6,7 +6,7 @@ option(FEEDLINE_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
 option(FEEDLINE_BENCHMARKS "Build the microbenchmarks (needs Google Benchmark)" OFF)
 option(FEEDLINE_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(FEEDLINE_WERROR "Treat compiler warnings as errors" OFF)
-option(FEEDLINE_JPEG_INTERNALS "Decode JPEG scans faster, through libjpeg's private jpegint.h" ON)
+option(FEEDLINE_ISAL "Inflate with ISA-L, if that is installed" ON)
 set(FEEDLINE_SANITIZE "" CACHE STRING "Sanitizers, such as 'thread' or 'address,undefined'")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -43,49 +43,58 @@ if(FEEDLINE_FUZZERS)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-function(report_missing name debian fedora)
-  message(FATAL_ERROR "feedline needs the ${name} library and its headers. "
-                      "Install ${debian} (Debian) or ${fedora} (Fedora).")
+# An active conda environment comes first. Its own compiler cannot use the system's headers.
+if(IS_DIRECTORY "$ENV{CONDA_PREFIX}")
+  list(APPEND CMAKE_PREFIX_PATH "$ENV{CONDA_PREFIX}")
+endif()
+if(CMAKE_CXX_COMPILER MATCHES "-conda-linux-")
+  list(APPEND CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
+endif()
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# Makes the target `library::NAME`. The header must lie beside the library, since one from another
+# place may be of another version.
+function(find_with_header name header)
+  find_library(${name}_LIBRARY ${name})
+  if(NOT ${name}_LIBRARY)
+    return()
+  endif()
+  cmake_path(GET ${name}_LIBRARY PARENT_PATH folder)
+  file(REAL_PATH ${folder} folder)
+  string(REGEX REPLACE "/lib(64)?(/[^/]+-linux-[^/]+)?$" "" prefix ${folder})
+  find_path(${name}_INCLUDE_DIR ${header} PATHS ${prefix}/include NO_DEFAULT_PATH)
+  if(${name}_INCLUDE_DIR)
+    add_library(library::${name} UNKNOWN IMPORTED GLOBAL)
+    set_target_properties(library::${name} PROPERTIES IMPORTED_LOCATION ${${name}_LIBRARY}
+                          INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+  endif()
 endfunction()
 
-macro(require_library name debian fedora)
-  find_package(${name} ${ARGN})
-  if(NOT ${name}_FOUND)
-    report_missing(${name} ${debian} ${fedora})
+function(require_library name header debian fedora conda)
+  find_with_header(${name} ${header})
+  if(NOT TARGET library::${name})
+    message(FATAL_ERROR "feedline needs lib${name}, with ${header} in the same prefix. Install "
+                        "${debian} (Debian), ${fedora} (Fedora) or ${conda} (conda-forge).")
   endif()
-endmacro()
+endfunction()
 
-require_library(ZLIB zlib1g-dev zlib-devel)
-require_library(JPEG libjpeg62-turbo-dev libjpeg-turbo-devel)
-require_library(PNG libpng-dev libpng-devel)
+require_library(z zlib.h zlib1g-dev zlib-devel zlib)
+require_library(jpeg jpeglib.h libjpeg62-turbo-dev libjpeg-turbo-devel libjpeg-turbo)
+require_library(png png.h libpng-dev libpng-devel libpng)
+require_library(zstd zstd.h libzstd-dev libzstd-devel zstd)
+require_library(simdjson simdjson.h libsimdjson-dev simdjson-devel simdjson)
+if(FEEDLINE_ISAL)
+  find_with_header(isal isa-l/igzip_lib.h)
+endif()
 find_package(Threads REQUIRED)
+
 include(CheckCXXSymbolExists)
-set(CMAKE_REQUIRED_INCLUDES ${JPEG_INCLUDE_DIRS})
+set(CMAKE_REQUIRED_INCLUDES ${jpeg_INCLUDE_DIR})
 check_cxx_symbol_exists(LIBJPEG_TURBO_VERSION_NUMBER jconfig.h IS_LIBJPEG_TURBO)
 if(NOT IS_LIBJPEG_TURBO)
-  message(FATAL_ERROR "${JPEG_LIBRARY} is IJG's libjpeg, which cannot decode part of an image and "
-                      "gives other pixels. Install libjpeg-turbo, or point JPEG_ROOT at it.")
+  message(FATAL_ERROR "${jpeg_LIBRARY} is IJG's libjpeg, which cannot decode part of an image and "
+                      "gives other pixels. Install libjpeg-turbo, or put it in CMAKE_PREFIX_PATH.")
 endif()
-if(FEEDLINE_JPEG_INTERNALS)
-  find_file(JPEGINT_HEADER jpegint.h HINTS ${JPEG_INCLUDE_DIRS})
-  if(NOT JPEGINT_HEADER)
-    message(FATAL_ERROR "This libjpeg comes without jpegint.h. Configure with "
-                        "-DFEEDLINE_JPEG_INTERNALS=OFF, which gives the same pixels more slowly.")
-  endif()
-endif()
-
-# Not every system ships CMake files for these.
-function(require_plain_library name header debian fedora)
-  find_path(${name}_INCLUDE_DIR ${header})
-  find_library(${name}_LIBRARY ${name})
-  if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
-    report_missing(${name} ${debian} ${fedora})
-  endif()
-endfunction()
-
-require_plain_library(isal isa-l/igzip_lib.h libisal-dev isa-l-devel)
-require_plain_library(zstd zstd.h libzstd-dev libzstd-devel)
-require_plain_library(simdjson simdjson.h libsimdjson-dev simdjson-devel)
 
 # With CMAKE_UNITY_BUILD each folder is compiled as one unit, since headers take most of the time.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
@@ -99,13 +108,15 @@ foreach(source IN LISTS core_sources)
 endforeach()
 # Lets GCC vectorise loops that choose between floats. It changes no result.
 set_source_files_properties(cpp/feedline/codecs/image/color.cc PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
-set_source_files_properties(cpp/feedline/codecs/image/jpeg_plugin.cc PROPERTIES COMPILE_DEFINITIONS
-                            FEEDLINE_JPEG_INTERNALS=$<BOOL:${FEEDLINE_JPEG_INTERNALS}>)
 target_include_directories(feedline_core PUBLIC cpp)
-target_link_libraries(feedline_core PUBLIC ZLIB::ZLIB JPEG::JPEG PNG::PNG Threads::Threads)
-target_include_directories(feedline_core SYSTEM PRIVATE
-                           ${isal_INCLUDE_DIR} ${zstd_INCLUDE_DIR} ${simdjson_INCLUDE_DIR})
-target_link_libraries(feedline_core PRIVATE ${isal_LIBRARY} ${zstd_LIBRARY} ${simdjson_LIBRARY})
+target_link_libraries(feedline_core PUBLIC library::z library::jpeg library::png Threads::Threads
+                      ${CMAKE_DL_LIBS} PRIVATE library::zstd library::simdjson)
+if(TARGET library::isal)
+  target_link_libraries(feedline_core PRIVATE library::isal)
+  target_compile_definitions(feedline_core PRIVATE FEEDLINE_ISAL)
+else()
+  message(STATUS "Without ISA-L, zlib inflates gzip files, at half the speed")
+endif()
 # The library is built with threads, and its header must agree.
 target_compile_definitions(feedline_core PRIVATE SIMDJSON_THREADS_ENABLED=1)
 

@@ -14,9 +14,13 @@ debian_packages() {
   fi
 }
 
+conda_packages() { micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}"; }
+
 # Makes the virtual environment if need be, and puts it first on the PATH.
 enter_environment() {
-  debian_packages g++ zlib1g-dev libjpeg-dev libpng-dev libzstd-dev libisal-dev libsimdjson-dev
+  # A conda environment made from environment.yml has them already, and needs no root.
+  [ -f "${CONDA_PREFIX:-}/include/simdjson.h" ] ||
+    debian_packages g++ zlib1g-dev libjpeg-dev libpng-dev libzstd-dev libisal-dev libsimdjson-dev
   local python=${PYTHON:-python3}
   if [ "$(realpath "$(command -v "$python")")" -ef /usr/bin/python3 ]; then
     debian_packages python3-venv python3-dev

@@ -1,7 +1,5 @@
 #include "feedline/io/crc32c.h"
 
-#include <isa-l/crc.h>
-
 #include <algorithm>
 #include <array>
 #include <climits>
@@ -9,6 +7,9 @@
 #include "feedline/base/cpu.h"
 #include "feedline/memory/bytes.h"
 
+#if defined(FEEDLINE_ISAL)
+#include <isa-l/crc.h>
+#endif
 #if defined(FEEDLINE_X86)
 #include <immintrin.h>
 #elif defined(__aarch64__)
@@ -100,18 +101,19 @@ constexpr auto extend_native = extend_portable;
 
 #endif
 
-// With 512-bit carry-less products, ISA-L is up to twice as fast from this size on.
-constexpr size_t kLeastForWideProducts = 2 << 10;
-
 }  // namespace
 
 uint32_t crc32c(std::string_view bytes, uint32_t before) {
   const CpuLevel level = cpu_level();
+#if defined(FEEDLINE_ISAL)
+  // With 512-bit carry-less products, ISA-L is up to twice as fast from this size on.
+  constexpr size_t kLeastForWideProducts = 2 << 10;
   if (level == CpuLevel::kWide && bytes.size() >= kLeastForWideProducts &&
       bytes.size() <= INT_MAX) {
     auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
     return ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~before);
   }
+#endif
   const auto extend = level == CpuLevel::kPortable ? extend_portable : extend_native;
   return ~extend(~before, bytes.data(), bytes.size());
 }

@@ -1,8 +1,10 @@
 #include "feedline/io/deflate_streams.h"
 
 #define ZLIB_CONST
-#include <isa-l/igzip_lib.h>
 #include <zlib.h>
+#if defined(FEEDLINE_ISAL)
+#include <isa-l/igzip_lib.h>
+#endif
 
 #include <algorithm>
 #include <vector>
@@ -18,9 +20,6 @@ constexpr size_t kLargestStep = size_t{1} << 20;  // both libraries count in 32 
 int window_bits(Compression compression) {
   return MAX_WBITS + (compression == Compression::kGzip ? 16 : 0);
 }
-
-// ISA-L's state is twice as large as zlib's, which tight limits have no room for.
-bool has_room_for_isal(uint64_t buffer_limit) { return buffer_limit >= Input::kWindow; }
 
 class ZlibFile final : public File {
  public:
@@ -76,6 +75,10 @@ class ZlibFile final : public File {
   bool between_members_ = true;
   std::optional<Error> damage_;
 };
+
+#if defined(FEEDLINE_ISAL)
+// ISA-L's state is twice as large as zlib's, which tight limits have no room for.
+bool has_room_for_isal(uint64_t buffer_limit) { return buffer_limit >= Input::kWindow; }
 
 // ISA-L inflates about twice as fast as zlib, but it holds back the last bytes ahead of a cut, and
 // does not say what is wrong with a stream. So a member that it cannot finish is read again by
@@ -170,6 +173,7 @@ class IsalFile final : public File {
   uint64_t member_bytes_ = 0;  // that it has given
   std::optional<ZlibFile> zlib_;
 };
+#endif
 
 class DeflatedSink final : public Sink {
  public:
@@ -215,15 +219,20 @@ class DeflatedSink final : public Sink {
 }  // namespace
 
 std::unique_ptr<File> deflate_file(Input compressed, Compression compression) {
+#if defined(FEEDLINE_ISAL)
   const File& file = compressed.file();
   if (file.size() && has_room_for_isal(file.buffer_limit()))
     return std::make_unique<IsalFile>(std::move(compressed), compression);
+#endif
   return std::make_unique<ZlibFile>(std::move(compressed), compression);
 }
 
-uint64_t inflater_bytes(uint64_t buffer_limit) {
+uint64_t inflater_bytes([[maybe_unused]] uint64_t buffer_limit) {
+#if defined(FEEDLINE_ISAL)
+  if (has_room_for_isal(buffer_limit)) return sizeof(inflate_state);
+#endif
   constexpr uint64_t kZlibState = 48 << 10;
-  return has_room_for_isal(buffer_limit) ? sizeof(inflate_state) : kZlibState;
+  return kZlibState;
 }
 
 std::unique_ptr<Sink> deflate_sink(std::unique_ptr<Sink> sink, Compression compression) {

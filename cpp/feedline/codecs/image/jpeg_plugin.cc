@@ -1,19 +1,18 @@
 #include "feedline/codecs/image/jpeg_plugin.h"
 
-#ifndef FEEDLINE_JPEG_INTERNALS
-#error "Define FEEDLINE_JPEG_INTERNALS as 1 or 0."
-#endif
-
-// The plug-in needs the private header that declares libjpeg's modules, which Debian and Fedora
-// install. Without it, libjpeg does the entropy decoding itself.
-#if FEEDLINE_JPEG_INTERNALS
-#include <jpegint.h>
-
 #include <algorithm>
 #include <numeric>
 
 namespace feedline {
 namespace {
+
+// How libjpeg's entropy decoder begins. Its header is private, and many builds leave it out, but
+// these two have not moved in any release of libjpeg-turbo. Later major ones decode by themselves.
+struct EntropyDecoder {
+  void (*start_pass)(j_decompress_ptr);
+  boolean (*decode_unit)(j_decompress_ptr, JBLOCKROW*);
+};
+constexpr bool kKnowsEntropyDecoder = LIBJPEG_TURBO_VERSION_NUMBER < 4'000'000;
 
 HuffmanSpec spec_of(const JHUFF_TBL& table) {
   HuffmanSpec spec = {};
@@ -48,7 +47,9 @@ boolean decode_unit(j_decompress_ptr info, JBLOCKROW* blocks) {
 }  // namespace
 
 void JpegState::plug_in_scan(JDIMENSION left, JDIMENSION width) {
-  if (arith_code || progressive_mode || Se != DCTSIZE2 - 1 || inputctl->has_multiple_scans) return;
+  if (!kKnowsEntropyDecoder || arith_code || progressive_mode || Se != DCTSIZE2 - 1 ||
+      jpeg_has_multiple_scans(this))
+    return;
   const auto* data = reinterpret_cast<const char*>(src->next_input_byte);
   scan.emplace(std::string_view(data, src->bytes_in_buffer), restart_interval);
   for (int block = 0; block < blocks_in_MCU; ++block) {
@@ -60,10 +61,7 @@ void JpegState::plug_in_scan(JDIMENSION left, JDIMENSION width) {
   const JDIMENSION unit_width = blocks_across * DCTSIZE / scale_denom;
   units_begin = left / unit_width;
   units_end = (left + width + unit_width - 1) / unit_width;
-  entropy->decode_mcu = decode_unit;
+  reinterpret_cast<EntropyDecoder*>(entropy)->decode_unit = decode_unit;
 }
 
 }  // namespace feedline
-#else
-void feedline::JpegState::plug_in_scan(JDIMENSION /*left*/, JDIMENSION /*width*/) {}
-#endif
