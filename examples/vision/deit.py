@@ -1,4 +1,7 @@
-"""DeiT's training recipe, from WebDataset tars of `jpg` and `cls`: python deit.py TARS"""
+"""DeiT's training recipe, from WebDataset tars of `jpg` and `cls`: python deit.py TARS
+
+Its erasing and mixing are defined on normalised images, so this one sends floats.
+"""
 
 import sys
 

@@ -1,6 +1,7 @@
 """DETR's recipe, from records of TensorFlow's Object Detection API: python detr.py FILES
 
 Images keep their aspect ratios and are padded, and `pixel_mask` tells pixels from padding.
+They stay uint8, for `ToModel` of imagenet.py to normalise on the device.
 """
 
 import sys
@@ -42,8 +43,6 @@ def batches(files: list[str], size: int = 4) -> fl.Stream:
             ops.DecodeImage(),
             ops.RandomFlip(),
             ops.RandomChoice(resize, zoom),
-            ops.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-            ops.Transpose((2, 0, 1)),
             key="image",
             follow={
                 "pixel_mask": ops.Mask(),

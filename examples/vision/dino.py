@@ -1,4 +1,7 @@
-"""DINO's two global and eight local views of each image: python dino.py TARS"""
+"""DINO's two global and eight local views of each image: python dino.py TARS
+
+They stay uint8, for `ToModel` of imagenet.py to normalise on the device.
+"""
 
 import sys
 
@@ -14,8 +17,6 @@ def view(size: int, scale: tuple[float, float], blur: float, solarize: float = 0
         ops.RandomApply(ops.Grayscale(), probability=0.2),
         ops.RandomApply(ops.GaussianBlur(), probability=blur),
         ops.RandomApply(ops.Solarize(), probability=solarize),
-        ops.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-        ops.Transpose((2, 0, 1)),
     ]
 
 

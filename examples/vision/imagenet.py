@@ -9,23 +9,22 @@ DIRECTORY holds `train-*` and `validation-*`, whose records have the features `i
 import argparse
 from pathlib import Path
 
+import torch
+
 import feedline as fl
 from feedline import ops
+from feedline.torch import Loader
 
 IMAGE, LABEL = "image/encoded", "image/class/label"
 FEATURES = {IMAGE: fl.FixedLenFeature([], "string"), LABEL: fl.FixedLenFeature([], "int64")}
-# Float32 with channels first, as PyTorch's models take them.
-TO_MODEL = (
-    ops.Normalize(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225)),
-    ops.Transpose((2, 0, 1)),
-)
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def training(directory: Path, batch_size: int, epochs: int) -> fl.Stream:
     return (
         fl.read_tfrecords(directory / "train-*", shuffle=True, seed=0, num_epochs=epochs)
         .parse_example(FEATURES)
-        .map(ops.DecodeImage(), ops.RandomResizedCrop(224), ops.RandomFlip(), *TO_MODEL, key=IMAGE)
+        .map(ops.DecodeImage(), ops.RandomResizedCrop(224), ops.RandomFlip(), key=IMAGE)
         # The pool holds encoded records: an image is decoded only once it has been drawn.
         .shuffle_batch(batch_size, min_after_dequeue=2_000, remainder="drop")
     )
@@ -35,10 +34,22 @@ def validation(directory: Path, batch_size: int) -> fl.Stream:
     return (
         fl.read_tfrecords(directory / "validation-*")
         .parse_example(FEATURES)
-        .map(ops.DecodeImage(), ops.Resize(256), ops.CenterCrop(224), *TO_MODEL, key=IMAGE)
+        .map(ops.DecodeImage(), ops.Resize(256), ops.CenterCrop(224), key=IMAGE)
         # Every batch has the same shape, and its entry "valid" marks the rows that count.
         .batch(batch_size, remainder="pad")
     )
+
+
+class ToModel(torch.nn.Module):
+    """Images travel as bytes, a quarter of their size as floats, and are normalised on arrival."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", 255 * torch.tensor(MEAN))
+        self.register_buffer("std", 255 * torch.tensor(STD))
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return ((images - self.mean) / self.std).movedim(-1, -3)
 
 
 def main() -> None:
@@ -48,8 +59,12 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=1)
     args = parser.parse_args()
 
-    for step, batch in enumerate(training(args.directory, args.batch_size, args.epochs)):
-        print(f"step {step}: {batch[IMAGE].dtype} images of shape {batch[IMAGE].shape}")
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    loader = Loader(training(args.directory, args.batch_size, args.epochs), device=device)
+    to_model = ToModel().to(device)
+    for step, batch in enumerate(loader):
+        images = to_model(batch[IMAGE])
+        print(f"step {step}: {batch[IMAGE].dtype} to {images.dtype}, {tuple(images.shape)}")
     seen = sum(batch["valid"].sum() for batch in validation(args.directory, args.batch_size))
     print(f"validated on {seen} images")
 

@@ -1,24 +1,22 @@
 """Streams as PyTorch tensors. Needs the `torch` extra."""
 
 import contextlib
-import copy
 import json
 import logging
 import weakref
-from collections.abc import Callable, Generator, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch.distributed.device_mesh import DeviceMesh
 
 import feedline as fl
-from feedline._base.arrays import bfloat16, is_bfloat16
 from feedline._loaders import division, lightning
-from feedline._loaders.batches import Position, is_numbers, map_values, one_ahead
+from feedline._loaders.batches import Position
+from feedline._loaders.devices import Device, batches_on
 from feedline._loaders.epochs import EpochLoader, explains_data_loader_arguments
 from feedline._loaders.state_parts import StateParts
+from feedline._loaders.tensors import Move
 from feedline._plan.stages.batches import SplitBatches
 from feedline._plan.stages.order import Shard
 from feedline._run import cluster
@@ -100,8 +98,8 @@ class Loader(EpochLoader):
 
     Args:
         stream: One epoch of batches.
-        device: Where the tensors go. On the CPU they share the batch's memory. For a CUDA
-            device, the next batch is copied through pinned memory while this one is in use.
+        device: Where the tensors go. On the CPU they share the batch's memory. For a GPU,
+            the next batch is copied from pinned memory while this one is in use.
         replicated: Says that all ranks are meant to get the same batches. Otherwise a stream that
             is not divided among several ranks is refused.
         divided: Says that your own code has given each rank other data, such as other files.
@@ -124,7 +122,7 @@ class Loader(EpochLoader):
         division.check_claims(replicated, divided)
         self._replicated, self._divided = bool(replicated), bool(divided)
         self._has_own_place = False  # from a state or a pass
-        self._copy_stream: torch.cuda.Stream | None = None
+        self._streams: Device | None = None
         try:
             self._device = torch.device("cpu" if device is None else device)
         except RuntimeError as error:
@@ -155,7 +153,7 @@ class Loader(EpochLoader):
         self._has_own_place = True
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_copy_stream": None}
+        return {**super().__getstate__(), "_streams": None}
 
     def _follow(self, start: lightning.EpochStart) -> None:
         """A loader that knows its place goes by that, since Lightning's count may be one ahead."""
@@ -206,13 +204,11 @@ class Loader(EpochLoader):
         is_collated = self.dataset._node.traits.collated
         if self._device.type == "cpu" and is_collated:
             return ((batch, feed.state_dict) for batch in feed)
-        if self._device.type != "cuda":
-            move = _Move(lambda tensor: tensor.to(self._device), not is_collated, self._device)
+        if not Device.has_streams(self._device):
+            move = Move(lambda tensor: tensor.to(self._device), not is_collated, self._device)
             return ((move(batch), feed.state_dict) for batch in feed)
-        # PyTorch reuses freed GPU memory only on the stream that it was allocated on.
-        if self._copy_stream is None:
-            self._copy_stream = torch.cuda.Stream(self._device)  # type: ignore[no-untyped-call]
-        return _cuda_batches(feed, self._copy_stream, not is_collated)
+        self._streams = self._streams or Device(self._device)
+        return batches_on(self._streams, feed, not is_collated)
 
 
 def _is_for_a_group_of_one(stream: fl.Stream) -> bool:
@@ -278,107 +274,3 @@ class Checkpoint:
         texts = loaded if self._WITNESS in loaded else state
         parts = {name: json.loads(text) for name, text in texts.items()}
         self._loader.load_state_dict(self._loader._state_parts().join(parts))
-
-
-def _cuda_batches(
-    feed: fl.Feed, side: torch.cuda.Stream, takes_arrays: bool
-) -> Iterator[tuple[Any, Position]]:
-    def send(batch: Any) -> Any:
-        # A new thread is on device 0. Leaving the `with` would go back there, and so every rank
-        # would make a context on that GPU.
-        torch.cuda.set_device(side.device)
-        with torch.cuda.stream(side):
-            copied = _Move(lambda t: _pinned(t).to(side.device, non_blocking=True), takes_arrays)(
-                batch
-            )
-        # PyTorch pools pinned buffers, and reuses one only after its copy. Waiting here, off the
-        # training thread, keeps that pool to one batch and hands over only finished tensors.
-        side.synchronize()
-        return copied
-
-    def hand_over(tensor: torch.Tensor) -> torch.Tensor:
-        # Without this, a dropped tensor's memory could take a new copy while the step reads it.
-        tensor.record_stream(torch.cuda.current_stream(side.device))
-        return tensor
-
-    with contextlib.closing(one_ahead(feed, send)) as batches:
-        for batch, position in batches:
-            yield _Move(hand_over, takes_arrays, side.device)(batch), position
-
-
-def _pinned(tensor: torch.Tensor) -> torch.Tensor:
-    """Copies with NumPy, since `pin_memory` would start a thread for each core for each batch."""
-    if not tensor.is_cpu or tensor.layout != torch.strided:
-        return tensor
-    pinned = torch.empty_like(tensor, pin_memory=True)
-    np.copyto(_to_numpy(pinned), _to_numpy(tensor))
-    return pinned
-
-
-class _Move(NamedTuple):
-    """Applies `change` to each tensor of a batch.
-
-    Attributes:
-        takes_arrays: Whether NumPy's arrays become tensors first.
-        device: For the objects that have a `to` of their own. With None they stay as they are.
-    """
-
-    change: Callable[[torch.Tensor], torch.Tensor]
-    takes_arrays: bool = True
-    device: torch.device | None = None
-
-    def __call__(self, batch: Any) -> Any:
-        return map_values(self._moved, batch)
-
-    def _moved(self, value: Any, key: str) -> Any:
-        if isinstance(value, torch.Tensor):
-            return self.change(value)
-        if self.takes_arrays and is_numbers(value):
-            return self.change(_from_numpy(np.asarray(value)))
-        if self.takes_arrays and isinstance(value, fl.Ragged):
-            return _TensorRagged(self(value.values), self(value.row_splits))
-        if hasattr(type(value), "to"):
-            return value if self.device is None else value.to(self.device)
-        held = getattr(value, "__dict__", {})
-        if isinstance(value, type) or not any(map(torch.is_tensor, held.values())):
-            return value
-        moved = copy.copy(value)
-        vars(moved).update(self(dict(held)))
-        return moved
-
-
-def _from_numpy(array: NDArray[Any]) -> torch.Tensor:
-    """Shares the memory. PyTorch does not know NumPy's bfloat16, so that crosses as integers."""
-    if is_bfloat16(array.dtype):
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array)
-
-
-def _to_numpy(tensor: torch.Tensor) -> NDArray[Any]:
-    """Shares the memory of a tensor that is on the host."""
-    if tensor.dtype == torch.bfloat16:
-        return tensor.detach().view(torch.int16).numpy(force=True).view(bfloat16())
-    return tensor.numpy(force=True)
-
-
-class _TensorRagged(fl.Ragged):
-    """A `Ragged` of tensors. Strings stay an object array."""
-
-    def __init__(self, values: Any, row_splits: torch.Tensor) -> None:
-        self.values = values
-        self.row_splits = row_splits
-
-    def to(self, device: Any, *, non_blocking: bool = False) -> Any:
-        """The same rows on another device."""
-        return _Move(lambda tensor: tensor.to(device, non_blocking=non_blocking))(self)
-
-    def to_padded(self, value: Any = 0, length: int | None = None) -> Any:
-        """As `Ragged.to_padded`, but a tensor on this device. The padding is done on the host."""
-        padded = _on_host(self).to_padded(value, length)
-        return _Move(lambda tensor: tensor.to(self.row_splits.device))(padded)
-
-
-def _on_host(value: Any) -> Any:
-    if isinstance(value, fl.Ragged):
-        return fl.Ragged(_on_host(value.values), _on_host(value.row_splits))
-    return _to_numpy(value) if isinstance(value, torch.Tensor) else value

@@ -1,6 +1,4 @@
-"""The PyTorch loader: its tensors, and CUDA."""
-
-from unittest import mock
+"""The PyTorch loader: its tensors."""
 
 import numpy as np
 import pytest
@@ -41,33 +39,17 @@ def test_cpu_tensors_share_the_batchs_memory(monkeypatch):
     assert tensor.data_ptr() == batches[0].ctypes.data
 
 
-def test_the_cuda_path_selects_its_device_first_and_waits_before_handing_over(monkeypatch):
-    """On a stand-in for `torch.cuda`, whose second GPU is the CPU."""
-    cuda, empty_like = mock.MagicMock(), torch.empty_like
-    cuda.Stream.return_value.device = torch.device("cpu")
-    monkeypatch.setattr(torch, "cuda", cuda)
-    monkeypatch.setattr(torch, "empty_like", lambda tensor, pin_memory: empty_like(tensor))
-    monkeypatch.setattr(torch.Tensor, "record_stream", cuda.record_stream)
-    stream = fl.from_generator(mixed_elements).batch(2, ragged=["tokens"])
-    (batch,) = loader = Loader(stream, device="cuda:1")
-    assert [part.tolist() for part in batch["pair"]] == [[1, 2], [1, 2]]
-    assert batch["tokens"].to_list() == [[0], [0, 1]]
-    steps = "set_device", "stream", "Stream().synchronize", "record_stream"
-    calls = [name for name, _, _ in cuda.mock_calls if name in steps]
-    assert calls == [*steps[:3], *["record_stream"] * 4]
-    list(loader)
-    assert cuda.Stream.call_count == 1
-    assert loader.__getstate__()["_copy_stream"] is None
-
-
-@needs_cuda
-def test_a_slow_step_never_sees_a_later_batch_and_memory_stays_bounded():
-    rows = np.arange(64, dtype=np.float32)[:, None].repeat(1 << 18, 1)
-    stream = fl.slice_input_producer(rows, num_epochs=4, shuffle=False).batch(1)
-    torch.cuda.reset_peak_memory_stats()
-    means = []
-    for batch in Loader(stream, device="cuda"):
-        torch.cuda._sleep(5_000_000)
-        means.append(batch.mean())
-    assert torch.stack(means).tolist() == list(range(64)) * 4
-    assert torch.cuda.max_memory_allocated() < rows.nbytes
+@pytest.mark.parametrize("dtype", ["int64", "uint16", "uint64", "float32", "bool"])
+def test_ragged_rows_are_padded_on_their_device_as_on_the_host(dtype):
+    rng = np.random.default_rng(0)
+    value = np.iinfo(dtype).max if "u" in dtype else 1
+    inner = fl.Ragged(rng.integers(0, 9, (7, 2)).astype(dtype), [0, 0, 3, 4, 7])
+    for rows in inner, fl.Ragged(inner, [0, 1, 1, 4]), inner[:1]:
+        (tensors,) = Loader(fl.from_generator(lambda rows=rows: [rows]))
+        for length in None, 0, 2, 5:
+            expected = rows.to_padded(value, length)
+            assert np.array_equal(tensors.to_padded(value, length).numpy(), expected)
+            assert tensors.to("meta").to_padded(value, length).shape == expected.shape
+        assert tensors[1:].to_padded(value).tolist() == rows[1:].to_padded(value).tolist()
+    with pytest.raises(ValueError, match="cannot pad"):
+        tensors.to_padded("")

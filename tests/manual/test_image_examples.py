@@ -32,14 +32,15 @@ def write(path, data):
 
 
 def test_imagenet(tmp_path):
+    pytest.importorskip("torch")
     for name, count in [("train-0", 5), ("train-1", 4), ("validation-0", 6)]:
         with fl.TFRecordWriter(tmp_path / name) as writer:
             for i in range(count):
                 image = encode(picture(40 + i, 70 - i), mode=["RGB", "L", "CMYK"][i % 3])
                 writer.write({"image/encoded": image, "image/class/label": i})
     assert run("imagenet.py", tmp_path) == [
-        "step 0: float32 images of shape (4, 3, 224, 224)",
-        "step 1: float32 images of shape (4, 3, 224, 224)",
+        "step 0: torch.uint8 to torch.float32, (4, 3, 224, 224)",
+        "step 1: torch.uint8 to torch.float32, (4, 3, 224, 224)",
         "validated on 6 images",
     ]
 
@@ -88,7 +89,7 @@ def test_deit(photos):
 
 def test_dino(photos):
     views = next(iter(batches_of("dino.py", photos)))["views"]
-    assert (views["second"].shape, views["local"].shape) == ((8, 3, 224, 224), (8, 8, 3, 96, 96))
+    assert (views["second"].shape, views["local"].shape) == ((8, 224, 224, 3), (8, 8, 96, 96, 3))
 
 
 def test_aspect_buckets(photos):
@@ -109,7 +110,7 @@ def test_detr_s_boxes_stay_on_their_objects(tmp_path):
             writer.write({**record, **box, "image/object/class/label": [3]})
     for row in batches_of("detr.py", tmp_path / "x").unbatch():
         height, width = row["pixel_mask"].sum(axis=0)[0], row["pixel_mask"].sum(axis=1)[0]
-        rows, columns = np.nonzero(row["image"][0] > 0.1)
+        rows, columns = np.nonzero(row["image"][..., 0] > 127)
         assert len(row["labels"]) == len(row["boxes"]) == (len(rows) > 0)
         for x, y, _, _ in row["boxes"]:
             assert (columns.mean() / width, rows.mean() / height) == pytest.approx((x, y), abs=0.01)
@@ -119,4 +120,4 @@ def test_detr_s_boxes_stay_on_their_objects(tmp_path):
 def test_detr_on_real_records():
     batches = list(batches_of("detr.py", REAL / "anki_cars_detection.record"))
     assert sum(batch["boxes"].lengths.sum() for batch in batches) > 0
-    assert all(one["pixel_mask"].shape[1:] == one["image"].shape[2:] for one in batches)
+    assert all(one["pixel_mask"].shape[1:] == one["image"].shape[1:3] for one in batches)

@@ -6,6 +6,7 @@
 #include "bindings/engine/engine.h"
 #include "bindings/errors.h"
 #include "bindings/python/program.h"
+#include "feedline/memory/mapped_blocks.h"
 
 namespace feedline::bindings {
 
@@ -123,6 +124,9 @@ std::optional<Value> next_value(Feed& feed, Deadline deadline, State* before) {
 }
 
 void bind_feed(py::module_& module) {
+  module.def("keep_block", keep_block);
+  module.def("is_orphan_block", is_orphan_block);
+  module.def("let_go_of_block", let_go_of_block);
   py::class_<Turns>(module, "Turns").def(py::init<uint64_t, uint64_t>());
   py::class_<PythonFeed, std::shared_ptr<PythonFeed>>(module, "Feed")
       .def(py::init([](std::shared_ptr<Runtime> runtime, Stage& last, py::handle position,
@@ -158,6 +162,7 @@ void bind_feed(py::module_& module) {
              }
              log_warnings(feed);
            })
+      .def("_count_outside", &Feed::count_outside)
       .def("_has_finished", &Feed::has_finished)
       .def("_position", [](const PythonFeed& feed) { return state_to_python(feed.state()); })
       .def("_counters", counters);

@@ -66,6 +66,14 @@ std::optional<Value> Feed::get() {
   return std::nullopt;
 }
 
+void Feed::count_outside(uint64_t bytes) {
+  home_.require("feed");
+  const std::lock_guard lock(mutex_);
+  if (!runtime_) return;
+  if (!outside_) outside_.emplace(runtime_->budget());
+  outside_->resize(bytes);
+}
+
 State Feed::to_state(const Position& position) const {
   std::vector<State::Field> fields = position.save().fields();
   if (knows_delivered_) fields.push_back({"delivered", position.ordinal});
@@ -87,6 +95,7 @@ void Feed::finish(std::optional<Error> outcome) {
   {
     const std::lock_guard lock(mutex_);
     if (!runtime_) return;
+    outside_.reset();
     runtime.swap(runtime_);
     outcome_.swap(outcome);
     // Sealing and saving are one step, or another consumer could take an element in between.

@@ -28,6 +28,9 @@ class Feed {
   // Waits for the next element, and takes it. It gives nothing at the end.
   std::optional<Value> get();
 
+  // Counts so many bytes, which the consumer holds on the feed's behalf, towards the limit.
+  void count_outside(uint64_t bytes);
+
   // Whether the end, an error or `close` has stopped it.
   bool has_finished() const { return running() == nullptr; }
 
@@ -48,6 +51,7 @@ class Feed {
   mutable std::mutex mutex_;    // guards all below
   std::shared_ptr<Runtime> runtime_;
   JobQueue* output_ = nullptr;
+  std::optional<Lease> outside_;  // of the runtime's budget
   std::optional<Error> outcome_;
   State final_state_;
 };

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "feedline/base/platform.h"
+#include "feedline/memory/mapped_blocks.h"
 #include "feedline/memory/small_blocks.h"
 #include "feedline/memory/task_memory.h"
 
@@ -41,19 +41,12 @@ constexpr size_t kSmallestMapped = size_t{4} << 20;
 void* new_large(size_t size) {
   if (size < kSmallestMapped)
     return static_cast<char*>(checked_allocation(std::aligned_alloc(64, size + 64))) + kLargeLead;
-  void* pages =
-      mmap(nullptr, size + 64, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  prefer_huge_pages(pages, size + 64);
-  return static_cast<char*>(pages) + kLargeLead;
+  return static_cast<char*>(map_block(size + 64)) + kLargeLead;
 }
 
 void delete_large(void* block, size_t size) {
   void* start = static_cast<char*>(block) - kLargeLead;
-  if (size >= kSmallestMapped) {
-    munmap(start, size + 64);
-    return;
-  }
+  if (size >= kSmallestMapped) return unmap_block(start);
   drop_pages(block, size);
   std::free(start);
 }
@@ -88,6 +81,7 @@ class Depot {
     try {
       large_.push_back({block, size, ++large_frees_});
     } catch (const std::bad_alloc&) {
+      lock.unlock();
       return delete_large(block, size);
     }
     large_bytes_ += size;
@@ -103,10 +97,11 @@ class Depot {
   }
 
   void trim() {
-    const std::lock_guard lock(mutex_);
-    for (const Large& idle : large_) delete_large(idle.block, idle.size);
-    large_.clear();
+    std::unique_lock lock(mutex_);
+    const std::vector<Large> dropped = std::exchange(large_, {});
     large_bytes_ = 0;
+    lock.unlock();
+    for (const Large& idle : dropped) delete_large(idle.block, idle.size);
   }
 
  private:

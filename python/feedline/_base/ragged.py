@@ -81,7 +81,7 @@ class Ragged:
         lengths = self.lengths
         width = lengths.max(initial=0) if length is None else check.integer("length", length)
         padded = np.empty((len(self), width, *values.shape[1:]), values.dtype)
-        padded.fill(_padding(value, values))
+        padded.fill(padding_for(value, values))
         rows, columns = np.nonzero(np.arange(width) < lengths[:, None])
         padded[rows, columns] = values[self.row_splits[rows] + columns]
         return padded
@@ -107,7 +107,7 @@ def _is_number_for(given: NDArray[Any], dtype: np.dtype[Any]) -> bool:
     return given.ndim == 0 and is_number_type(given.dtype) and not loses_a_part
 
 
-def _padding(value: Any, values: NDArray[Any]) -> Any:
+def padding_for(value: Any, values: NDArray[Any]) -> Any:
     """Refuses a value that the dtype would change. A float type may round it."""
     dtype = values.dtype
     if dtype.kind == "O":
