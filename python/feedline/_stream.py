@@ -45,6 +45,11 @@ class Stream:
     Each method returns a new stream. Nothing runs until it is iterated, and each `iter` starts from
     the beginning. The seed at the source fixes all output, on any number of threads. A callable may
     run on several threads, in another process, twice or never, so it must be free of side effects.
+
+    Example:
+        >>> stream = fl.from_rows(range(10)).filter(lambda x: x % 2).batch(3)
+        >>> list(stream)
+        [array([1, 3, 5]), array([7, 9])]
     """
 
     _rules = TODAY  # which a feed follows if no state says otherwise; a loader may set older ones
@@ -54,10 +59,17 @@ class Stream:
         self._node = _node
 
     def read(self, reader: Reader, *, cycle_length: int = 1, with_origin: bool = False) -> "Stream":
-        """Reads the named files, a record from each of `cycle_length` in turn.
+        r"""Reads the named files. It finishes an epoch before it starts the next.
 
-        It finishes an epoch before it starts the next. `with_origin` gives dicts of the reader's
-        key, "origin", and the record, "value".
+        Args:
+            reader: Such as a `TFRecordReader`.
+            cycle_length: Takes a record from each of so many files in turn.
+            with_origin: Gives dicts of the reader's key, "origin", and the record, "value".
+
+        Example:
+            >>> _ = Path("lines").write_text("a\nb\n")
+            >>> list(fl.string_input_producer("lines", num_epochs=1).read(fl.TextLineReader()))
+            [b'a', b'b']
         """
         if not isinstance(reader, Reader):
             raise TypeError(f"reader must be a reader such as TFRecordReader(), got {reader!r}")
@@ -69,7 +81,16 @@ class Stream:
     def parse_example(
         self, features: Features | None = None, *, key: str | None = None
     ) -> "Stream":
-        """Parses each element as an Example, or puts the features in place of its entry `key`."""
+        """Parses each element as an Example, or puts the features in place of its entry `key`.
+
+        Args:
+            features: A spec for each key. Without them, each feature is a 1-D array of its kind.
+            key: The key path of the record, if the element is more than that.
+
+        Example:
+            >>> list(fl.from_rows([b""]).parse_example({"x": fl.FixedLenFeature([2], "int64", [1, 2])}))
+            [{'x': array([1, 2])}]
+        """
         specs = None if features is None else feature_items("features", features)
         if specs is not None:
             example_parser(specs)  # so that a spec which only JSON can have is an error here
@@ -81,6 +102,15 @@ class Stream:
         "a/b" is "b" inside "a", or inside each object of the list "a". Where one of those objects
         has no value, the list has "" or NaN; for int64 that is an error. Without `features`, it
         gives what `json.loads` does.
+
+        Args:
+            features: A spec for each key path.
+            key: As for `parse_example`.
+
+        Example:
+            >>> lines = fl.from_rows(['{"user": {"name": "a"}}'])
+            >>> list(lines.parse_json({"user/name": fl.FixedLenFeature([], "text")}))
+            [{'user/name': 'a'}]
         """
         if features is None:
             return self._then(maps.LoadJson(json.loads, Fields((_optional_key("key", key),))))
@@ -90,7 +120,17 @@ class Stream:
     def parse_sequence_example(
         self, context_features: Features | None = None, sequence_features: Features | None = None
     ) -> "Stream":
-        """Parses each element as a SequenceExample, into one dict of the context and the lists."""
+        """Parses each element as a SequenceExample, into one dict of the context and the lists.
+
+        Args:
+            context_features: A spec for each key of the context.
+            sequence_features: A `FixedLenSequenceFeature` or `VarLenFeature` for each list.
+
+        Example:
+            >>> steps = {"reward": fl.FixedLenSequenceFeature([], "float32", allow_missing=True)}
+            >>> next(iter(fl.from_rows([b""]).parse_sequence_example(None, steps)))["reward"].shape
+            (0,)
+        """
         context, lists = sequence_specs(context_features, sequence_features)
         if clashes := dict(context or ()).keys() & dict(lists or ()).keys():
             raise ValueError(f"context_features and sequence_features share {sorted(clashes)}")
@@ -108,11 +148,17 @@ class Stream:
 
         After `batch`, an image op takes each row by itself, and other ops see the whole batch.
 
-        An op draws alike for all keys. `follow` gives an `ops.Mask`, `ops.Boxes` or `ops.Keypoints`
-        for each key that is to go through the ops' geometry of the image at the first `key`.
-        `masks` is short for that with `ops.Mask()`. Such a map takes no callables.
+        Args:
+            *fns: The ops and callables.
+            key: A key path, or several. An op draws alike for all of them.
+            masks: Short for `follow` with `ops.Mask()` for each of these keys.
+            follow: An `ops.Mask`, `ops.Boxes` or `ops.Keypoints` for each key that is to go through
+                the ops' geometry of the image at the first `key`. Such a map takes no callables.
+            into: A new key for the result of each `key`, whose value then stays as it was.
 
-        `into` has a new key for the result of each `key`, whose value then stays as it was.
+        Example:
+            >>> list(fl.from_rows({"text": ["a b"]}).map(str.upper, key="text", into="loud"))
+            [{'text': 'a b', 'loud': 'A B'}]
         """
         if not fns:
             raise TypeError("map needs at least one op or callable")
@@ -135,19 +181,45 @@ class Stream:
     def random_map(
         self, fn: Callable[[Any, "Generator"], Any], key: _Keys | None = None
     ) -> "Stream":
-        """Calls `fn(x, rng)` with that element's own `numpy.random.Generator`."""
+        """Calls `fn(x, rng)` with that element's own `numpy.random.Generator`.
+
+        Args:
+            fn: Takes the value and the generator.
+            key: The key path of the value; by default it is the whole element.
+
+        Example:
+            >>> noisy = fl.from_rows([0.0, 0.0], seed=0).random_map(lambda x, rng: x + rng.normal())
+            >>> list(noisy) == list(noisy)
+            True
+        """
         check.function("fn", fn)
         return self._then(maps.RandomMap(fn, Fields(_targets(key, ()))))
 
     def select(self, *keys: str) -> "Stream":
-        """Keeps only the values at these key paths, of each element or batch."""
+        """Keeps only the values at these key paths, of each element or batch.
+
+        Args:
+            *keys: Such as "label", or "image/bytes" for a value inside a dict.
+
+        Example:
+            >>> list(fl.from_rows({"text": ["a"], "url": ["b"]}).select("text"))
+            [{'text': 'a'}]
+        """
         if not keys:
             raise TypeError("select needs at least one key")
         paths = tuple(check.key_path("each argument of select", key) for key in keys)
         return self._then(steps.SelectKeys(paths))
 
     def rename(self, keys: Mapping[str, str]) -> "Stream":
-        """Moves the value at each key path `old` of `{new: old}` to the key `new`."""
+        """Moves the value at each key path `old` of `{new: old}` to the key `new`.
+
+        Args:
+            keys: `{new: old}`.
+
+        Example:
+            >>> list(fl.from_rows({"txt": ["a"]}).rename({"text": "txt"}))
+            [{'text': 'a'}]
+        """
         if not isinstance(keys, Mapping):
             raise TypeError(f"keys must be a dict, as {{new: old}}; got {keys!r}")
         moves = tuple(
@@ -161,6 +233,13 @@ class Stream:
         """Replaces the key paths of each `{new: keys}` by one array with a new last axis.
 
         They must have one shape. Dtypes are joined as in NumPy, but no integer is rounded.
+
+        Args:
+            keys: `{new: keys}`.
+
+        Example:
+            >>> list(fl.from_rows({"x": [1], "y": [2]}).stack({"point": ["x", "y"]}))
+            [{'point': array([1, 2])}]
         """
         if not isinstance(keys, Mapping) or not keys:
             raise TypeError(f"keys must be a dict, as {{new: [key, ...]}}; got {keys!r}")
@@ -173,7 +252,15 @@ class Stream:
         return self._then(steps.StackKeys(groups))
 
     def with_source(self, key: str = "source") -> "Stream":
-        """Adds `{"path", "record"}` of the record that each dict came from, at `key`."""
+        """Adds `{"path", "record"}` of the record that each dict came from, at `key`.
+
+        Args:
+            key: The new key.
+
+        Example:
+            >>> print(list(fl.from_rows({"text": ["a", "b"]}).with_source())[1]["source"]["record"])
+            1
+        """
         traits = self._node.traits
         if traits.batched or not (traits.has_origins or traits.live):
             raise ValueError(
@@ -182,31 +269,70 @@ class Stream:
         return self._then(steps.WithSource(check.key_path("key", key)))
 
     def filter(self, fn: Callable[[Any], Any]) -> "Stream":
-        """Keeps the elements for which `fn` is true."""
+        """Keeps the elements for which `fn` is true.
+
+        Args:
+            fn: Takes an element.
+
+        Example:
+            >>> list(fl.from_rows(["a", "", "b"]).filter(len))
+            ['a', 'b']
+        """
         check.function("fn", fn)
         return self._then(filters.Filter(fn))
 
     def flat_map(self, fn: Callable[[Any], Iterable[Any]]) -> "Stream":
-        """Replaces each element by all that `fn` gives for it, which is taken as it comes."""
+        """Replaces each element by all that `fn` gives for it, which is taken as it comes.
+
+        Args:
+            fn: Takes an element, and returns an iterable.
+
+        Example:
+            >>> list(fl.from_rows(["a b", "c"]).flat_map(str.split))
+            ['a', 'b', 'c']
+        """
         check.function("fn", fn)
         return self._then(filters.FlatMap(fn))
 
     def unbatch(self, only: str | None = None) -> "Stream":
-        """Splits along the first axis. With `only`, that subtree is split and the rest dropped."""
+        """Splits each element along its first axis.
+
+        Args:
+            only: The key path of a subtree to split, in which case the rest is dropped.
+
+        Example:
+            >>> list(fl.from_rows(list("abc")).batch(2).unbatch())
+            ['a', 'b', 'c']
+        """
         return self._then(filters.Unbatch(_optional_key("only", only)))
 
     def skip_errors(self, limit: int | None = 100) -> "Stream":
         """Drops elements that failed, and goes on after damage at the next sound record or file.
 
-        Each is counted in `stats()` and logged to the "feedline" logger. One more than `limit` in
-        an epoch of one source is raised; with None, none is. Trouble with the machine or a server
-        is always raised, since the data may be sound. So are `NameError`, `AttributeError`, a
-        changed file, and having kept nothing. After `batch`, a bad row is dropped alone.
+        Each is counted in `stats()` and logged to the "feedline" logger. Trouble with the machine
+        or a server is always raised, since the data may be sound. So are `NameError`,
+        `AttributeError`, a changed file, and having kept nothing. After `batch`, a bad row is
+        dropped alone.
+
+        Args:
+            limit: One more than this in an epoch of one source is raised; with None, none is.
+
+        Example:
+            >>> list(fl.from_rows(['"a"', "{", '"b"']).parse_json().skip_errors())
+            ['a', 'b']
         """
         return self._then(filters.SkipErrors(check.optional_integer("limit", limit)))
 
     def shuffle(self, min_after_dequeue: int) -> "Stream":
-        """Draws at random from a pool of that many elements."""
+        """Draws at random from a pool of that many elements.
+
+        Args:
+            min_after_dequeue: The size of the pool.
+
+        Example:
+            >>> list(fl.from_rows(list("abcde"), seed=0).shuffle(3))
+            ['b', 'c', 'a', 'd', 'e']
+        """
         size = check.integer("min_after_dequeue", min_after_dequeue, most=2**48)
         return self._then(order.Shuffle(size))
 
@@ -225,6 +351,7 @@ class Stream:
         """Stacks consecutive elements.
 
         Args:
+            batch_size: The rows of a batch.
             remainder: Whether to "keep" a last, short batch, "drop" it, or "pad" it by repeating
                 its last row. Padding needs dicts, and adds a bool entry "valid" to every batch.
             dynamic_pad: Pads unequal shapes, and lists of any length, with `pad_value` or "".
@@ -234,6 +361,10 @@ class Stream:
             pad_side: "right" or "left", for the first axis of a row. Others are padded at the end.
             collate: Makes the batch in place of all that. It gets the list of rows as they are,
                 and what it returns is not converted.
+
+        Example:
+            >>> next(iter(fl.from_rows([[1], [2, 3]]).batch(2, dynamic_pad=True))).tolist()
+            [[1, 0], [2, 3]]
         """
         stage = batches.Batch(
             check.integer("batch_size", batch_size, 1),
@@ -259,7 +390,22 @@ class Stream:
         pad_side: str = "right",
         collate: _Collate | None = None,
     ) -> "Stream":
-        """`shuffle`, then `batch`."""
+        """`shuffle`, then `batch`.
+
+        Args:
+            batch_size: As for `batch`.
+            min_after_dequeue: As for `shuffle`.
+            remainder: As for `batch`.
+            dynamic_pad: As for `batch`.
+            ragged: As for `batch`.
+            pad_value: As for `batch`.
+            pad_side: As for `batch`.
+            collate: As for `batch`.
+
+        Example:
+            >>> list(fl.from_rows(range(4), seed=0).shuffle_batch(2, min_after_dequeue=3))
+            [array([1, 2]), array([0, 3])]
+        """
         return self.shuffle(min_after_dequeue).batch(
             batch_size,
             remainder=remainder,
@@ -287,11 +433,13 @@ class Stream:
     ) -> "Stream":
         """Makes padded batches of elements whose values at `key` have like lengths.
 
-        Bucket `i` takes the lengths below `boundaries[i]` that no earlier one does, and one more
-        takes the rest. `batch_sizes` has a size for each bucket, or is one for all. A bucket that
-        has waited 100,000 inputs goes out short. A number at `key` is the length itself.
+        A bucket that has waited 100,000 inputs goes out short.
 
         Args:
+            key: The key path of a sequence, or of a number that is the length itself.
+            boundaries: Bucket `i` takes the lengths below `boundaries[i]` that no earlier one does,
+                and one more takes the rest.
+            batch_sizes: A size for each bucket, or one for all.
             max_total: A batch takes as many rows as keep their number times the longest within
                 this, and at most `batch_sizes`. A row that is too long for any batch is an error.
             multiple_of: Under `max_total`, what the rows of a batch divide by, unless it is short.
@@ -302,6 +450,11 @@ class Stream:
             remainder: What becomes of a short batch, as for `batch`. Under `max_total`, rows are
                 dropped or added only as far as the next multiple.
             collate: As for `batch`.
+
+        Example:
+            >>> rows = fl.from_rows([{"ids": [1] * n} for n in (1, 5, 2, 6)])
+            >>> [batch["ids"].shape for batch in rows.bucket_by_length("ids", [3], 2)]
+            [(2, 2), (2, 6)]
         """
         if batch_sizes is None and max_total is None:
             raise TypeError("bucket_by_length needs batch_sizes or max_total")
@@ -339,12 +492,18 @@ class Stream:
 
         Args:
             key: One, or several whose sequences have equal lengths.
+            length: That of a row.
             whole: Splits only a sequence that is longer than a row. Each goes to the best fitting
                 of 64 open rows, which leave after at most 10,000 inputs.
             pad_value: As for `batch`.
             overlap: A row starts with so many of the last values of the one before.
             too_long: With `whole`, whether to "split" a sequence that is longer than a row, "trim"
                 it to its start, or "drop" it.
+
+        Example:
+            >>> row = next(iter(fl.from_rows([{"ids": [1, 2]}, {"ids": [3]}]).pack("ids", 4)))
+            >>> row["ids"], row["segment_ids"]
+            (array([1, 2, 3, 0]), array([1, 1, 2, 0], dtype=int32))
         """
         keys = check.key_paths("key", key)
         if not keys or len(set(keys)) < len(keys):
@@ -378,9 +537,18 @@ class Stream:
         The integer labels become float32 `[n, num_classes]`. An odd last row stays unmixed.
 
         Args:
+            key: The key path of the images.
+            label: That of the labels.
+            num_classes: How many classes there are.
             mixup: The alpha of MixUp's Beta distribution. 0 turns it off.
             cutmix: The same for CutMix. If both are on, each pair takes either with equal chance.
             smoothing: The share of each label that is spread over all classes.
+            channels_first: Whether an image is [channels, height, width].
+
+        Example:
+            >>> rows = fl.from_rows({"image": np.zeros((4, 8, 8, 3), "float32"), "label": range(4)})
+            >>> next(iter(rows.batch(4).mix_up("image", "label", num_classes=9)))["label"].shape
+            (4, 9)
         """
         if not self._node.traits.batched:
             raise ValueError("mix_up must follow a batch")
@@ -411,11 +579,27 @@ class Stream:
         return self._then(stage)
 
     def take(self, n: int) -> "Stream":
-        """The first `n` elements. Of an endless stream, each pass of a loader gets the next `n`."""
+        """The first `n` elements. Of an endless stream, each pass of a loader gets the next `n`.
+
+        Args:
+            n: How many to give.
+
+        Example:
+            >>> list(fl.from_rows(list("abc"), num_epochs=None).take(4))
+            ['a', 'b', 'c', 'a']
+        """
         return self._then(order.Take(check.integer("n", n)))
 
     def skip(self, n: int) -> "Stream":
-        """All but the first `n` elements, which are not decoded."""
+        """All but the first `n` elements, which are not decoded.
+
+        Args:
+            n: How many to pass over.
+
+        Example:
+            >>> list(fl.from_rows(list("abc")).skip(2))
+            ['c']
+        """
         traits = self._node.traits
         if check.integer("n", n) and traits.reshuffled and not traits.repeatable:
             raise ValueError(
@@ -425,7 +609,16 @@ class Stream:
         return self._then(order.Skip(check.integer("n", n)))
 
     def shard(self, index: int, count: int) -> "Stream":
-        """Every `count`-th element, from the `index`-th on. Shards may differ in length."""
+        """Every `count`-th element, from the `index`-th on. Shards may differ in length.
+
+        Args:
+            index: This rank, from 0.
+            count: How many ranks there are.
+
+        Example:
+            >>> list(fl.from_rows(list("abcde")).shard(1, 2))
+            ['b', 'd']
+        """
         index, count = check.share(index, count)
         traits = self._require_repeatable("shard")._node.traits
         if traits.file_names is not None and traits.file_names < count:
@@ -443,6 +636,14 @@ class Stream:
 
         A saved state loads under any `index` and `count`. Only maps, `take` and `skip` may follow.
         After `lanes`, a rank runs only its own of them, and its state has only those.
+
+        Args:
+            index: This rank, from 0.
+            count: How many ranks there are.
+
+        Example:
+            >>> list(fl.from_rows(range(8)).batch(4, remainder="drop").split_batches(1, 2))
+            [array([2, 3]), array([6, 7])]
         """
         index, count = check.share(index, count)
         traits = self._require_repeatable("split_batches")._unsplit("split_batches").traits
@@ -460,14 +661,29 @@ class Stream:
         return self._then(batches.SplitBatches(index, count))
 
     def from_epoch(self, n: int) -> "Stream":
-        """The same stream with its sources starting at epoch `n`, for as many epochs as before."""
+        """The same stream with its sources starting at epoch `n`, for as many epochs as before.
+
+        Args:
+            n: The epoch, from 0.
+
+        Example:
+            >>> two = list(fl.from_rows(range(9), shuffle=True, seed=0, num_epochs=2))
+            >>> list(fl.from_rows(range(9), shuffle=True, seed=0).from_epoch(1)) == two[9:]
+            True
+        """
         epoch = check.integer("n", n, most=2**31)
         return Stream(self._node.with_stages(lambda stage: stage.starting_at(epoch, False)))
 
     def collect(self, **start_options: Any) -> "RowSet[Any]":
         """Runs the stream to its end, and keeps the elements in memory as a row set.
 
-        `start_options` go to `start`.
+        Args:
+            **start_options: For `start`.
+
+        Example:
+            >>> cached = fl.from_rows(["a", "b"]).map(str.upper).collect()
+            >>> list(fl.from_rows(cached, num_epochs=2))
+            ['A', 'B', 'A', 'B']
         """
         from feedline._sources.datasets import CollectedRows
 
@@ -505,6 +721,11 @@ class Stream:
                 contents of the data may have been edited too.
             workers: A `feedline.ray.Workers`, whose actors then do the work, each with the
                 threads, processes and memory given here. It changes neither output nor state.
+
+        Example:
+            >>> with fl.from_rows(["a", "b"]).start(num_threads=2) as feed:
+            ...     next(feed)
+            'a'
         """
         options = Options.checked(num_threads, prefetch, memory_limit, num_processes)
         arguments = self._node, options, state, bool(strict), self._rules, self._workers

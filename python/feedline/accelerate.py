@@ -40,10 +40,18 @@ def prepare(
     keep the position.
 
     Args:
+        accelerator: The `accelerate.Accelerator`.
         stream: One epoch of global batches, or one that is already divided among the ranks.
         replicated: Gives every rank the whole batches.
         divided: Says that your own code has given each rank other data, so nothing is split.
         **start_options: For `Stream.start`.
+
+    Example:
+        >>> from accelerate import Accelerator
+        >>> from feedline.accelerate import prepare
+        >>> batches = fl.from_rows(range(4)).batch(2, remainder="drop")
+        >>> list(prepare(Accelerator(cpu=True), batches))
+        [tensor([0, 1]), tensor([2, 3])]
     """
     loader = PreparedLoader(accelerator, stream, start_options, replicated, divided)
     accelerator.register_for_checkpointing(_AllRanks(loader))

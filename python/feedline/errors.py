@@ -27,6 +27,13 @@ class Error(Exception):
         key: The feature, or the path of the value in its element.
 
     Each is `None` where it does not apply, and is part of the message where it does.
+
+    Example:
+        >>> try:
+        ...     list(fl.from_rows(["{}", "{"]).parse_json({"x": fl.VarLenFeature("int64")}))
+        ... except fl.errors.Error as error:
+        ...     print(type(error).__name__, error.record)
+        InvalidArgumentError 1
     """
 
     def __init__(

@@ -28,6 +28,12 @@ def rank_and_size(sharding: Any) -> tuple[int, int]:
     Args:
         sharding: A `jax.sharding.Sharding`, or a tree of them. If those need different rows, each
             process loads all.
+
+    Example:
+        >>> import jax
+        >>> from feedline.jax import rank_and_size
+        >>> rank_and_size(jax.sharding.SingleDeviceSharding(jax.devices()[0]))
+        (0, 1)
     """
     shares = set(map(_share_under, _by_key(sharding).values()))
     index, count = shares.pop() if len(shares) == 1 else _WHOLE
@@ -107,6 +113,11 @@ class Loader(EpochLoader):
             stream that is not divided among processes that hold different rows is refused.
         divided: Says that your own code has given each process its share, such as other files.
         **start_options: For `Stream.start`.
+
+    Example:
+        >>> from feedline.jax import Loader
+        >>> list(Loader(fl.from_rows(range(2)).batch(2)))
+        [Array([0, 1], dtype=int32)]
     """
 
     @explains_data_loader_arguments

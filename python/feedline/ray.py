@@ -21,6 +21,11 @@ class Workers:
         count: How many actors.
         **actor_options: Ray's, such as `num_cpus`, `resources` or `runtime_env`. By default the
             actors are spread over the nodes.
+
+    Example:
+        >>> from feedline.ray import Workers
+        >>> Workers(8, num_cpus=16)  # as in Loader(stream, workers=Workers(8, num_cpus=16))
+        Workers(8)
     """
 
     def __init__(self, count: int, **actor_options: Any) -> None:

@@ -39,6 +39,11 @@ def rank_and_size(
     Args:
         group: The ranks that are to get different rows, where others hold parts of the same model:
             a process group, or a one-dimensional mesh such as `mesh["dp"]`.
+
+    Example:
+        >>> from feedline.torch import rank_and_size
+        >>> rank_and_size()
+        (0, 1)
     """
     found: cluster.Launch | None
     if group is not None:
@@ -104,6 +109,11 @@ class Loader(EpochLoader):
             is not divided among several ranks is refused.
         divided: Says that your own code has given each rank other data, such as other files.
         **start_options: For `Stream.start`.
+
+    Example:
+        >>> from feedline.torch import Loader
+        >>> list(Loader(fl.from_rows({"label": np.arange(3)}).batch(2)))
+        [{'label': tensor([0, 1])}, {'label': tensor([2])}]
     """
 
     batch_sampler = None  # Lightning looks at it, for validation
@@ -223,6 +233,18 @@ class Checkpoint:
     Those flatten dicts, load only the keys that are there already, and keep one rank's copy of each
     key. So this has a string for each lane or shard, under a name that does not depend on the rank.
     It gives the loader's batches too, for a trainer such as torchtitan that wants one object.
+
+    Args:
+        loader: The one whose position it saves and loads.
+
+    Example:
+        >>> from feedline.torch import Checkpoint, Loader
+        >>> checkpoint = Checkpoint(Loader(fl.from_rows(range(4)).batch(2)))
+        >>> first, state = next(iter(checkpoint)), checkpoint.state_dict()
+        >>> resumed = Checkpoint(Loader(fl.from_rows(range(4)).batch(2)))
+        >>> resumed.load_state_dict(state)
+        >>> list(resumed)
+        [tensor([2, 3])]
     """
 
     _WITNESS = "format"  # all ranks have this key, so it tells whether anything was loaded

@@ -40,7 +40,18 @@ class Trainer(transformers.Trainer):
     `position_ids`, which keep their documents apart.
 
     Args:
+        *args: Those of `transformers.Trainer`.
         start_options: For `Stream.start`.
+        **kwargs: The same.
+
+    Example:
+        >>> import torch, transformers
+        >>> from feedline.transformers import Trainer
+        >>> arguments = transformers.TrainingArguments("out", per_device_train_batch_size=4)
+        >>> rows = fl.from_rows({"input": np.ones((8, 2), np.float32)}, shuffle=True, seed=0)
+        >>> trainer = Trainer(torch.nn.Linear(2, 1), arguments, train_dataset=rows)
+        >>> next(iter(trainer.get_train_dataloader()))["input"].shape
+        torch.Size([4, 2])
     """
 
     def __init__(

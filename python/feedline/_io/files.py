@@ -55,8 +55,18 @@ def match_filenames_once(files: Files, *, storage_options: StorageOptions = None
     One that matches nothing as written may hold `{000..127}` or `{a,b}`, or end in `@128`. Every
     file that these name must exist.
 
+    Args:
+        files: A path, glob or URL, or a list of them.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
     Raises:
         NotFoundError: If one of them matches nothing, or a glob lacks a shard of an `-of-N` set.
+
+    Example:
+        >>> for name in "b-1", "b-0":
+        ...     Path(name).touch()
+        >>> fl.match_filenames_once("b-*")
+        ['b-0', 'b-1']
     """
     matches = match_files(files, storage_options)
     return sorted((match.name for match in matches), key=os.fsencode)

@@ -22,6 +22,12 @@ class Coordinator:
     Args:
         clean_stop_exception_types: Exceptions that mean "stop" and not "failed". They replace
             the default, `(OutOfRangeError,)`.
+
+    Example:
+        >>> with fl.Coordinator() as coord:
+        ...     coord.request_stop()
+        >>> coord.should_stop()
+        True
     """
 
     def __init__(

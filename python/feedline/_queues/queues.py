@@ -53,6 +53,12 @@ class FIFOQueue(Queue):
         dtypes: One dtype, or a list with one for each component.
         shapes: The shape of each component. Without them, any shapes may be mixed.
         names: Makes elements dicts with these keys.
+
+    Example:
+        >>> queue = fl.FIFOQueue(10, "int64", shapes=[()])
+        >>> queue.enqueue_many([[1, 2, 3]])
+        >>> queue.dequeue_many(2)
+        array([1, 2])
     """
 
     def __init__(
@@ -62,7 +68,21 @@ class FIFOQueue(Queue):
 
 
 class PaddingFIFOQueue(Queue):
-    """A `FIFOQueue` whose `shapes` may hold None. Each batch pads those axes, with 0 or b""."""
+    """A `FIFOQueue` whose `shapes` may hold None. Each batch pads those axes, with 0 or b"".
+
+    Args:
+        capacity: How many elements it holds before an enqueue waits.
+        dtypes: As for `FIFOQueue`.
+        shapes: The shape of each component, with None for an axis that may differ.
+        names: As for `FIFOQueue`.
+
+    Example:
+        >>> queue = fl.PaddingFIFOQueue(10, "int64", shapes=[(None,)])
+        >>> for row in [1], [2, 3]:
+        ...     queue.enqueue([row])
+        >>> queue.dequeue_many(2).tolist()
+        [[1, 0], [2, 3]]
+    """
 
     def __init__(
         self, capacity: int, dtypes: Any, shapes: Any, names: Sequence[str] | None = None
@@ -73,7 +93,23 @@ class PaddingFIFOQueue(Queue):
 
 
 class RandomShuffleQueue(Queue):
-    """Hands elements out at random, and keeps `min_after_dequeue` back until it is closed."""
+    """Hands elements out at random, and keeps `min_after_dequeue` back until it is closed.
+
+    Args:
+        capacity: How many elements it holds before an enqueue waits.
+        min_after_dequeue: How many elements stay to draw from.
+        dtypes: As for `FIFOQueue`.
+        shapes: As for `FIFOQueue`.
+        names: As for `FIFOQueue`.
+        seed: Fixes the draws, though not the order in which threads enqueue.
+
+    Example:
+        >>> queue = fl.RandomShuffleQueue(10, 2, "int64", shapes=[()], seed=0)
+        >>> queue.enqueue_many([[1, 2, 3]])
+        >>> queue.close()
+        >>> sorted(queue.dequeue_many(3).tolist())
+        [1, 2, 3]
+    """
 
     def __init__(
         self,

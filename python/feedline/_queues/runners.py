@@ -22,8 +22,19 @@ class QueueRunner:
     A callable ends by raising `OutOfRangeError` or `StopIteration`, and the queue closes when
     all have ended. Any other exception closes the queue with that error, for consumers to raise.
 
+    Args:
+        queue: The queue to close when they end.
+        enqueue_ops: Callables, each of which enqueues something.
+
     Attributes:
         exceptions_raised: The failures of threads that had no coordinator to report to.
+
+    Example:
+        >>> queue, numbers = fl.FIFOQueue(10, "int64", shapes=[()]), iter(range(3))
+        >>> runner = fl.QueueRunner(queue, [lambda: queue.enqueue(next(numbers))])
+        >>> threads = runner.create_threads(start=True)
+        >>> queue.dequeue_up_to(9)
+        array([0, 1, 2])
     """
 
     def __init__(self, queue: _Queue, enqueue_ops: Iterable[Callable[[], object]]) -> None:
@@ -101,7 +112,16 @@ _waiting_lock = threading.Lock()
 
 
 def add_queue_runner(qr: QueueRunner) -> None:
-    """Adds `qr` to those that the next `start_queue_runners` starts."""
+    """Adds `qr` to those that the next `start_queue_runners` starts.
+
+    Args:
+        qr: A `QueueRunner`.
+
+    Example:
+        >>> fl.add_queue_runner(fl.QueueRunner(fl.FIFOQueue(1, "int64"), [iter([]).__next__]))
+        >>> len(fl.start_queue_runners())
+        1
+    """
     if not isinstance(qr, QueueRunner):
         raise TypeError(f"qr must be a QueueRunner, not {type(qr).__name__}")
     with _waiting_lock:
@@ -109,7 +129,19 @@ def add_queue_runner(qr: QueueRunner) -> None:
 
 
 def start_queue_runners(coord: Coordinator | None = None) -> list[threading.Thread]:
-    """Starts, once, each runner that was added, and returns their daemon threads."""
+    """Starts, once, each runner that was added, and returns their daemon threads.
+
+    Args:
+        coord: A `Coordinator`, which joins them and hears of their errors.
+
+    Example:
+        >>> queue = fl.FIFOQueue(10, "int64")
+        >>> fl.add_queue_runner(fl.QueueRunner(queue, [lambda: queue.enqueue(7)]))
+        >>> with fl.Coordinator() as coord:
+        ...     threads = fl.start_queue_runners(coord)
+        ...     print(queue.dequeue())
+        7
+    """
     _check_coordinator(coord)
     with _waiting_lock:
         runners = list(dict.fromkeys(_waiting_runners))

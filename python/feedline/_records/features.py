@@ -65,6 +65,11 @@ class FixedLenFeature(_Spec):
             Example, "string" gives bytes and "text" gives str. JSON's strings are str under both.
         default_value: The whole value of a record that lacks the feature; without it, that is an
             error. An empty list is a wrong count, not a missing feature.
+
+    Example:
+        >>> spec = {"label": fl.FixedLenFeature([], "int64", default_value=-1)}
+        >>> print(fl.parse_single_example(b"", spec)["label"])
+        -1
     """
 
     _layout = _native.FeatureLayout.fixed
@@ -75,7 +80,16 @@ class FixedLenFeature(_Spec):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class VarLenFeature(_Spec):
-    """A feature with any number of values: a 1-D array for one record, a `Ragged` for many."""
+    """A feature with any number of values: a 1-D array for one record, a `Ragged` for many.
+
+    Args:
+        dtype: As for `FixedLenFeature`.
+
+    Example:
+        >>> lines = fl.from_rows(['{"ids": [1]}', '{"ids": [2, 3]}'])
+        >>> next(iter(lines.parse_json({"ids": fl.VarLenFeature("int64")}).batch(2)))["ids"].to_list()
+        [[1], [2, 3]]
+    """
 
     _layout = _native.FeatureLayout.var_len
     dtype: Any
@@ -86,8 +100,15 @@ class FixedLenSequenceFeature(_Spec):
     """Any number of rows of `shape`: the steps of a feature list, or one feature cut into rows.
 
     Attributes:
+        shape: That of one row.
+        dtype: As for `FixedLenFeature`.
         allow_missing: An absent key gives no rows. An Example's feature must set it.
         default_value: The one value that `parse_example` pads the shorter records with.
+
+    Example:
+        >>> spec = {"points": fl.FixedLenSequenceFeature([2], "int64", allow_missing=True)}
+        >>> next(iter(fl.from_rows(['{"points": [1, 2, 3, 4]}']).parse_json(spec)))["points"].shape
+        (2, 2)
     """
 
     _layout = _native.FeatureLayout.sequence

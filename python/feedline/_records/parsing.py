@@ -11,7 +11,16 @@ _Parsed = dict[str, Any]
 
 
 def parse_single_example(serialized: bytes, features: Features | None = None) -> dict[str, Any]:
-    """Parses one Example. Without `features`, each feature is a 1-D array of its own kind."""
+    """Parses one Example. Without `features`, each feature is a 1-D array of its own kind.
+
+    Args:
+        serialized: The record.
+        features: A spec for each key, such as a `FixedLenFeature`.
+
+    Example:
+        >>> fl.parse_single_example(b"", {"ids": fl.VarLenFeature("int64")})["ids"].tolist()
+        []
+    """
     record = _record(serialized)
     if features is None:
         return cast(_Parsed, _native.parse_without_spec(record))
@@ -19,7 +28,16 @@ def parse_single_example(serialized: bytes, features: Features | None = None) ->
 
 
 def parse_example(list_of_serialized: Iterable[bytes], features: Features) -> dict[str, Any]:
-    """Parses Examples into columns. An error's `record` is the place in the list."""
+    """Parses Examples into columns. An error's `record` is the place in the list.
+
+    Args:
+        list_of_serialized: The records.
+        features: A spec for each key, such as a `FixedLenFeature`.
+
+    Example:
+        >>> fl.parse_example([b"", b""], {"label": fl.FixedLenFeature([], "int64", -1)})
+        {'label': array([-1, -1])}
+    """
     if isinstance(list_of_serialized, bytes | str):
         raise TypeError("parse_example takes a list of records; use parse_single_example for one")
     parser = example_parser(feature_items("features", features))
@@ -35,6 +53,18 @@ def parse_single_sequence_example(
 
     With neither spec it takes everything: 1-D arrays for the context, and a `Ragged` with a row
     for each step for the lists.
+
+    Args:
+        serialized: The record.
+        context_features: A spec for each key of the context.
+        sequence_features: A `FixedLenSequenceFeature` or `VarLenFeature` for each list.
+
+    Example:
+        >>> episode = fl.SequenceExample()
+        >>> episode.feature_lists.feature_list["reward"].feature.add().float_list.value.append(1)
+        >>> context, lists = fl.parse_single_sequence_example(episode.SerializeToString())
+        >>> lists["reward"].to_list()
+        [[1.0]]
     """
     specs = sequence_specs(context_features, sequence_features)
     return cast(tuple[_Parsed, _Parsed], sequence_parser(*specs).parse(_record(serialized)))

@@ -95,6 +95,12 @@ class TFRecordReader(Reader):
     Args:
         compression: "gzip", "zlib", "zstd", None, or "auto" to tell from each file's contents.
         max_record_bytes: A longer record is refused before anything is allocated for it.
+
+    Example:
+        >>> with fl.TFRecordWriter("data") as writer:
+        ...     writer.write(b"record")
+        >>> fl.TFRecordReader().read(fl.string_input_producer("data").start())
+        (b'data:0', b'record')
     """
 
     def __init__(self, compression: str | None = "auto", *, max_record_bytes: int = 2**31) -> None:
@@ -109,16 +115,30 @@ class TFRecordReader(Reader):
 
 
 class WholeFileReader(Reader):
-    """Gives each file as one record. Keys are the names."""
+    """Gives each file as one record. Keys are the names.
+
+    Example:
+        >>> _ = Path("note").write_text("all of it")
+        >>> fl.WholeFileReader().read(fl.string_input_producer("note").start())
+        (b'note', b'all of it')
+    """
 
     def __init__(self) -> None:
         super().__init__(_native.whole_file_format())
 
 
 class TextLineReader(Reader):
-    """Gives each line without its LF or CRLF, and drops a leading UTF-8 byte-order mark.
+    r"""Gives each line without its LF or CRLF, and drops a leading UTF-8 byte-order mark.
 
-    Keys are `name:line`, from 1. `skip_header_lines` applies to each file.
+    Keys are `name:line`, from 1.
+
+    Args:
+        skip_header_lines: Passed over in each file.
+
+    Example:
+        >>> _ = Path("lines").write_text("name\ncat\n")
+        >>> fl.TextLineReader(skip_header_lines=1).read(fl.string_input_producer("lines").start())
+        (b'lines:2', b'cat')
     """
 
     def __init__(self, skip_header_lines: int = 0) -> None:
@@ -130,8 +150,19 @@ class TextLineReader(Reader):
 class FixedLengthRecordReader(Reader):
     """Gives records of `record_bytes` from between each file's header and footer.
 
-    Keys are `name:index`. `hop_bytes` is the distance from one record's start to the next one's. A
+    Keys are `name:index`.A
     partial last record is a `DataLossError`.
+
+    Args:
+        record_bytes: The size of each.
+        header_bytes: Passed over at the start of each file.
+        footer_bytes: The same at its end.
+        hop_bytes: From one record's start to the next one's; by default `record_bytes`.
+
+    Example:
+        >>> _ = Path("data").write_bytes(b"aabb")
+        >>> list(fl.string_input_producer("data", num_epochs=1).read(fl.FixedLengthRecordReader(2)))
+        [b'aa', b'bb']
     """
 
     _compression = "none"

@@ -93,8 +93,16 @@ class TFRecordWriter(_Writer):
     program ends. An exception inside `with` leaves the target as it was.
 
     Args:
+        path: A path or URL.
         compression: "gzip", "zlib", "zstd", or None.
         atomic: If False, a local file is written in place, so that it can be read as it grows.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> with fl.TFRecordWriter("data", "gzip") as writer:
+        ...     writer.write({"label": 7})
+        >>> list(fl.read_tfrecords("data").parse_example())
+        [{'label': array([7])}]
     """
 
     _writer: _native.Writer
@@ -130,11 +138,19 @@ class ShardedWriter(_Writer):
     that has not appeared yet, and leaves the earlier ones as they were.
 
     Args:
+        prefix: The path or URL that the shards' names begin with.
         num_shards: Deals the records out in turn to `prefix-00000-of-00010` and so on, which all
             appear on `close`.
         shard_bytes: Or fills `prefix-00000` and so on, up to this size before compression. Each
             appears when it is full; but where they replace earlier shards, all appear on `close`.
         compression: "gzip", "zlib", "zstd", or None.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> with fl.ShardedWriter("train", num_shards=2) as writer:
+        ...     writer.write_batch({"label": np.arange(10)})
+        >>> fl.match_filenames_once("train-*")
+        ['train-00000-of-00002', 'train-00001-of-00002']
     """
 
     _writer: _native.ShardedWriter

@@ -14,7 +14,28 @@ _LONGEST_NAME = 48
 
 @dataclass(frozen=True)
 class StepStats:
-    """One stage, op or callable of a stream. Its counts include work ahead of the consumer."""
+    """One stage, op or callable of a stream. Its counts include work ahead of the consumer.
+
+    Args:
+        name: The step, with its arguments.
+        elements: How many it has handed on, or worked on.
+        busy_seconds: Its time on the workers, or in the worker processes.
+        waiting_seconds: Its time waiting for a file, a generator or a queue.
+        bytes_held: In its pool, or read ahead.
+        skipped: The elements that it has dropped as bad.
+        row_by_row: The elements that it could not take as whole columns, which is faster.
+        held_gil: Whether it kept other threads waiting.
+        fused: Whether it runs as one with the op above, whose time includes its own.
+        in_processes: Whether a callable ran in worker processes.
+        why: The reason for that, or for staying on the threads.
+        as_tickets: The elements that it handed on by the fastest path.
+
+    Example:
+        >>> with fl.from_rows(range(5)).batch(2).start() as feed:
+        ...     batches = list(feed)
+        >>> [step.elements for step in feed.stats().steps]
+        [5, 3]
+    """
 
     name: str
     elements: int
@@ -43,7 +64,24 @@ class StepStats:
 
 @dataclass(frozen=True)
 class FeedStats:
-    """A snapshot of a feed. `dataclasses.asdict` gives plain data, and `str` a table."""
+    """A snapshot of a feed. `dataclasses.asdict` gives plain data, and `str` a table.
+
+    Args:
+        steps: One for each stage, op and callable.
+        skipped: The elements that `skip_errors` has dropped.
+        num_threads: The workers.
+        elapsed_seconds: Since the start.
+        consumer_wait_seconds: How long your loop has waited for elements.
+        ordering_seconds: The CPU time of the threads that decide the order.
+        stacking_seconds: The workers' time outside the steps, mostly for stacking rows.
+        advice: What holds the feed back, and what to change.
+
+    Example:
+        >>> with fl.from_rows(range(5)).start() as feed:
+        ...     rows = list(feed)
+        >>> feed.stats().skipped
+        0
+    """
 
     steps: tuple[StepStats, ...]
     skipped: int

@@ -30,7 +30,20 @@ def string_input_producer(
     seed: int | None = None,
     storage_options: StorageOptions = None,
 ) -> Stream:
-    """The names of the matching files, by default for ever and in a new order each epoch."""
+    """The names of the matching files, by default for ever and in a new order each epoch.
+
+    Args:
+        files: A path, glob or URL, or a list of them.
+        num_epochs: How often to go through the data; None for ever.
+        shuffle: Takes the files in a new order each epoch.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> Path("data").touch()
+        >>> list(fl.string_input_producer("data").take(2))
+        [b'data', b'data']
+    """
     epochs = epoch_options(num_epochs, shuffle, seed)
     return names_of(match_files(files, storage_options), epochs)
 
@@ -54,10 +67,20 @@ def read_tfrecords(
     """The records of TFRecord files, by default once and in order.
 
     Args:
+        files: A path, glob or URL, or a list of them.
+        num_epochs: How often to go through the data; None for ever.
         shuffle: Takes the files in a new order each epoch. `Stream.shuffle` mixes the records.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
         cycle_length: How many files are read in turn; 16 when shuffling, and otherwise 1.
         shard: `(index, count)` divides the files, or the records where files are fewer than that.
+        compression: "gzip", "zlib", "zstd", None, or "auto" to tell from each file's contents.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> with fl.TFRecordWriter("data") as writer:
+        ...     writer.write(b"record")
+        >>> list(fl.read_tfrecords("data", num_epochs=2))
+        [b'record', b'record']
     """
     reader = TFRecordReader(compression)
     return read_files(

@@ -18,14 +18,35 @@ from feedline._stream import Stream
 
 
 def from_generator(fn: Callable[[], Iterable[Any]], *, seed: int | None = None) -> Stream:
-    """What `fn()` yields. A resume calls it again and passes over what was delivered."""
+    """What `fn()` yields. A resume calls it again and passes over what was delivered.
+
+    Args:
+        fn: Takes no arguments, and returns an iterable.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
+
+    Example:
+        >>> list(fl.from_generator(lambda: iter("abc")))
+        ['a', 'b', 'c']
+    """
     if not callable(fn):
         raise TypeError("fn must be a function that returns an iterable, so that it can restart")
     return Stream(Node(Generated(function=fn, seed=check.optional_seed(seed))))
 
 
 def from_queue(queue: Queue, *, seed: int | None = None) -> Stream:
-    """What the queue hands out until it is closed. A feed takes elements ahead of its consumer."""
+    """What the queue hands out until it is closed. A feed takes elements ahead of its consumer.
+
+    Args:
+        queue: One of feedline's queues.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
+
+    Example:
+        >>> queue = fl.FIFOQueue(10, "int64", shapes=[()])
+        >>> queue.enqueue_many([[1, 2, 3]])
+        >>> queue.close()
+        >>> list(fl.from_queue(queue).batch(3))
+        [array([1, 2, 3])]
+    """
     if not isinstance(queue, Queue):
         raise TypeError(f"queue must be one of feedline's queues, got {type(queue).__name__}")
     return Stream(Node(Dequeued(queue=queue, seed=check.optional_seed(seed))))

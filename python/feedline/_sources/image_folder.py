@@ -26,8 +26,19 @@ class ImageFolder(RowSet[dict[str, Any]]):
     It finds the files as `feedline pack` does, by their extensions, and opens none until its row
     is read.
 
+    Args:
+        root: The folder.
+
     Attributes:
         classes: The sorted names of the subfolders. A label is a place in this list.
+
+    Example:
+        >>> for name in "cats", "dogs":
+        ...     Path("pets", name).mkdir(parents=True)
+        ...     Image.new("RGB", (8, 8)).save(f"pets/{name}/1.png")
+        >>> pets = fl.ImageFolder("pets")
+        >>> len(pets), pets.classes
+        (2, ['cats', 'dogs'])
     """
 
     _noun = "image"

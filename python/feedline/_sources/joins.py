@@ -26,12 +26,20 @@ def mix(
     seed: int | None = None,
     stop: str | None = None,
 ) -> Stream:
-    """Draws each element from one of `streams`, by weight, until the "first" or "all" have ended.
+    """Draws each element from one of `streams`, by weight.
 
-    By default that is "all" without weights, so that nothing is lost, and "first" with them, so
-    that they hold. Without a seed it derives one from those of the streams that have one. `weights`
-    may be a schedule, such as `{0: [3, 1], 50_000: [1, 3]}`, whose keys count the mix's own draws.
-    There a weight of 0 pauses a stream.
+    Args:
+        streams: A list of streams.
+        weights: One for each. Or a schedule, such as `{0: [3, 1], 50_000: [1, 3]}`, whose keys
+            count the mix's own draws, and in which a weight of 0 pauses a stream.
+        seed: By default it is derived from those of the streams that have one.
+        stop: Whether it ends with the "first" stream or with "all". By default that is "all"
+            without weights, so that nothing is lost, and "first" with them, so that they hold.
+
+    Example:
+        >>> web, books = fl.from_rows(["web"], num_epochs=None), fl.from_rows(["book"], num_epochs=None)
+        >>> list(fl.mix([web, books], [3, 1], seed=0).take(1000)).count("web")
+        739
     """
     inputs = _nodes_of(streams, "mix")
     (_, first), *later = _schedule([1] * len(inputs) if weights is None else weights, len(inputs))
@@ -53,7 +61,15 @@ def _default_stop(inputs: Sequence[Node], weights: object) -> str:
 
 
 def concatenate(streams: Iterable[Stream]) -> Stream:
-    """The elements of each of `streams` in turn."""
+    """The elements of each of `streams` in turn.
+
+    Args:
+        streams: A list of streams, of which only the last may be endless.
+
+    Example:
+        >>> list(fl.concatenate([fl.from_rows(["a"]), fl.from_rows(["b", "c"])]))
+        ['a', 'b', 'c']
+    """
     inputs = _nodes_of(streams, "concatenate")
     for index, node in enumerate(inputs[:-1]):
         if node.traits.endless:
@@ -68,6 +84,13 @@ def zip_streams(streams: Sequence[Stream] | Mapping[str, Stream]) -> Stream:
     """Tuples or dicts of an element of each of `streams`, until the first of them ends.
 
     Pairs stay pairs: what `skip_errors` drops in one stream, it drops in all.
+
+    Args:
+        streams: A list or a dict of streams.
+
+    Example:
+        >>> list(fl.zip_streams({"en": fl.from_rows(["cat"]), "fr": fl.from_rows(["chat"])}))
+        [{'en': 'cat', 'fr': 'chat'}]
     """
     if not isinstance(streams, Mapping):
         return _zipped(streams, None)
@@ -92,6 +115,16 @@ def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:
     `split_batches` then gives each rank some whole lanes, so that none does another's work. Give
     the sources in all lanes the same seeds, and `shard=(index, count)`. Pools, mixes and elements
     draw apart in each lane.
+
+    Args:
+        make: Gives a lane's stream of batches.
+        count: How many lanes there are. Choose it so that every number of ranks divides it.
+
+    Example:
+        >>> def lane(index, count):
+        ...     return fl.from_rows(range(8)).shard(index, count).batch(2, remainder="drop")
+        >>> list(fl.lanes(lane, 2))
+        [array([0, 2, 1, 3]), array([4, 6, 5, 7])]
     """
     check.function("make", make)
     total = check.integer("count", count, 1, _MOST_LANES)

@@ -20,15 +20,26 @@ def read_lines(
     shard: tuple[int, int] | None = None,
     storage_options: StorageOptions = None,
 ) -> Stream:
-    """The lines of plain, gzip or zstd files as str, without their endings, less the blank ones.
+    r"""The lines of plain, gzip or zstd files as str, without their endings, less the blank ones.
 
     `Stream.parse_json` parses JSON lines. An error's `record` is the number of the line, from 0.
     A line that is not UTF-8 is an error. In a `zip_streams`, a blank line is an element like any
-    other, so that the pairs stay pairs. The arguments from `num_epochs` on are those of
-    `read_tfrecords`.
+    other, so that the pairs stay pairs.
 
     Args:
+        files: A path, glob or URL, or a list of them.
         skip_header_lines: Applies to each file, and counts blank lines too.
+        num_epochs: How often to go through the data; None for ever.
+        shuffle: Takes the files in a new order each epoch.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
+        cycle_length: How many files are read in turn; 16 when shuffling, and otherwise 1.
+        shard: `(index, count)` divides the files, or the records where files are fewer than that.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> _ = Path("chats.jsonl").write_text('{"text": "hello"}\n')
+        >>> list(fl.read_lines("chats.jsonl").parse_json())
+        [{'text': 'hello'}]
     """
     reader = LineReader(skip_header_lines)
     return read_files(

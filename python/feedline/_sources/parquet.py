@@ -51,18 +51,27 @@ def read_parquet(
 ) -> Stream:
     """A dict for each row of Parquet or Arrow IPC files, by default once and in order.
 
-    Row groups take the place that files have in `read_tfrecords`, which has the same arguments from
-    `num_epochs` on. `cycle_length` is 4 when shuffling. It needs pyarrow.
-
     The files' columns are joined by name. One that a file lacks is null there, and folders named
-    `key=value` are columns too.
+    `key=value` are columns too. It needs pyarrow.
 
     Args:
         files: Files, globs or folders. A folder stands for all the tables below it.
         select: The key paths of the columns to read, such as "image/bytes".
-        defaults: What stands for a null, by key path. Otherwise that is NaN or an empty string
-            or list, and for an integer or a bool an error.
+        defaults: What stands for a null, by key path. Otherwise that is NaN or an empty string or
+            list, and for an integer or a bool an error.
         objects: Gives each row as pyarrow's `to_pylist` does, with lists, dicts and None.
+        num_epochs: How often to go through the data; None for ever.
+        shuffle: Takes the row groups in a new order each epoch.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
+        cycle_length: How many row groups are read in turn; 4 when shuffling, and otherwise 1.
+        shard: `(index, count)` divides the row groups, or the rows where those are fewer than that.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> import pyarrow.parquet
+        >>> pyarrow.parquet.write_table(pyarrow.table({"label": [1, 2]}), "table.parquet")
+        >>> list(fl.read_parquet("table.parquet").batch(2))
+        [{'label': array([1, 2])}]
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)

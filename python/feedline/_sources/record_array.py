@@ -14,7 +14,15 @@ class TFRecordArray(RowSet[bytes]):
     file or a damaged cache means a rebuild. `from_rows` over it is a global shuffle.
 
     Args:
+        files: A path, glob or URL, or a list of them.
         cache_dir: By default `feedline` in `$XDG_CACHE_HOME`, or else in `~/.cache`.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> with fl.ShardedWriter("train", num_shards=2) as writer:
+        ...     writer.write_batch({"label": np.arange(10)})
+        >>> len(fl.TFRecordArray("train-*"))
+        10
     """
 
     _noun = "record"

@@ -40,11 +40,13 @@ class Reading:
 class RowSet(abc.ABC, Generic[Row]):
     """Rows that are read by their number. `[a:b]` and `[indices]` are views, which read nothing.
 
-    A subclass sets the attributes that its `_open` needs, and then calls this `__init__`. Those
-    attributes are all that is pickled: unpickling calls `_open` again.
+    `TFRecordArray`, `WebDatasetArray`, `TokenArray` and `ImageFolder` are row sets, and `split` and
+    `Stream.collect` give them. `from_rows` makes a stream of one.
 
-    Attributes:
-        _files: The files that a saved state must find unchanged.
+    Example:
+        >>> squares = fl.from_rows(range(10)).map(lambda x: x * x).collect()
+        >>> len(squares), int(squares[2:][1])
+        (10, 9)
     """
 
     _noun: ClassVar[str] = "row"  # for messages, and part of `_identity`

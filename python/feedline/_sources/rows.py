@@ -40,6 +40,13 @@ def slice_input_producer(
     Args:
         data: An array, a list, a `Ragged` or a row set; or dicts and tuples of these, which
             the elements are nested like. Arrays of numbers are not copied.
+        num_epochs: How often to go through the data; None for ever.
+        shuffle: Takes the rows in a new order each epoch.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
+
+    Example:
+        >>> list(fl.slice_input_producer(np.arange(3), shuffle=False).batch(5).take(1))
+        [array([0, 1, 2, 0, 1])]
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     return Stream(Node(Rows(table=Table.of(data), **epochs)))
@@ -61,11 +68,18 @@ def from_rows(
         rows: A dict or tuple of columns, a row set, an Arrow table, an array, or any object with
             `__len__` and `__getitem__`. Such a data set is read in worker processes. Any
             array, such as HDF5's or Zarr's, is read by rows and never whole.
+        num_epochs: How often to go through the data; None for ever.
         shuffle: Takes all the rows in a new order each epoch.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
         weights: One for each row. An epoch is then `len(rows)` draws with replacement.
         repeats: Each pair of rows comes that many times running, with other draws each time.
         block: Reads so many adjacent rows in one go, and `shuffle` keeps them together. Make it a
             chunk of an HDF5 or Zarr array, and let a `Stream.shuffle` follow.
+
+    Example:
+        >>> rows = fl.from_rows({"x": np.eye(4), "y": np.arange(4)}, shuffle=True, seed=0)
+        >>> next(iter(rows.batch(2)))["x"].shape
+        (2, 4)
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     table = table_of(rows)

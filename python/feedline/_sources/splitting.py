@@ -30,6 +30,12 @@ def split(data: Any, fractions: Sequence[float], *, seed: int) -> list[Any]:
             which gives streams: each record goes by a hash of its file's base name and its number.
             Where files have the same base name, their paths below their common folder count.
         fractions: The share of each part. They must add up to 1.
+        seed: Fixes the parts. Keep it for as long as they are to stay apart.
+
+    Example:
+        >>> train, validation = fl.split(np.arange(10), [0.8, 0.2], seed=0)
+        >>> len(train), len(validation)
+        (8, 2)
     """
     key = check.optional_seed(seed)
     if key is None:

@@ -136,8 +136,19 @@ def infer_features(
     A feature with the same number of values in every record is a `FixedLenFeature`. One that varies
     or is ever missing (no key, no kind or an empty list) is a `VarLenFeature`.
 
+    Args:
+        files: A path, glob or URL, or a list of them.
+        max_records: How many to look at.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
     Raises:
         InvalidArgumentError: If the records are not Examples, or a feature changes its kind.
+
+    Example:
+        >>> with fl.ShardedWriter("train", num_shards=1) as writer:
+        ...     writer.write_batch({"ids": [[1], [2, 3]]})
+        >>> fl.infer_features("train-*")
+        {'ids': VarLenFeature(dtype='int64')}
     """
     most = check.integer("max_records", max_records, 1)
     matches = match_files(files, storage_options)

@@ -25,11 +25,18 @@ class TokenArray(RowSet[NDArray[np.integer[Any]]]):
     name the ".bin", the ".idx" or both. Nothing is read but the headers, until a row is.
 
     Args:
+        files: A path, glob or URL, or a list of them.
         length: The tokens in a window. Without it, the rows are the sequences of the ".idx".
         dtype: The type of the tokens, which a file without a header needs. Rows have it too.
         overlap: How many tokens a window shares with the next. 1 makes every token a target once.
         join_files: Lets windows run across files. Otherwise each file's tail is left out, and it is
             an error if those are more than a window and 1% of the tokens.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> np.arange(7, dtype=np.uint16).tofile("tokens.bin")
+        >>> fl.TokenArray("tokens.bin", 4, dtype="uint16", overlap=1)[1]
+        array([3, 4, 5, 6], dtype=uint16)
     """
 
     def __init__(

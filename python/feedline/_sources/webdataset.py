@@ -36,16 +36,30 @@ def read_webdataset(
 ) -> Stream:
     """The samples of plain, gzip or zstd tars: dicts of "__key__" and a field for each member.
 
-    The arguments from `num_epochs` on are those of `read_tfrecords`. Nothing is unpickled, and no
+    Nothing is unpickled, and no
     command is run.
 
     Args:
+        files: A path, glob or URL, or a list of them.
         select: Such as `{"image": "jpg;png", "label": "cls"}`. Each entry keeps and renames the
             first of its fields that a sample has, and a sample with none is an error. The other
             members are not read. A list of fields keeps their names, in which ";" is a letter.
         decode: Turns "cls", "cls2", "index", "inx" and "id" into int64, "txt" and "text" into
             str and "npy" into an array, and inflates members that end in ".gz". All else stays
             bytes.
+        num_epochs: How often to go through the data; None for ever.
+        shuffle: Takes the files in a new order each epoch.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
+        cycle_length: How many files are read in turn; 16 when shuffling, and otherwise 1.
+        shard: `(index, count)` divides the files, or the records where files are fewer than that.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> _ = Path("a.txt").write_text("cat")
+        >>> with tarfile.open("pets.tar", "w") as tar:
+        ...     tar.add("a.txt")
+        >>> list(fl.read_webdataset("pets.tar", select={"name": "txt"}))
+        [{'__key__': 'a', 'name': 'cat'}]
     """
     choices = checked_choices(select)
     records = read_files(
@@ -59,6 +73,20 @@ class WebDatasetArray(RowSet[dict[str, Any]]):
 
     It indexes the files and caches that as `TFRecordArray` does. `from_rows` over it is a global
     shuffle.
+
+    Args:
+        files: A path, glob or URL, or a list of them.
+        select: As for `read_webdataset`.
+        decode: As for `read_webdataset`.
+        cache_dir: By default `feedline` in `$XDG_CACHE_HOME`, or else in `~/.cache`.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> _ = Path("a.txt").write_text("cat")
+        >>> with tarfile.open("pets.tar", "w") as tar:
+        ...     tar.add("a.txt")
+        >>> fl.WebDatasetArray("pets.tar")[0]
+        {'__key__': 'a', 'txt': 'cat'}
     """
 
     _noun = "sample"

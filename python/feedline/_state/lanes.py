@@ -18,8 +18,20 @@ def merge_states(states: Iterable[_State]) -> dict[str, Any]:
 
     They are all from `Feed.state_dict`, or all from a loader's `state_dict`.
 
+    Args:
+        states: That of each rank.
+
     Raises:
         FailedPreconditionError: If a lane is missing, or they are from other steps or streams.
+
+    Example:
+        >>> rows = fl.from_rows(range(8))
+        >>> both = fl.lanes(lambda i, n: rows.shard(i, n).batch(2, remainder="drop"), 2)
+        >>> feeds = [both.split_batches(rank, 2).start() for rank in (0, 1)]
+        >>> first = [next(feed) for feed in feeds]
+        >>> state = fl.merge_states([feed.state_dict() for feed in feeds])
+        >>> list(both.split_batches(0, 1).start(state=state))
+        [array([4, 6, 5, 7])]
     """
     if isinstance(states, Mapping) or not isinstance(states, Iterable):
         raise TypeError(f"states must be a list of states, got {type(states).__name__}")

@@ -13,7 +13,15 @@ from feedline.ops._base import Op, numeric_dtype, shape_with_unknown
 
 @dataclass(frozen=True)
 class Cast(Op):
-    """As NumPy's `astype`. A float that an integer type cannot hold saturates, and NaN gives 0."""
+    """As NumPy's `astype`. A float that an integer type cannot hold saturates, and NaN gives 0.
+
+    Args:
+        dtype: A NumPy dtype or its name, "bfloat16" included.
+
+    Example:
+        >>> ops.Cast("uint8")([0.5, 300.0])
+        array([  0, 255], dtype=uint8)
+    """
 
     dtype: Any
 
@@ -23,7 +31,12 @@ class Cast(Op):
 
 @dataclass(frozen=True)
 class Length(Op):
-    """The length of the first axis, as an int64."""
+    """The length of the first axis, as an int64.
+
+    Example:
+        >>> print(ops.Length()([7, 8, 9]))
+        3
+    """
 
     def _to_native(self) -> _native.Op:
         return _native.length()
@@ -31,7 +44,15 @@ class Length(Op):
 
 @dataclass(frozen=True)
 class Reshape(Op):
-    """The same values in another `shape`, which may hold one -1."""
+    """The same values in another `shape`, which may hold one -1.
+
+    Args:
+        shape: The new one.
+
+    Example:
+        >>> ops.Reshape([-1, 2])([1, 2, 3, 4]).tolist()
+        [[1, 2], [3, 4]]
+    """
 
     _moves_pixels_unseen = True
 
@@ -43,7 +64,15 @@ class Reshape(Op):
 
 @dataclass(frozen=True)
 class Transpose(Op):
-    """Orders the last `len(axes)` axes as NumPy would, and keeps any ahead of them."""
+    """Orders the last `len(axes)` axes as NumPy would, and keeps any ahead of them.
+
+    Args:
+        axes: The new order.
+
+    Example:
+        >>> ops.Transpose((2, 0, 1))(np.zeros((5, 32, 48, 3), np.uint8)).shape
+        (5, 3, 32, 48)
+    """
 
     axes: Sequence[int]
 
@@ -60,6 +89,14 @@ class PadOrTrim(Op):
     """Cuts the first axis to `length`, or pads it with `value`.
 
     For strings, 0 stands for an empty one, and the padding is str or bytes as the row's are.
+
+    Args:
+        length: That of the result.
+        value: What it pads with.
+
+    Example:
+        >>> ops.PadOrTrim(3, -1)([7])
+        array([ 7, -1, -1])
     """
 
     _moves_pixels_unseen = True
@@ -75,7 +112,16 @@ class PadOrTrim(Op):
 
 @dataclass(frozen=True)
 class Window(Op):
-    """`[T, ...]` to `[T, before + 1 + after, ...]`, repeating the ends; of a dict, each value."""
+    """`[T, ...]` to `[T, before + 1 + after, ...]`, repeating the ends; of a dict, each value.
+
+    Args:
+        before: How many earlier steps each has.
+        after: How many later ones.
+
+    Example:
+        >>> ops.Window(before=1)([1, 2, 3]).tolist()
+        [[1, 1], [1, 2], [2, 3]]
+    """
 
     _moves_pixels_unseen = True
 

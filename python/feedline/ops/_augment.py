@@ -23,6 +23,12 @@ class RandomAffine(ImageOp):
         translate: The largest shifts across and down, as shares of the width and the height.
         scale: The range of the factor.
         shear: The range of the angle along x, as for `degrees`; or four numbers, for x and y.
+        interpolation: "nearest", "bilinear" or "bicubic".
+        fill: The value of new pixels: a number, or one for each channel.
+
+    Example:
+        >>> ops.RandomAffine(15, translate=(0.1, 0.1))(np.zeros((32, 48, 3), np.uint8)).shape
+        (32, 48, 3)
     """
 
     degrees: float | Sequence[float] = 0
@@ -54,9 +60,14 @@ class RandomAffine(ImageOp):
 
 @dataclass(frozen=True)
 class GaussianBlur(ImageOp):
-    """Blurs with a Gaussian of a random `sigma`, cut off at `ceil(3 * sigma)` pixels.
+    """Blurs with a Gaussian that is cut off at `ceil(3 * sigma)`. The edges are reflected.
 
-    `sigma` is a range, or a number for exactly that. The image is reflected at its edges.
+    Args:
+        sigma: Its range in pixels, or a number for exactly that.
+
+    Example:
+        >>> ops.GaussianBlur(1.0)(np.eye(5, dtype=np.uint8)[..., None] * 255)[2, :, 0]
+        array([47, 60, 73, 60, 47], dtype=uint8)
     """
 
     sigma: float | Sequence[float] = (0.1, 2.0)
@@ -70,7 +81,12 @@ class GaussianBlur(ImageOp):
 
 @dataclass(frozen=True)
 class Grayscale(ImageOp):
-    """Sets each colour channel to the pixel's gray. The number of channels stays."""
+    """Sets each colour channel to the pixel's gray. The number of channels stays.
+
+    Example:
+        >>> ops.Grayscale()(np.array([[[255, 0, 0]]], np.uint8)).tolist()
+        [[[76, 76, 76]]]
+    """
 
     def _to_native(self) -> _native.Op:
         return _native.grayscale()
@@ -78,9 +94,15 @@ class Grayscale(ImageOp):
 
 @dataclass(frozen=True)
 class Solarize(ImageOp):
-    """Inverts the samples at or above `threshold`, a level from 0 to 255.
+    """Inverts the samples at or above `threshold`.
 
-    For float32 images, a threshold of at most 1 is taken on their own scale.
+    Args:
+        threshold: A level from 0 to 255. For float32 images, one of at most 1 is taken on their own
+            scale.
+
+    Example:
+        >>> ops.Solarize()(np.array([[[100, 200, 255]]], np.uint8)).tolist()
+        [[[100, 55, 0]]]
     """
 
     threshold: float = 128
@@ -94,9 +116,14 @@ class RandomErasing(ImageOp):
     """Paints over a random rectangle, as torchvision. Put it after `Normalize`.
 
     Args:
+        probability: From 0 to 1.
         scale: The range of the rectangle's share of the image's area.
         ratio: The range of its height over its width.
         value: A number, one for each channel, or "random" for normal noise in each sample.
+
+    Example:
+        >>> bool(ops.RandomErasing(1)(np.ones((32, 48, 3), np.float32)).all())
+        False
     """
 
     probability: float = 0.5
@@ -117,7 +144,18 @@ class RandomErasing(ImageOp):
 
 @dataclass(frozen=True)
 class RandAugment(ImageOp):
-    """Applies `num_ops` of torchvision's 14 operations, at a `magnitude` from 0 to 30."""
+    """Applies `num_ops` of torchvision's 14 operations, at a `magnitude` from 0 to 30.
+
+    Args:
+        num_ops: How many are applied to each image.
+        magnitude: How strongly.
+        interpolation: "nearest", "bilinear" or "bicubic".
+        fill: The value of new pixels: a number, or one for each channel.
+
+    Example:
+        >>> ops.RandAugment()(np.zeros((32, 48, 3), np.uint8)).shape
+        (32, 48, 3)
+    """
 
     num_ops: int = 2
     magnitude: int = 9
@@ -128,7 +166,17 @@ class RandAugment(ImageOp):
     def from_timm(
         config: str, interpolation: WarpInterpolation = "bicubic", fill: Fill = 128
     ) -> Op:
-        """The RandAugment that timm makes of a string such as "rand-m9-mstd0.5-inc1", for uint8."""
+        """The RandAugment that timm makes of a string such as "rand-m9-mstd0.5-inc1", for uint8.
+
+        Args:
+            config: timm's `auto_augment` string.
+            interpolation: "nearest", "bilinear" or "bicubic".
+            fill: The value of new pixels: a number, or one for each channel.
+
+        Example:
+            >>> ops.RandAugment.from_timm("rand-m9-mstd0.5-inc1")(np.zeros((8, 8, 3), np.uint8)).shape
+            (8, 8, 3)
+        """
         return TimmRandAugment(config, interpolation, fill)
 
     def _to_native(self) -> _native.Op:
@@ -158,7 +206,16 @@ class TimmRandAugment(ImageOp):
 
 @dataclass(frozen=True)
 class TrivialAugmentWide(ImageOp):
-    """Applies one of torchvision's 14 operations, at a random magnitude from a wide range."""
+    """Applies one of torchvision's 14 operations, at a random magnitude from a wide range.
+
+    Args:
+        interpolation: "nearest", "bilinear" or "bicubic".
+        fill: The value of new pixels: a number, or one for each channel.
+
+    Example:
+        >>> ops.TrivialAugmentWide()(np.zeros((32, 48, 3), np.uint8)).shape
+        (32, 48, 3)
+    """
 
     interpolation: WarpInterpolation = "nearest"
     fill: Fill = 0

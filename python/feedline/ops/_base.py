@@ -19,7 +19,14 @@ class Scope(enum.Enum):
 
 
 class Op(abc.ABC):
-    """The base of all ops. Each is a frozen dataclass of its arguments, to compare and pickle."""
+    """The base of all ops. Each is a frozen dataclass of its arguments, to compare and pickle.
+
+    Example:
+        >>> ops.Cast("float32")([1, 2])  # at once
+        array([1., 2.], dtype=float32)
+        >>> list(fl.from_rows([[1, 2]]).map(ops.Cast("float32")))  # or on a feed's threads
+        [array([1., 2.], dtype=float32)]
+    """
 
     _scope: ClassVar[Scope] = Scope.WHOLE
     _moves_pixels_unseen: ClassVar[bool] = False  # so that no annotation can follow

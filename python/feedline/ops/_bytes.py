@@ -12,7 +12,16 @@ from feedline.ops._base import Op, numeric_dtype, shape_with_unknown
 
 @dataclass(frozen=True)
 class DecodeRaw(Op):
-    """Reads bytes as little-endian numbers, in one axis or in a `shape` that may hold one -1."""
+    """Reads bytes as little-endian numbers, in one axis or in a `shape` that may hold one -1.
+
+    Args:
+        dtype: That of the numbers.
+        shape: By default they have one axis.
+
+    Example:
+        >>> ops.DecodeRaw("uint8", [2, -1])(b"abcd").tolist()
+        [[97, 98], [99, 100]]
+    """
 
     dtype: Any
     shape: Sequence[int] | None = None
@@ -24,7 +33,15 @@ class DecodeRaw(Op):
 
 @dataclass(frozen=True)
 class DecodeTensor(Op):
-    """Reads a serialised `TensorProto`. Given `dtype`, a tensor of another is an error."""
+    """Reads a serialised `TensorProto`. Given `dtype`, a tensor of another is an error.
+
+    Args:
+        dtype: The one that is expected.
+
+    Example:
+        >>> ops.DecodeTensor("uint8")(bytes.fromhex("0804 120412020802 2202 0709"))
+        array([7, 9], dtype=uint8)
+    """
 
     dtype: Any = None
 
@@ -34,7 +51,16 @@ class DecodeTensor(Op):
 
 @dataclass(frozen=True)
 class ReadFile(Op):
-    """The contents of the file that a path or URL names. `storage_options` are for fsspec."""
+    """The contents of the file that a path or URL names.
+
+    Args:
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> _ = Path("note").write_text("all of it")
+        >>> ops.ReadFile()("note")
+        b'all of it'
+    """
 
     storage_options: StorageOptions = field(default=None, kw_only=True, repr=False, hash=False)
 

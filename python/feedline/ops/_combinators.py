@@ -31,7 +31,16 @@ def _chain(ops: Sequence[Op]) -> _native.Op:
 
 @dataclass(frozen=True, init=False)
 class RandomApply(ImageOp):
-    """Applies all the ops in turn with the given probability, and else none of them."""
+    """Applies all the ops in turn with the given probability, and else none of them.
+
+    Args:
+        *ops: The ops, which are applied together or not at all.
+        probability: From 0 to 1.
+
+    Example:
+        >>> ops.RandomApply(ops.Resize(8), probability=0)(np.zeros((32, 48, 3), np.uint8)).shape
+        (32, 48, 3)
+    """
 
     ops: tuple[Op, ...]
     probability: float
@@ -50,9 +59,15 @@ class RandomApply(ImageOp):
 
 @dataclass(frozen=True, init=False)
 class RandomChoice(ImageOp):
-    """Applies one of its arguments, with equal chances or in proportion to `weights`.
+    """Applies one of its arguments.
 
-    An empty list is the choice to do nothing.
+    Args:
+        *ops: Each is an op or a list of them. An empty list is the choice to do nothing.
+        weights: One for each. By default the chances are equal.
+
+    Example:
+        >>> ops.RandomChoice(ops.Resize(8), [], weights=[1, 0])(np.zeros((32, 48, 3), np.uint8)).shape
+        (8, 12, 3)
     """
 
     ops: tuple[tuple[Op, ...], ...]
@@ -82,6 +97,11 @@ class Views(ImageOp):
     Args:
         views: The ops for each name.
         counts: For some of the names, how many such views to stack along a new first axis.
+
+    Example:
+        >>> views = ops.Views({"small": [ops.RandomResizedCrop(8)]}, counts={"small": 4})
+        >>> views(np.zeros((32, 48, 3), np.uint8))["small"].shape
+        (4, 8, 8, 3)
     """
 
     views: tuple[tuple[str, tuple[Op, ...]], ...]

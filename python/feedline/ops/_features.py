@@ -21,6 +21,14 @@ class Hash(Op):
     """int64: scikit-learn's `murmurhash3_32(text, seed, positive=True) % buckets`.
 
     An integer counts as its decimal text.
+
+    Args:
+        buckets: How many values there are.
+        seed: Another one gives an independent hash.
+
+    Example:
+        >>> ops.Hash(1000)(["cat", "dog"])
+        array([759, 203])
     """
 
     buckets: int
@@ -35,8 +43,15 @@ class Hash(Op):
 class Lookup(Op):
     """int64: the place in a list, or the value in a dict. An integer counts as its decimal text.
 
-    Without `default`, what the vocabulary lacks is an error. Make the op once: its table is then
-    shared by all threads, lanes and passes.
+    Make the op once: its table is then shared by all threads, lanes and passes.
+
+    Args:
+        vocabulary: A list of words, or a dict from words to integers.
+        default: For what the vocabulary lacks. Without it, that is an error.
+
+    Example:
+        >>> ops.Lookup(["cat", "dog"], default=-1)(["dog", "eel"])
+        array([ 1, -1])
     """
 
     vocabulary: Sequence[str | bytes | int] | Mapping[Any, int]
@@ -76,7 +91,16 @@ class Lookup(Op):
 
 @dataclass(frozen=True)
 class Clip(Op):
-    """As NumPy's `clip`. None leaves a side open, and NaN stays."""
+    """As NumPy's `clip`. None leaves a side open, and NaN stays.
+
+    Args:
+        low: The least value.
+        high: The greatest.
+
+    Example:
+        >>> ops.Clip(0)([-2, 3])
+        array([0, 3])
+    """
 
     low: float | None = None
     high: float | None = None
@@ -91,7 +115,12 @@ class Clip(Op):
 
 @dataclass(frozen=True)
 class Log1p(Op):
-    """As NumPy's `log1p`. It gives float32, or float64 for float64."""
+    """As NumPy's `log1p`. It gives float32, or float64 for float64.
+
+    Example:
+        >>> ops.Log1p()([0, 1])
+        array([0.       , 0.6931472], dtype=float32)
+    """
 
     def _to_native(self) -> _native.Op:
         return _native.log1p()

@@ -30,6 +30,16 @@ class Mask(Follower):
 
     A mask is [height, width], or has the image's axes with channels of its own. With `instances`
     it is [n, height, width]. One that is still a file is read and decoded with the image.
+
+    Args:
+        fill: The label of new pixels, such as the one that the loss ignores.
+        instances: Whether its first axis counts instances.
+
+    Example:
+        >>> rows = fl.from_rows([{"image": np.zeros((1, 1, 3), "uint8"), "mask": np.ones((1, 1), "uint8")}])
+        >>> wider = rows.map(ops.CenterCrop((1, 3)), key="image", follow={"mask": ops.Mask(255)})
+        >>> next(iter(wider))["mask"].tolist()
+        [[255, 1, 255]]
     """
 
     fill: float = 0
@@ -44,9 +54,16 @@ class Boxes(Follower):
     """Boxes as [n, 4]. They keep their form, are clipped to the image, and come out as floats.
 
     Args:
+        format: "xyxy", "xywh", "cxcywh" or "yxyx".
         normalized: Whether they are from 0 to 1, and not in pixels.
         per_box: The keys that have a row for each box, which is dropped with it.
         min_size: A box with a side of fewer pixels is dropped. 0 keeps them all.
+
+    Example:
+        >>> rows = fl.from_rows([{"image": np.zeros((8, 8, 3), "uint8"), "boxes": [[0, 0, 2, 2]]}])
+        >>> flipped = rows.map(ops.RandomFlip(1), key="image", follow={"boxes": ops.Boxes()})
+        >>> next(iter(flipped))["boxes"].tolist()
+        [[6.0, 0.0, 8.0, 2.0]]
     """
 
     format: BoxFormat = "xyxy"
@@ -72,8 +89,16 @@ class Boxes(Follower):
 class Keypoints(Follower):
     """Points as [..., k, 2] of x and y in pixels, or [..., k, 3] with a visibility.
 
-    The visibility becomes 0 outside the image. A flip exchanges the points of each of `flip_pairs`,
-    such as the indices of the left and the right eye.
+    The visibility becomes 0 outside the image.
+
+    Args:
+        flip_pairs: The points that a flip exchanges, such as the indices of the two eyes.
+
+    Example:
+        >>> rows = fl.from_rows([{"image": np.zeros((8, 8, 3), "uint8"), "nose": [[2.0, 3.0]]}])
+        >>> larger = rows.map(ops.Resize(16), key="image", follow={"nose": ops.Keypoints()})
+        >>> next(iter(larger))["nose"].tolist()
+        [[4.0, 6.0]]
     """
 
     flip_pairs: Sequence[Sequence[int]] = ()

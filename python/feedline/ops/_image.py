@@ -39,6 +39,11 @@ class DecodeImage(ImageOp):
         orient: Turns the image upright by the orientation in its EXIF or XMP data. Without it no
             format is turned.
         truncated: Gives what there is of a JPEG that is cut short, and gray for the rest.
+
+    Example:
+        >>> Image.new("L", (6, 4)).save("gray.png")
+        >>> ops.DecodeImage()(Path("gray.png").read_bytes()).shape
+        (4, 6, 3)
     """
 
     channels: int = 3
@@ -72,9 +77,15 @@ class DecodeAsTensorFlow(DecodeImage):
 class Resize(ImageOp):
     """Resizes with antialiasing as Pillow does, each channel on its own.
 
-    `size` is (height, width), or an int for the shorter side, keeping the aspect ratio; the longer
-    side is then held to `max_size`. "nearest" takes any dtype; the other interpolations take uint8,
-    uint16 and float32.
+    Args:
+        size: (height, width), or an int for the shorter side, keeping the aspect ratio.
+        interpolation: "nearest", which takes any dtype; or "bilinear" or "bicubic", which take
+            uint8, uint16 and float32.
+        max_size: With an int for `size`, the most for the longer side.
+
+    Example:
+        >>> ops.Resize(16)(np.zeros((32, 48, 3), np.uint8)).shape
+        (16, 24, 3)
     """
 
     size: int | Sequence[int]
@@ -93,7 +104,17 @@ class Resize(ImageOp):
 
 @dataclass(frozen=True)
 class RandomShortestSize(ImageOp):
-    """Resizes the shorter side to one of `sizes`, or less if the longer would pass `max_size`."""
+    """Resizes the shorter side to one of `sizes`, or less if the longer would pass `max_size`.
+
+    Args:
+        sizes: The lengths to choose from.
+        max_size: The most for the longer side.
+        interpolation: "nearest", "bilinear" or "bicubic".
+
+    Example:
+        >>> ops.RandomShortestSize([64, 96], max_size=72)(np.zeros((32, 48, 3), np.uint8)).shape
+        (48, 72, 3)
+    """
 
     _scope = Scope.ROWS_ALIKE
 
@@ -114,9 +135,16 @@ class RandomShortestSize(ImageOp):
 
 @dataclass(frozen=True)
 class Letterbox(ImageOp):
-    """Resizes to fit (height, width) or a square, keeping the aspect ratio, and pads with `fill`.
+    """Resizes to fit, keeping the aspect ratio, and pads the rest.
 
-    The image goes in the middle, or unless `centered` in the top left corner.
+    Args:
+        size: (height, width), or the side of a square.
+        fill: The value of new pixels: a number, or one for each channel.
+        centered: Puts the image in the middle, and not in the top left corner.
+
+    Example:
+        >>> ops.Letterbox(3)(np.ones((2, 6, 1), np.uint8))[..., 0].tolist()
+        [[0, 0, 0], [1, 1, 1], [0, 0, 0]]
     """
 
     size: int | Sequence[int]
@@ -131,7 +159,16 @@ class Letterbox(ImageOp):
 
 @dataclass(frozen=True)
 class CenterCrop(ImageOp):
-    """Crops the middle to (height, width), or to a square. What is missing is `fill`."""
+    """Crops the middle to (height, width), or to a square. What is missing is `fill`.
+
+    Args:
+        size: (height, width), or the side of a square.
+        fill: The value of new pixels: a number, or one for each channel.
+
+    Example:
+        >>> ops.CenterCrop(8)(np.zeros((32, 48, 3), np.uint8)).shape
+        (8, 8, 3)
+    """
 
     size: int | Sequence[int]
     fill: Fill = 0
@@ -142,10 +179,18 @@ class CenterCrop(ImageOp):
 
 @dataclass(frozen=True)
 class RandomCrop(ImageOp):
-    """Crops to (height, width), or to a square, at a random place.
+    """Crops at a random place.
 
-    `padding` pixels of `fill` are first added on each side. As in torchvision, a pair is (left and
-    right, top and bottom). An image that is still too small is an error, unless `pad_if_needed`.
+    Args:
+        size: (height, width), or the side of a square.
+        padding: Pixels that are first added on each side. As in torchvision, a pair is (left and
+            right, top and bottom).
+        pad_if_needed: Pads an image that is still too small. Otherwise that is an error.
+        fill: The value of new pixels: a number, or one for each channel.
+
+    Example:
+        >>> ops.RandomCrop(32, padding=4)(np.zeros((32, 32, 3), np.uint8)).shape
+        (32, 32, 3)
     """
 
     size: int | Sequence[int]
@@ -168,8 +213,14 @@ class RandomResizedCrop(ImageOp):
     """Crops a random region and resizes it to (height, width), or to a square, as torchvision.
 
     Args:
+        size: (height, width), or the side of a square.
         scale: The range of the region's share of the image's area.
         ratio: The range of the region's width over its height.
+        interpolation: "nearest", "bilinear" or "bicubic".
+
+    Example:
+        >>> ops.RandomResizedCrop(16)(np.zeros((32, 48, 3), np.uint8)).shape
+        (16, 16, 3)
     """
 
     size: int | Sequence[int]
@@ -188,7 +239,16 @@ class RandomResizedCrop(ImageOp):
 
 @dataclass(frozen=True)
 class RandomFlip(ImageOp):
-    """Mirrors left to right, or top to bottom if `vertical`, with the given probability."""
+    """Mirrors left to right, or top to bottom if `vertical`, with the given probability.
+
+    Args:
+        probability: From 0 to 1.
+        vertical: Mirrors top to bottom.
+
+    Example:
+        >>> ops.RandomFlip(1)(np.array([[[1], [2]]], np.uint8)).tolist()
+        [[[2], [1]]]
+    """
 
     probability: float = 0.5
     vertical: bool = False
@@ -205,6 +265,16 @@ class ColorJitter(ImageOp):
 
     A number x means a factor from max(0, 1 - x) to 1 + x; for `hue`, a shift from -x to x turns,
     with x at most 0.5. A pair is the range itself. Images are uint8, or float32 from 0 to 1.
+
+    Args:
+        brightness: The range of its factor.
+        contrast: The same.
+        saturation: The same.
+        hue: The range of its shift.
+
+    Example:
+        >>> ops.ColorJitter(brightness=(2, 2))(np.full((1, 1, 3), 50, np.uint8)).tolist()
+        [[[100, 100, 100]]]
     """
 
     brightness: float | Sequence[float] = 0
@@ -227,6 +297,15 @@ class Normalize(Op):
 
     Integer pixels, of 8 or 16 bits, are first scaled to 0..1, so torchvision's constants apply.
     Constants for unscaled pixels, such as a mean of 127.5, are then refused.
+
+    Args:
+        mean: What is subtracted.
+        std: What the rest is divided by.
+        dtype: That of the result: "float32", "float16" or "bfloat16".
+
+    Example:
+        >>> ops.Normalize(0.5, 0.5)(np.array([[[0, 255, 0]]], np.uint8)).tolist()
+        [[[-1.0, 1.0, -1.0]]]
     """
 
     mean: float | Sequence[float]

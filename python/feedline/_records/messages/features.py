@@ -12,7 +12,17 @@ Fields = Mapping[str, Any]  # As in protobuf, a dict of its fields can stand for
 
 
 class Feature(Record):
-    """One of `bytes_list`, `float_list` and `int64_list`. Setting one clears the others."""
+    """One of `bytes_list`, `float_list` and `int64_list`. Setting one clears the others.
+
+    Args:
+        bytes_list: A `BytesList`.
+        float_list: A `FloatList`.
+        int64_list: An `Int64List`.
+
+    Example:
+        >>> fl.Feature(int64_list=fl.Int64List(value=[7])).WhichOneof("kind")
+        'int64_list'
+    """
 
     __slots__ = ()
     _FIELDS = (("bytes_list", BytesList), ("float_list", FloatList), ("int64_list", Int64List))
@@ -50,7 +60,17 @@ class Feature(Record):
 
 
 class Features(MapMessage[Feature]):
-    """`feature` maps names to `Feature`s. Looking up a new name adds an empty one."""
+    """Named `Feature`s.
+
+    Args:
+        feature: A dict of them. Looking up a new name adds an empty one.
+
+    Example:
+        >>> features = fl.Features()
+        >>> features.feature["label"].int64_list.value.append(7)
+        >>> list(features.feature)
+        ['label']
+    """
 
     __slots__ = ()
     _FIELD = "feature"
@@ -70,7 +90,15 @@ class _RepeatedFeature(Repeated[Feature]):
 
 
 class FeatureList(Message):
-    """`feature` holds a `Feature` for each step of a sequence."""
+    """One feature of a sequence.
+
+    Args:
+        feature: A `Feature` for each step.
+
+    Example:
+        >>> len(fl.FeatureList(feature=[fl.Feature(), fl.Feature()]).feature)
+        2
+    """
 
     __slots__ = ("_steps",)
 
@@ -107,7 +135,15 @@ def _copies(features: Iterable[Feature | Fields]) -> list[Feature]:
 
 
 class FeatureLists(MapMessage[FeatureList]):
-    """`feature_list` maps names to `FeatureList`s. Looking up a new name adds an empty one."""
+    """Named `FeatureList`s.
+
+    Args:
+        feature_list: A dict of them. Looking up a new name adds an empty one.
+
+    Example:
+        >>> list(fl.FeatureLists(feature_list={"reward": fl.FeatureList()}).feature_list)
+        ['reward']
+    """
 
     __slots__ = ()
     _FIELD = "feature_list"
@@ -121,7 +157,17 @@ class FeatureLists(MapMessage[FeatureList]):
 
 
 class Example(Record):
-    """The usual payload of a record: named lists of bytes, floats or integers."""
+    """The usual payload of a record: named lists of bytes, floats or integers.
+
+    Args:
+        features: Its `Features`.
+
+    Example:
+        >>> example = fl.Example()
+        >>> example.features.feature["label"].int64_list.value.append(7)
+        >>> fl.parse_single_example(example.SerializeToString())
+        {'label': array([7])}
+    """
 
     __slots__ = ()
     _FIELDS = (("features", Features),)
@@ -135,7 +181,18 @@ class Example(Record):
 
 
 class SequenceExample(Record):
-    """Features that hold for a whole sequence, and lists of those that differ at each step."""
+    """Features that hold for a whole sequence, and lists of those that differ at each step.
+
+    Args:
+        context: The `Features` of the whole.
+        feature_lists: The `FeatureLists` of the steps.
+
+    Example:
+        >>> episode = fl.SequenceExample()
+        >>> episode.feature_lists.feature_list["reward"].feature.add().float_list.value.append(1)
+        >>> fl.SequenceExample.FromString(episode.SerializeToString()) == episode
+        True
+    """
 
     __slots__ = ()
     _FIELDS = (("context", Features), ("feature_lists", FeatureLists))

@@ -51,7 +51,15 @@ class _ValueList(Message, Generic[T]):
 
 
 class BytesList(_ValueList[bytes]):
-    """`BytesList(value=[b"cat"])`."""
+    """The strings of a `Feature`.
+
+    Args:
+        value: The strings, as bytes.
+
+    Example:
+        >>> list(fl.BytesList(value=[b"cat"]).value)
+        [b'cat']
+    """
 
     __slots__ = ()
 
@@ -76,7 +84,15 @@ class BytesList(_ValueList[bytes]):
 
 
 class FloatList(_ValueList[float]):
-    """`FloatList(value=[0.5])`. Values are rounded to float32."""
+    """The floats of a `Feature`.
+
+    Args:
+        value: The numbers, which are rounded to float32.
+
+    Example:
+        >>> list(fl.FloatList(value=[0.5]).value)
+        [0.5]
+    """
 
     __slots__ = ()
 
@@ -101,7 +117,15 @@ class FloatList(_ValueList[float]):
 
 
 class Int64List(_ValueList[int]):
-    """`Int64List(value=[7])`."""
+    """The integers of a `Feature`.
+
+    Args:
+        value: The numbers.
+
+    Example:
+        >>> list(fl.Int64List(value=[7]).value)
+        [7]
+    """
 
     __slots__ = ()
 

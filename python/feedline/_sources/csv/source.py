@@ -39,11 +39,10 @@ def read_csv(
     shard: tuple[int, int] | None = None,
     storage_options: StorageOptions = None,
 ) -> Stream:
-    """A dict for each row of plain, gzip or zstd CSV files, by default once and in order.
-
-    The arguments from `num_epochs` on are those of `read_tfrecords`.
+    r"""A dict for each row of plain, gzip or zstd CSV files, by default once and in order.
 
     Args:
+        files: A path, glob or URL, or a list of them.
         select: The columns to read.
         defaults: What stands for an empty cell, by column. Otherwise that is NaN or "", and for an
             integer or a bool an error. A file may lack a column that has one.
@@ -51,7 +50,19 @@ def read_csv(
         names: For files without a header. Otherwise, columns are matched by name in each file.
         delimiter: By default the header's comma, tab, semicolon or bar.
         decimal: "." or ",".
+        encoding: Any that Python knows.
         skip_header_lines: The lines above the header of each file, or above the rows with `names`.
+        num_epochs: How often to go through the data; None for ever.
+        shuffle: Takes the files in a new order each epoch.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
+        cycle_length: How many files are read in turn; 16 when shuffling, and otherwise 1.
+        shard: `(index, count)` divides the files, or the records where files are fewer than that.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> _ = Path("pets.csv").write_text("name;age\nRex;3\nTom;\n")
+        >>> next(iter(fl.read_csv("pets.csv", defaults={"age": -1}).batch(2)))["age"]
+        array([ 3, -1])
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     cycle = check.optional_integer("cycle_length", cycle_length, 1, MAX_CYCLE_LENGTH)

@@ -47,14 +47,24 @@ def read_tfds(
 ) -> Stream:
     """The examples of a data set that TFDS prepared, as the nested dicts of its `features.json`.
 
-    A sequence is a dict of `[T, ...]` arrays. The arguments from `num_epochs` on are those of
-    `read_tfrecords`.
+    A sequence is a dict of `[T, ...]` arrays.
 
     Args:
         directory: The folder or URL that holds `dataset_info.json`.
         split: Such as "train", "all", "train+test", "train[:90%]" or "train[:4shard]".
         select: The key paths of the features to keep, such as "steps/observation".
         decode_images: Gives pixels. Encoded images take far less room in a shuffle.
+        num_epochs: How often to go through the data; None for ever.
+        shuffle: Takes the files in a new order each epoch.
+        seed: Fixes the order and all draws downstream. Without it, each feed draws one.
+        cycle_length: How many files are read in turn; 16 when shuffling, and otherwise 1.
+        shard: `(index, count)` divides the files, or the records where files are fewer than that.
+        compression: "gzip", "zlib", "zstd", None, or "auto" to tell from each file's contents.
+        storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
+
+    Example:
+        >>> len(list(fl.read_tfds("numbers/1.0.0", "train[:10]")))
+        10
     """
     epochs = epoch_options(num_epochs, shuffle, seed)
     reader = TFRecordReader(compression)
