@@ -102,7 +102,8 @@ set_source_files_properties(cpp/feedline/codecs/image/color.cc PROPERTIES COMPIL
 set_source_files_properties(cpp/feedline/codecs/image/jpeg_plugin.cc PROPERTIES COMPILE_DEFINITIONS
                             FEEDLINE_JPEG_INTERNALS=$<BOOL:${FEEDLINE_JPEG_INTERNALS}>)
 target_include_directories(feedline_core PUBLIC cpp)
-target_link_libraries(feedline_core PUBLIC ZLIB::ZLIB JPEG::JPEG PNG::PNG Threads::Threads)
+target_link_libraries(feedline_core PUBLIC ZLIB::ZLIB JPEG::JPEG PNG::PNG Threads::Threads
+                      ${CMAKE_DL_LIBS})
 target_include_directories(feedline_core SYSTEM PRIVATE
                            ${isal_INCLUDE_DIR} ${zstd_INCLUDE_DIR} ${simdjson_INCLUDE_DIR})
 target_link_libraries(feedline_core PRIVATE ${isal_LIBRARY} ${zstd_LIBRARY} ${simdjson_LIBRARY})

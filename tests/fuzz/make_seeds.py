@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from PIL import Image
 
 import feedline as fl
@@ -33,6 +34,15 @@ def images():
                 yield out.getvalue()
 
 
+def sounds():
+    samples = np.random.default_rng(0).uniform(-0.5, 0.5, (40, 2))
+    plain = ["WAV PCM_16", "WAV ULAW", "WAVEX PCM_24", "RF64 FLOAT", "NIST PCM_16", "NIST ALAW"]
+    for kind in [*plain, "FLAC PCM_16", "MP3 MPEG_LAYER_III", "OGG OPUS"]:
+        container, subtype = kind.split()
+        soundfile.write(out := io.BytesIO(), samples, 8000, subtype, format=container)
+        yield out.getvalue()
+
+
 def token_files():
     tokens = np.arange(7, dtype=np.uint16)
     for array in tokens, np.asfortranarray(tokens[:6].reshape(2, 3), ">i4"):
@@ -50,6 +60,7 @@ def main(folder):
         "example": records,
         "sequence_example": records,
         "image": images(),
+        "sound": sounds(),
         "framing": [bytes(range(256))],
         "tar": [np.random.default_rng(seed).bytes(600) for seed in range(8)],
         "arrow": [np.random.default_rng(seed).bytes(300) for seed in range(8)],

@@ -13,6 +13,7 @@ inline auto offer_to(py::module_& module) {
 void bind_arrays(py::module_& module);
 void bind_features(py::module_& module);
 void bind_images(py::module_& module);
+void bind_sounds(py::module_& module);
 // It makes steps, so it comes after the engine.
 void bind_fields(py::module_& module);
 
@@ -20,6 +21,7 @@ inline void bind_ops(py::module_& module) {
   bind_arrays(module);
   bind_features(module);
   bind_images(module);
+  bind_sounds(module);
 }
 
 }  // namespace feedline::bindings

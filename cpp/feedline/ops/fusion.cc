@@ -11,6 +11,7 @@
 #include "feedline/ops/images/image_op.h"
 #include "feedline/ops/images/normalize.h"
 #include "feedline/ops/images/random_erasing.h"
+#include "feedline/ops/sounds/sounds.h"
 
 namespace feedline {
 namespace {
@@ -32,7 +33,7 @@ class SharedPicture final : public ImageOp {
   std::vector<Ptr<ImageOp>> ops_;
 };
 
-// No faster than the two ops apart, but it can name the file that holds a bad image.
+// No faster than the two ops apart, but it can name the file that holds a bad image or sound.
 class DecodeFile final : public Op {
  public:
   DecodeFile(OpPtr read, OpPtr decode) : read_(std::move(read)), decode_(std::move(decode)) {}
@@ -119,6 +120,13 @@ OpPtr take_decode_file(std::span<const OpPtr>& ops) {
   return std::make_shared<DecodeFile>(std::move(read), take_shared_picture(ops));
 }
 
+OpPtr take_sound_file(std::span<const OpPtr>& ops) {
+  std::span<const OpPtr> rest = ops.subspan(1);
+  OpPtr decode = is_read_file(*ops.front()) ? take_sound_decoding(rest) : nullptr;
+  if (!decode) return nullptr;
+  return std::make_shared<DecodeFile>(std::exchange(ops, rest).front(), std::move(decode));
+}
+
 Ptr<Transpose> take_channels_first(std::span<const OpPtr>& ops) {
   std::span<const OpPtr> rest = ops;
   auto transpose = take<Transpose>(rest);
@@ -147,6 +155,8 @@ std::vector<FusedOp> fuse(const std::vector<OpPtr>& ops) {
     OpPtr op = take_shared_picture(rest);
     if (!op) op = take_decode_file(rest);
     if (!op) op = take_normalize_and_finish(rest);
+    if (!op) op = take_sound_file(rest);
+    if (!op) op = take_sound_decoding(rest);
     if (!op) op = take<Op>(rest);
     fused.push_back({std::move(op), before - rest.size()});
   }

@@ -13,6 +13,8 @@ struct FusedOp {
 
 // A run of image ops, `DecodeImage` among them, shares one `Picture`. A `Normalize` also does the
 // `RandomErasing` after it, and writes channels first if a `Transpose` would put them there next.
+// `DecodeAudio` does the `RandomSpeed` and `RandomSlice` after it. Only there does a result change:
+// it resamples once where the ops apart would twice.
 std::vector<FusedOp> fuse(const std::vector<OpPtr>& ops);
 
 }  // namespace feedline

@@ -11,10 +11,12 @@ from feedline.errors import InvalidArgumentError
 
 Entry = os.DirEntry[str]
 
-_SUFFIXES = {
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif"),
-    *(".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"),
-}
+IMAGE_SUFFIXES = frozenset(
+    {
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif"),
+        *(".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"),
+    }
+)
 _SPLIT = re.compile(
     r"(?<![a-z])(train(ing)?|val(id(ate|ation)?)?|test(ing)?|dev|eval(uation)?|holdout)"
     r"(?=(set|data)?(?![a-z]))"
@@ -29,8 +31,9 @@ class ClassFolders:
         passed_over: How many entries have been left out so far, by reason.
     """
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> None:
         self._root = root
+        self._suffixes = suffixes
         self.passed_over: Counter[str] = Counter()
 
     def classes(self) -> Iterator[tuple[str, Iterator[Entry]]]:
@@ -53,7 +56,7 @@ class ClassFolders:
 
     def _images(self, entry: Entry) -> Iterator[Entry]:
         for file in self._files(entry, {os.path.realpath(self._root)}):
-            if (suffix := os.path.splitext(file.name)[1].lower()) in _SUFFIXES:
+            if (suffix := os.path.splitext(file.name)[1].lower()) in self._suffixes:
                 yield file
             else:
                 self.passed_over[f"named *{suffix}" if suffix else "with no extension"] += 1

@@ -15,6 +15,7 @@ from feedline.cli._images import (
 )
 from feedline.cli._inputs import Inputs, add_inputs, present_inputs
 from feedline.cli._reading_code import reading_code
+from feedline.cli._sound_records import describe_sounds, sounds_text
 
 _MOST_RECORDS = 100_000
 _MOST_BYTES = 256 << 20
@@ -53,6 +54,7 @@ def inspect(options: argparse.Namespace) -> int:
         "payloads": {kind: count for kind, count in found.payloads.items() if count},
         "damaged": found.skipped,
         "rotated": _rotations(inputs, found),
+        "sounds": describe_sounds(inputs, found),
         "features": {key: _describe(one, found, False) for key, one in found.features.items()},
         "feature_lists": {key: _describe(one, found, True) for key, one in found.lists.items()},
         "code": reading_code(inputs, found),
@@ -142,6 +144,7 @@ def _print(result: dict[str, Any]) -> None:
             f"rotated in {key}": rotated and rotation_advice(rotated, images)
             for key, (rotated, images) in result["rotated"].items()
         },
+        **{f"sounds in {key}": sounds_text(one) for key, one in result["sounds"].items()},
     }
     console.say_table([(f"{name}:", text) for name, text in facts.items() if text])
     for title, features in (("feature", "features"), ("feature list", "feature_lists")):

@@ -23,6 +23,7 @@ from feedline.cli._console import UsageError, counted, say
 from feedline.cli._image_folder import list_images
 from feedline.cli._images import rotation_advice
 from feedline.cli._pack_lines import write_examples
+from feedline.cli._sound_folder import holds_sounds, list_sounds
 from feedline.ops import ReadFile
 
 _SHARD_BYTES = 256 << 20
@@ -36,8 +37,8 @@ def register(commands: console.Commands) -> None:
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="a folder with a subfolder of images for each class; or files of JSON lines, "
-        "of which - is standard input",
+        help="a folder with a subfolder of images or sounds for each class; or files of JSON "
+        "lines, of which - is standard input",
     )
     parser.add_argument("prefix", metavar="PREFIX", help="shards are named PREFIX-00000-of-00010")
     parser.add_argument(
@@ -53,12 +54,12 @@ def register(commands: console.Commands) -> None:
 
 
 def pack(options: argparse.Namespace) -> int:
-    """Make shuffled shards from a folder of images, or from JSON lines."""
+    """Make shuffled shards from a folder of images or sounds, or from JSON lines."""
     _check_prefix(options.prefix)
     if not any(map(os.path.isdir, options.sources)):
         result = _pack_lines(options)
     elif len(options.sources) == 1:
-        result = _pack_images(options)
+        result = (_pack_sounds if holds_sounds(Path(options.sources[0])) else _pack_images)(options)
     else:
         raise UsageError("give one folder of images, or any number of files of JSON lines")
     (console.say_json if options.json else _print)(result)
@@ -105,6 +106,24 @@ def _pack_images(options: argparse.Namespace) -> dict[str, Any]:
         console.note(rotation_advice(folder.rotated, len(folder.images)))
     counts = {"passed_over": folder.passed_over, "rotated": folder.rotated}
     return {**result, "classes": folder.classes, **counts}
+
+
+def _pack_sounds(options: argparse.Namespace) -> dict[str, Any]:
+    folder = list_sounds(Path(options.sources[0]))
+    if not (paths := folder.columns["audio"]):
+        raise errors.InvalidArgumentError(
+            "there are no sounds here; each class needs a subfolder of them",
+            path=options.sources[0],
+        )
+    with (
+        _writer(options, sum(map(os.path.getsize, paths))) as writer,
+        console.progress_bar(len(paths), " sounds") as bar,
+    ):
+        for batch in _rows(folder.columns, options).map(ReadFile(), key="audio").batch(1):
+            writer.write_batch(batch)
+            bar.update()
+    counts = {"classes": folder.classes, "passed_over": folder.passed_over}
+    return {**_result(len(paths), writer), **counts}
 
 
 def _pack_lines(options: argparse.Namespace) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from feedline.cli._image_folder import sample_images
 from feedline.cli._images import image_keys
 from feedline.cli._inputs import Inputs, add_inputs, rereadable_inputs
 from feedline.cli._inspect import look_into
-from feedline.ops import DecodeImage
+from feedline.cli._sounds import picture_of, sound_keys
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _TILE = 192
 _CAPTION = 22
 _GAP = 6
-_LABEL_WORDS = ("label", "class", "cls", "txt", "instruction", "caption")
+_LABEL_WORDS = ("label", "class", "cls", "txt", "instruction", "caption", "text", "sentence")
 _BOX_SIDES = ("xmin", "ymin", "xmax", "ymax")
 _BOX_COLOR = "lime"
 
@@ -63,7 +63,7 @@ def _preview_folder(root: Path, paths: Sequence[Path], options: argparse.Namespa
     for path in paths:
         pixels = None
         try:
-            pixels = DecodeImage()(path.read_bytes())
+            pixels = picture_of(path.read_bytes())
         except (errors.Error, OSError) as error:
             console.note(f"{path} cannot be decoded: {error}")
         tiles.append(_tile(pixels, _caption([os.fsencode(path.relative_to(root))], ()), ()))
@@ -78,9 +78,11 @@ def _preview_records(inputs: Inputs, options: argparse.Namespace) -> int:
     for key in (options.key, options.label):
         if key is not None and key not in keys:
             raise UsageError(f"the records have no feature {key!r}; they have {keys}")
-    images = [key for key in image_keys(found) if options.key in (None, key)]
+    images = [key for key in image_keys(found) + sound_keys(found) if options.key in (None, key)]
     if not images:
-        raise errors.InvalidArgumentError("the records hold no encoded images", key=options.key)
+        raise errors.InvalidArgumentError(
+            "the records hold no encoded images or sounds", key=options.key
+        )
     label = _label_key(found, images) if options.label is None else options.label
     names = _class_names(inputs, label)
     features = inputs.format.features
@@ -143,7 +145,7 @@ def _first_frame(values: dict[str, Any], keys: Sequence[str]) -> NDArray[Any] | 
     if not len(frames) or not isinstance(frames[0], bytes) or not frames[0]:
         return None
     try:
-        return np.asarray(DecodeImage()(frames[0]))
+        return picture_of(frames[0])
     except errors.Error as error:
         raise errors.InvalidArgumentError(f"an image cannot be decoded: {error}", key=key) from None
 

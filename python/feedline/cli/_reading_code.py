@@ -5,6 +5,7 @@ from feedline._sources.survey import Survey
 from feedline._sources.tfds import features
 from feedline._sources.tfds.folder import Folder
 from feedline.cli._inputs import Inputs
+from feedline.cli._sound_records import decoding_code
 from feedline.errors import Error
 
 
@@ -49,4 +50,5 @@ def _feature_keys(folder: Folder) -> tuple[list[str], list[str]]:
 def _files_code(inputs: Inputs, found: Survey) -> list[str]:
     patterns = [without_credentials(pattern) for pattern in inputs.patterns]
     argument = repr(patterns[0] if len(patterns) == 1 else patterns)
-    return inputs.format.reading_code(argument, inputs.files, found)
+    reading = inputs.format.reading_code(argument, inputs.files, found)
+    return [*reading, *decoding_code(inputs, found, reading)]

@@ -16,6 +16,7 @@ from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
 from feedline.cli._formats import TFRecords, format_of
 from feedline.cli._inputs import Inputs, add_inputs, find_inputs
+from feedline.cli._sound_records import verifier
 from feedline.cli._watching import watched
 
 _Scanner = Callable[[str, _native.ScanProgress], tuple[int, list[Any]]]
@@ -79,7 +80,7 @@ def count(options: argparse.Namespace) -> int:
 def verify(options: argparse.Namespace) -> int:
     """Test every checksum and record, and name each damaged file and place."""
     inputs = find_inputs(options, may_lack_shards=True)
-    reports = _scan_inputs(inputs, inputs.format.verify, options.threads)
+    reports = _scan_inputs(inputs, verifier(inputs), options.threads)
     reports += _absent(inputs.gaps, "the names of the other shards promise this one")
     if options.json:
         console.say_json(_summary(reports))

@@ -32,6 +32,14 @@ if TYPE_CHECKING:
         RandomShortestSize,
         Resize,
     )
+    from feedline.ops._sound import (
+        DecodeAudio,
+        Duration,
+        LogMel,
+        RandomSlice,
+        RandomSpeed,
+        SpecAugment,
+    )
 
 __all__ = [
     "Boxes",
@@ -39,9 +47,11 @@ __all__ = [
     "CenterCrop",
     "Clip",
     "ColorJitter",
+    "DecodeAudio",
     "DecodeImage",
     "DecodeRaw",
     "DecodeTensor",
+    "Duration",
     "GaussianBlur",
     "Grayscale",
     "Hash",
@@ -49,6 +59,7 @@ __all__ = [
     "Length",
     "Letterbox",
     "Log1p",
+    "LogMel",
     "Lookup",
     "Mask",
     "Normalize",
@@ -63,10 +74,13 @@ __all__ = [
     "RandomFlip",
     "RandomResizedCrop",
     "RandomShortestSize",
+    "RandomSlice",
+    "RandomSpeed",
     "ReadFile",
     "Reshape",
     "Resize",
     "Solarize",
+    "SpecAugment",
     "Transpose",
     "TrivialAugmentWide",
     "Views",
@@ -75,5 +89,5 @@ __all__ = [
 
 if not TYPE_CHECKING:  # which would otherwise take any name for valid
     __getattr__, __dir__ = _import_on_demand(
-        __name__, "_bytes", "_image", "_array", "_combinators", "_augment", "_features"
+        __name__, "_bytes", "_image", "_array", "_combinators", "_augment", "_features", "_sound"
     )

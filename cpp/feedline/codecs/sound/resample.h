@@ -1,0 +1,31 @@
+// Changes the rate of samples, with the band edges and the lengths of soxr's "HQ".
+#pragma once
+
+#include "feedline/codecs/sound/info.h"
+#include "feedline/value/array.h"
+
+namespace feedline::sound {
+
+class Resampling {
+ public:
+  // Only the ratio of the rates counts. They are below 2^32.
+  Resampling(int64_t from, int64_t to);
+
+  bool changes_nothing() const { return up_ == down_; }
+  int64_t output_length(int64_t input_length) const;
+  // The part of an input of that length which these outputs depend on.
+  Range inputs_for(Range outputs, int64_t input_length) const;
+
+  // `input` is float32 [T, channels] or [T], and begins at sample `input_begin`. What lies outside
+  // it counts as silence. No value depends on which range is asked for.
+  void run(const Array& input, int64_t input_begin, Range outputs, float* result) const;
+
+ private:
+  Range window_of(Range outputs) const;
+
+  int64_t up_;
+  int64_t down_;
+  int64_t taps_;
+};
+
+}  // namespace feedline::sound
