@@ -13,12 +13,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sounds import (
     COMPRESSED,
     KINDS,
+    MEDIA,
     SPEECH,
     encode,
     encode_with_ffmpeg,
     read,
     read_with_ffmpeg,
     real,
+    soundfile,
     voice,
 )
 from support import run_python, until_error
@@ -101,7 +103,10 @@ def test_the_real_files():
     assert len(entries) == 9
     for entry in entries:
         file, facts = real(entry["file"]), entry["soundfile"]
-        expected = read(file) if "frames" in facts else read_with_ffmpeg(file)
+        if "frames" in facts:
+            expected = soundfile.read(MEDIA / entry["file"], dtype="float32")[0]
+        else:
+            expected = read_with_ffmpeg(file)
         is_lossy = facts["format"] in ("MP3", "OGG")
         assert_allclose(AS_STORED(file), expected, 0, 1e-6 * is_lossy, err_msg=entry["file"])
         assert ops.Duration()(file) == len(expected) / facts["rate"]
@@ -300,7 +305,7 @@ def test_without_libsndfile(tmp_path):
             for samples in sounds.skip_errors():
                 print(len(samples))
         except fl.errors.FailedPreconditionError as error:
-            print(error.args[0])
+            print(error.args[0].split(" (")[0])
     """
     assert run_python(program, cwd=tmp_path).splitlines() == [
         "16000",

@@ -7,6 +7,7 @@ from typing import Literal
 from feedline import _native
 from feedline._base import arguments as check
 from feedline.ops._base import Op, Scope
+from feedline.ops._image_arguments import number, numbers
 
 _SPEECH_RATE = 16_000
 _KALDI_LOW_HERTZ = 20
@@ -69,10 +70,7 @@ class RandomSpeed(SoundOp):
     factors: Sequence[float] = (0.9, 1.0, 1.1)
 
     def _to_native(self) -> _native.Op:
-        factors = check.numbers("factors", self.factors, 0.25, 4)
-        if not factors:
-            raise ValueError("factors must hold at least one number")
-        return _native.random_speed(factors)
+        return _native.random_speed(numbers("factors", self.factors, 0.25, 4))
 
 
 @dataclass(frozen=True)
@@ -131,9 +129,7 @@ class WhisperLogMel(LogMel):
     def _to_native(self) -> _native.Op:
         length = None
         if self.seconds is not None:
-            length = round(
-                check.number("seconds", self.seconds, 0.01, _MOST_SECONDS) * _SPEECH_RATE
-            )
+            length = round(number("seconds", self.seconds, 0.01, _MOST_SECONDS) * _SPEECH_RATE)
         return _native.whisper_log_mel(check.integer("bands", self.bands, 1, _MOST_BANDS), length)
 
     def __repr__(self) -> str:
@@ -148,7 +144,7 @@ class KaldiLogMel(LogMel):
 
     def _to_native(self) -> _native.Op:
         nyquist = _SPEECH_RATE // 2
-        high = check.number("high", self.high, -nyquist, nyquist)
+        high = number("high", self.high, -nyquist, nyquist)
         hertz = high if high > 0 else nyquist + high
         if hertz <= _KALDI_LOW_HERTZ:
             raise ValueError(f"high must come to more than {_KALDI_LOW_HERTZ} Hz, got {self.high}")
@@ -182,7 +178,7 @@ class SpecAugment(SoundOp):
         if isinstance(self.value, str):
             check.choice("value", self.value, ("mean",))
         else:
-            value = check.number("value", self.value, -_LARGEST_FLOAT32, _LARGEST_FLOAT32)
+            value = number("value", self.value, -_LARGEST_FLOAT32, _LARGEST_FLOAT32)
         return _native.spec_augment(
             check.integer("band_masks", self.band_masks, 0, _MOST_MASKS),
             check.integer("bands", self.bands, 0),

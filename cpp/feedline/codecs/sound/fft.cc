@@ -44,24 +44,33 @@ void butterfly_of_4(const ComplexLanes* in, int step, const Put& put) {
   put(3, even_gap - odd_gap);
 }
 
-template <class Put>
-void butterfly_of_5(const ComplexLanes* in, int step, const Put& put) {
-  // Of one fifth and two fifths of a turn.
-  constexpr float kCos1 = 0.309016994F, kSin1 = 0.951056516F;
-  constexpr float kCos2 = -0.809016994F, kSin2 = 0.587785252F;
-  const ComplexLanes sum1 = in[step] + in[4 * step];
-  const ComplexLanes sum2 = in[2 * step] + in[3 * step];
-  const ComplexLanes gap1 = times_minus_i(in[step] - in[4 * step]);
-  const ComplexLanes gap2 = times_minus_i(in[2 * step] - in[3 * step]);
-  const ComplexLanes even1 = in[0] + sum1 * kCos1 + sum2 * kCos2;
-  const ComplexLanes even2 = in[0] + sum1 * kCos2 + sum2 * kCos1;
-  const ComplexLanes odd1 = gap1 * kSin1 + gap2 * kSin2;
-  const ComplexLanes odd2 = gap1 * kSin2 - gap2 * kSin1;
-  put(0, in[0] + sum1 + sum2);
-  put(1, even1 + odd1);
-  put(2, even2 + odd2);
-  put(3, even2 - odd2);
-  put(4, even1 - odd1);
+// Items k and `kRadix` - k share a cosine, and have opposite sines.
+template <int kRadix, class Put>
+void odd_butterfly(const ComplexLanes* in, int step, const Root* roots, const Put& put) {
+  constexpr int kHalf = kRadix / 2;
+  std::array<ComplexLanes, kHalf> sums;
+  std::array<ComplexLanes, kHalf> gaps;
+  ComplexLanes total = {in[0].re, in[0].im};
+#pragma GCC unroll 8
+  for (int k = 1; k <= kHalf; ++k) {
+    sums[k - 1] = in[k * step] + in[(kRadix - k) * step];
+    gaps[k - 1] = times_minus_i(in[(kRadix - k) * step] - in[k * step]);
+    total = total + sums[k - 1];
+  }
+  put(0, total);
+#pragma GCC unroll 8
+  for (int bin = 1; bin <= kHalf; ++bin) {
+    ComplexLanes even = in[0] + sums[0] * roots[bin * step][0];
+    ComplexLanes odd = gaps[0] * roots[bin * step][1];
+#pragma GCC unroll 8
+    for (int k = 2; k <= kHalf; ++k) {
+      const Root& root = roots[k * bin % kRadix * step];
+      even = even + sums[k - 1] * root[0];
+      odd = odd + gaps[k - 1] * root[1];
+    }
+    put(bin, even + odd);
+    put(kRadix - bin, even - odd);
+  }
 }
 
 // `done` is the product of the radices of the passes before.
@@ -79,11 +88,23 @@ void fft_pass(const ComplexLanes* from, ComplexLanes* to, int size, int done, co
         };
         if constexpr (kRadix == 2) butterfly_of_2(from + group + i, step, put);
         if constexpr (kRadix == 4) butterfly_of_4(from + group + i, step, put);
-        if constexpr (kRadix == 5) butterfly_of_5(from + group + i, step, put);
+        if constexpr (kRadix % 2 == 1) odd_butterfly<kRadix>(from + group + i, step, roots, put);
       }
     }
   });
 }
+
+struct FftPass {
+  int radix;
+  void (*run)(const ComplexLanes* from, ComplexLanes* to, int size, int done, const Root* roots);
+};
+
+constexpr std::array<FftPass, 6> kFftPasses = {{{4, fft_pass<4>},
+                                                {2, fft_pass<2>},
+                                                {3, fft_pass<3>},
+                                                {5, fft_pass<5>},
+                                                {7, fft_pass<7>},
+                                                {11, fft_pass<11>}}};
 
 }  // namespace
 
@@ -96,15 +117,22 @@ std::vector<Root> roots_of_unity(int size) {
   return roots;
 }
 
+bool Fft::takes(int64_t size) {
+  for (const FftPass& pass : kFftPasses) {
+    while (size % pass.radix == 0) size /= pass.radix;
+  }
+  return size == 1;
+}
+
 Fft::Fft(int size) : size_(size), roots_(roots_of_unity(size)) {}
 
 ComplexLanes* Fft::transform(ComplexLanes* signal, ComplexLanes* spare) const {
-  for (int done = 1; done < size_; std::swap(signal, spare)) {
-    const int left = size_ / done;
-    const int radix = left % 4 == 0 ? 4 : left % 2 == 0 ? 2 : 5;
-    const auto pass = radix == 4 ? fft_pass<4> : radix == 2 ? fft_pass<2> : fft_pass<5>;
-    pass(signal, spare, size_, done, roots_.data());
-    done *= radix;
+  int done = 1;
+  for (const FftPass& pass : kFftPasses) {
+    for (; size_ / done % pass.radix == 0; done *= pass.radix) {
+      pass.run(signal, spare, size_, done, roots_.data());
+      std::swap(signal, spare);
+    }
   }
   return signal;
 }

@@ -15,7 +15,8 @@ struct alignas(sizeof(Lanes)) ComplexLanes {
 
 class Fft {
  public:
-  // `size` has no prime factor but 2 and 5.
+  // Whether `size` has no prime factor above 11.
+  static bool takes(int64_t size);
   explicit Fft(int size);
 
   // Both arrays have `size` items, and are overwritten. Gives the one that holds the result.

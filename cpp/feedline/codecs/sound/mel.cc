@@ -52,14 +52,9 @@ int64_t MelEnergies::samples_read(int64_t frames) {
 }
 
 void MelEnergies::load_frames(const float* samples, ComplexLanes* pairs) const {
-  constexpr int kStep = kFrameStep;
   for (int i = 0; i < kFramePairs; ++i) {
-    const float* at = samples + 2 * i;
-    pairs[i].re = Lanes{at[0],         at[kStep],     at[2 * kStep], at[3 * kStep],
-                        at[4 * kStep], at[5 * kStep], at[6 * kStep], at[7 * kStep]};
-    ++at;
-    pairs[i].im = Lanes{at[0],         at[kStep],     at[2 * kStep], at[3 * kStep],
-                        at[4 * kStep], at[5 * kStep], at[6 * kStep], at[7 * kStep]};
+    gather(pairs[i].re, samples + 2 * i, kFrameStep);
+    gather(pairs[i].im, samples + 2 * i + 1, kFrameStep);
   }
   if (preemphasis_ != 0) emphasize(pairs);
   for (int i = 0; i < kFramePairs; ++i) {

@@ -1,17 +1,17 @@
 // Changes the rate of samples, with the band edges and the lengths of soxr's "HQ".
 #pragma once
 
-#include "feedline/codecs/sound/info.h"
+#include "feedline/codecs/sound/resamplers.h"
 #include "feedline/value/array.h"
 
 namespace feedline::sound {
 
 class Resampling {
  public:
-  // Only the ratio of the rates counts. They are below 2^32.
+  // Only the ratio of the rates counts. They are below 2^32, and lengths at most `kMostSamples`.
   Resampling(int64_t from, int64_t to);
 
-  bool changes_nothing() const { return up_ == down_; }
+  bool changes_nothing() const { return any_ratio_.up == any_ratio_.down; }
   int64_t output_length(int64_t input_length) const;
   // The part of an input of that length which these outputs depend on.
   Range inputs_for(Range outputs, int64_t input_length) const;
@@ -23,9 +23,8 @@ class Resampling {
  private:
   Range window_of(Range outputs) const;
 
-  int64_t up_;
-  int64_t down_;
-  int64_t taps_;
+  Polyphase any_ratio_;
+  std::optional<BlockResampler> by_blocks_;
 };
 
 }  // namespace feedline::sound

@@ -17,11 +17,11 @@ Value RandomSpeed::apply(const Value& input, OpCall& call) const {
   Array samples = as_samples(input);
   if (resampling.changes_nothing() || samples.size() == 0) return samples;
   Shape shape = samples.shape();
-  shape[0] = resampling.output_length(shape[0]);
   const auto channels = static_cast<int64_t>(shape.without_first().count());
   if (channels > sound::kMostChannels)
     reject("expected samples of shape [T, channels], with time first, got ", input);
   sound::check_size(shape[0], channels);
+  shape[0] = resampling.output_length(shape[0]);
   Array result = call.allocate_result(DType::kFloat32, shape);
   resampling.run(samples, 0, {0, shape[0]}, result.data<float>());
   return result;
