@@ -212,6 +212,11 @@ def test_a_variable_rate_mp3_without_a_header_decodes_whole():
     assert_allclose(AS_STORED(bare), expected, atol=1e-4)
 
 
+def test_zeros_ahead_of_an_mp3():
+    file = encode(voice(), kind=MP3)
+    assert_array_equal(AS_STORED(bytes(200) + b"junk" + file), AS_STORED(file))
+
+
 def test_joined_mp3s():
     file = encode(voice(), kind=MP3)
     assert 2 <= len(AS_STORED(ID3 + file + ID3 + file)) / 16000 < 2.2

@@ -92,11 +92,10 @@ class LogMel(SoundOp):
     Make one with `LogMel.whisper()` or `LogMel.kaldi()`.
     """
 
-    def __init__(self, *_: object, **__: object) -> None:
-        raise TypeError("choose a definition: LogMel.whisper(...) or LogMel.kaldi(...)")
-
-    def _to_native(self) -> _native.Op:
-        raise NotImplementedError
+    def __new__(cls, *_: object, **__: object) -> "LogMel":
+        if cls is LogMel:
+            raise TypeError("choose a definition: LogMel.whisper(...) or LogMel.kaldi(...)")
+        return super().__new__(cls)
 
     @staticmethod
     def whisper(bands: int = 80, seconds: float | None = 30) -> "LogMel":

@@ -83,7 +83,7 @@ void refuse_image(std::string_view file) {
 }  // namespace
 
 std::unique_ptr<Reader> open_sound(std::string_view file, const FindSndfile& find_sndfile) {
-  constexpr size_t kMostJunkAfterTag = 1 << 16;
+  constexpr size_t kMostJunk = 1 << 16;
   refuse_image(file);
   bool is_tagged = false;
   for (size_t size = 0; (size = leading_tag_size(file)) > 0; is_tagged = true) {
@@ -104,7 +104,9 @@ std::unique_ptr<Reader> open_sound(std::string_view file, const FindSndfile& fin
     const auto format = parse_ogg(file);
     return format ? std::make_unique<LibraryReader>(*format, file, find_sndfile) : nullptr;
   }
-  auto mp3 = parse_mp3(file, is_tagged ? kMostJunkAfterTag : 0);
+  // Frames after any other start may be those of a video's sound.
+  const bool is_padded = is_tagged || file.find_first_not_of('\0') >= 8;
+  auto mp3 = parse_mp3(file, is_padded ? kMostJunk : 0);
   return mp3 ? std::make_unique<FramedReader>(std::move(*mp3), find_sndfile) : nullptr;
 }
 
