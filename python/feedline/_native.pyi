@@ -319,6 +319,8 @@ class BucketOptions:
         arg8: float | None,
         arg9: int,
         arg10: bool,
+        arg11: int,
+        arg12: int,
     ) -> None: ...
 
 class PackOptions:

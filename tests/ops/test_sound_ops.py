@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sounds import KINDS, SPEECH, agreement, encode, read, real, voice
-from support import assert_resumes
+from support import assert_resumes, run
 
 import feedline as fl
 from feedline import _native, errors, ops
@@ -178,12 +178,12 @@ def test_after_a_batch_each_row_is_a_sound_with_draws_of_its_own():
     assert len({row.tobytes() for row in masked}) == 4
 
 
-def buckets_of(files):
+def buckets_of(files, **options):
     return (
         fl.from_rows({"audio": files}, seed=0)
         .map(ops.Duration(), key="audio", into="seconds")
         .map(ops.DecodeAudio(), ops.RandomSpeed(), key="audio")
-        .bucket_by_length("seconds", [0.25], max_total=0.8)
+        .bucket_by_length("seconds", [0.25], max_total=0.8, **options)
     )
 
 
@@ -191,7 +191,35 @@ def test_buckets_by_duration_resume():
     assert_resumes(buckets_of([encode(voice(n / 10), kind=KINDS[n]) for n in (1, 4, 2, 3)] * 3))
 
 
-def test_buckets_decode_only_what_is_delivered(monkeypatch):
+@pytest.mark.parametrize("remainder", ["drop", "pad"])
+def test_the_ranks_divide_each_batch_of_buckets(remainder):
+    files = [encode(voice(0.1 + n % 7 / 25, seed=n)) for n in range(23)]
+    batches = buckets_of(files, multiple_of=2, remainder=remainder)
+    ranks = [batches.split_batches(rank, 2) for rank in range(2)]
+    for whole, *shares in zip(batches, *ranks, strict=True):
+        for key in whole.keys() - {"audio"}:
+            assert_array_equal(np.concatenate([share[key] for share in shares]), whole[key])
+        rows = [np.trim_zeros(row, "b") for share in shares for row in share["audio"]]
+        for row, expected in zip(rows, whole["audio"], strict=True):
+            assert_array_equal(row, np.trim_zeros(expected, "b"))
+    with ranks[0].start() as feed:
+        next(feed)
+        state = feed.state_dict()
+    assert run(ranks[1], state=state) == run(ranks[1])[1:]
+    assert run(batches.split_batches(0, 1), state=state) == run(batches)[1:]
+
+
+def test_skipping_cut_files_ahead_of_buckets():
+    files = [encode(voice(0.2)), encode(voice(0.2))[:999], encode(voice(0.3))]
+    timed = fl.from_rows({"audio": files}).map(ops.Duration(), key="audio", into="seconds")
+    (batch,) = (
+        timed.skip_errors().map(ops.DecodeAudio(), key="audio").bucket_by_length("seconds", [], 4)
+    )
+    assert batch["audio"].shape == (2, 4800)
+
+
+@pytest.mark.parametrize("divide", [fl.Stream.shard, fl.Stream.split_batches])
+def test_buckets_decode_only_what_is_delivered(monkeypatch, divide):
     decoded = []
 
     class Containers:
@@ -206,13 +234,14 @@ def test_buckets_decode_only_what_is_delivered(monkeypatch):
         return sorted(round(row[400]) for batch in feed for row in batch["audio"])
 
     monkeypatch.setitem(sys.modules, "feedline._media.containers", Containers)
-    share = buckets_of([bytes([number]) for number in range(48)]).shard(1, 3)
+    files = [bytes([number]) for number in range(48)]
+    share = divide(buckets_of(files, multiple_of=2, remainder="drop"), 1, 2)
     with share.start() as feed:
         rows = delivered([next(feed), next(feed)])
         state = feed.state_dict()
         rest = delivered(feed)
     assert sorted(decoded) == sorted(rows + rest)
-    assert 0 < len(rest) < len(decoded) <= 24
+    assert 0 < len(rest) < len(decoded) < 32
     decoded.clear()
     assert delivered(share.start(state=state)) == rest == sorted(decoded)
 

@@ -92,7 +92,8 @@ void bind_batching(py::module_& module) {
                     PadSide, bool>());
   py::class_<BucketOptions>(module, "BucketOptions")
       .def(py::init<std::string, std::vector<double>, std::vector<size_t>, Remainder, PadValues,
-                    bool, std::vector<StepPtr>, PadSide, std::optional<double>, size_t, bool>());
+                    bool, std::vector<StepPtr>, PadSide, std::optional<double>, size_t, bool,
+                    size_t, size_t>());
   py::class_<PackOptions>(module, "PackOptions")
       .def(py::init<Names, int64_t, PadValues, int64_t, TooLong>());
 }

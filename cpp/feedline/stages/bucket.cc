@@ -131,6 +131,24 @@ class BucketStage final : public Stage, Finisher {
   }
 
   bool next(Item& item, Driver& driver) override {
+    if (!next_of_all_ranks(item, driver)) return false;
+    if (auto* batch = item.get<PendingBatch>(); batch != nullptr && options_.share_count > 1) {
+      keep_share(*batch);
+      item.random = item.random.child(options_.share_index);  // so that the ranks draw apart
+    }
+    return true;
+  }
+
+  void keep_share(PendingBatch& batch) const {
+    const size_t count = batch.rows.size() / options_.share_count;
+    const size_t first = options_.share_index * count;
+    batch.rows.erase(batch.rows.begin(), batch.rows.begin() + first);
+    batch.rows.resize(count);
+    std::erase_if(batch.filling, [&](size_t row) { return row < first || row >= first + count; });
+    for (size_t& row : batch.filling) row -= first;
+  }
+
+  bool next_of_all_ranks(Item& item, Driver& driver) {
     for (Item incoming;;) {
       const size_t waiting = oldest();
       const bool any_waiting = waiting < buckets_.size();

@@ -122,6 +122,9 @@ struct BucketOptions {
   std::optional<double> max_total = {};
   size_t multiple_of = 1;
   bool lists_rows = false;  // and does not stack them
+  // Only this share of each batch's rows is kept; `share_count` must divide their number.
+  size_t share_index = 0;
+  size_t share_count = 1;
 };
 Stage& bucket_stage(const StageSetup& setup, Stage& input, BucketOptions options);
 

@@ -11,6 +11,7 @@ from feedline._plan.site import Share, Site
 from feedline._plan.stages.batches import Batch, Bucket, SplitBatches
 from feedline._plan.stages.filters import SkipErrors
 from feedline._plan.stages.joins import Lanes, Zip
+from feedline._plan.stages.maps import Map
 from feedline._plan.stages.mix import Mix
 from feedline._plan.stages.order import Shard, Shuffle, Slice
 from feedline._plan.stages.reading import Reading
@@ -106,6 +107,23 @@ def _can_wait(site: Site, key: str) -> bool:
     return not is_joined or _can_wait(before, key)
 
 
+def cut_buckets_of_sound_early(root: Site) -> None:
+    """Moves `split_batches` into buckets that have put off decoding sound.
+
+    A rank then pads to the longest of its own rows, since only decoding gives the others' lengths.
+    """
+    for split in tree.descend(root):
+        if not isinstance(split.stage, SplitBatches):
+            continue
+        site = split.inputs[0]
+        while isinstance(site.stage, Slice):
+            site = site.inputs[0]
+        if any(isinstance(late.stage, Map) and late.stage.decodes_sound() for late in site.late):
+            site.share = Share(split.stage.index, split.stage.count)
+            split.give_way()
+        return
+
+
 def drop_other_lanes(root: Site) -> None:
     for site in tree.descend(root):
         if isinstance(site.stage, Lanes):
@@ -127,6 +145,7 @@ TODAY = Rules(
         salting.salt_shards,
         salting.share_draws_in_zips,
         put_off_past_buckets,
+        cut_buckets_of_sound_early,
         drop_other_lanes,
         text_checks.leave_utf8_to_json,
     ),

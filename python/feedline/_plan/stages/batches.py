@@ -128,6 +128,7 @@ class Bucket(ValueStage):
             self.max_total,
             self.multiple_of,
             self.lists_rows,
+            *site.share,
         )
         return Built(_native.bucket_stage(builder.set_up(site, seed), stage, options), seed)
 
