@@ -160,6 +160,12 @@ def test_damage_in_the_middle_is_an_error(kind):
         AS_STORED(patched(file, len(file) // 2, bytes(40)))
 
 
+def test_a_damaged_first_page_of_sound_is_an_error():
+    file = encode(voice(0.5), kind="OGG VORBIS")
+    with pytest.raises(errors.DataLossError, match="wrong checksum"):
+        AS_STORED(patched(file, len(file) - 50, b"junk"))
+
+
 def test_the_error_names_the_record_and_may_be_skipped(tmp_path):
     file = encode(voice())
     (path := tmp_path / "a.tar").write_bytes(

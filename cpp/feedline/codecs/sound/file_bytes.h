@@ -1,6 +1,7 @@
-// What the parsers of sound files share: numbers in either byte order, and tags.
+// What the parsers of sound files share: numbers in either byte order, checksums and tags.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -28,6 +29,19 @@ inline void put_big_endian(char* to, size_t size, uint64_t number) {
 
 inline bool has_at(std::string_view bytes, size_t at, std::string_view text) {
   return at <= bytes.size() && bytes.substr(at).starts_with(text);
+}
+
+// For a CRC that goes from the top bit down, as those of FLAC and Ogg do.
+template <class Sum>
+constexpr std::array<Sum, 256> checksum_table(Sum polynomial) {
+  constexpr int kTop = 8 * sizeof(Sum) - 1;
+  std::array<Sum, 256> table = {};
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    auto sum = static_cast<Sum>(byte << (kTop - 7));
+    for (int bit = 0; bit < 8; ++bit) sum = (sum << 1) ^ ((sum >> kTop) != 0 ? polynomial : 0);
+    table[byte] = sum;
+  }
+  return table;
 }
 
 // The size of the ID3v2 tag that `bytes` begin with, which may be more than is there; or 0.

@@ -1,5 +1,4 @@
 // FLAC (RFC 9639). Each frame says where it lies, so the last one gives the length.
-#include <array>
 #include <bit>
 
 #include "feedline/codecs/sound/file_bytes.h"
@@ -11,19 +10,6 @@ namespace {
 constexpr size_t kStreamInfoEnd = 42;
 constexpr size_t kPackedFields = 18;  // 64 bits: the rate, channels, depth and length
 constexpr uint64_t kLengthMask = (uint64_t{1} << 36) - 1;
-
-// Both checksums go from the top bit down, and start at 0.
-template <class Sum>
-constexpr std::array<Sum, 256> checksum_table(Sum polynomial) {
-  constexpr int kTop = 8 * sizeof(Sum) - 1;
-  std::array<Sum, 256> table = {};
-  for (unsigned byte = 0; byte < 256; ++byte) {
-    auto sum = static_cast<Sum>(byte << (kTop - 7));
-    for (int bit = 0; bit < 8; ++bit) sum = (sum << 1) ^ ((sum >> kTop) != 0 ? polynomial : 0);
-    table[byte] = sum;
-  }
-  return table;
-}
 
 constexpr auto kHeaderChecksum = checksum_table<uint8_t>(0x07);
 constexpr auto kFrameChecksum = checksum_table<uint16_t>(0x8005);
