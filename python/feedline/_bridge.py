@@ -1,6 +1,7 @@
 """What the extension calls back into: the Python half of the bindings."""
 
 import errno
+import importlib
 import sys
 from typing import Any
 
@@ -126,6 +127,17 @@ def __getattr__(name: str) -> Any:
     from feedline._base import pickling
 
     return globals().setdefault(name, getattr(pickling, name))
+
+
+def import_media(name: str) -> Any:
+    """A module of `feedline._media`, all of which need PyAV."""
+    try:
+        importlib.import_module("av")
+    except ImportError as error:
+        raise errors.FailedPreconditionError(
+            f"video, AAC and other such formats need `pip install 'feedline[video]'` ({error})"
+        ) from None
+    return importlib.import_module(f"feedline._media.{name}")
 
 
 def call_remote(function: str, argument: Any, storage: Any) -> Any:

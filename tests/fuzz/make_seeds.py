@@ -5,6 +5,7 @@ import struct
 import sys
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 from PIL import Image
@@ -43,6 +44,20 @@ def sounds():
         yield out.getvalue()
 
 
+def containers():
+    frame = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
+    fragments = {"movflags": "dash"}
+    kinds = [("mp4", "mpeg4", {}), ("mp4", "mpeg4", fragments), ("avi", "mpeg4", {})]
+    kinds += [("webm", "libvpx", {}), ("webm", "libvpx", {"live": "1"}), ("flv", "flv", {})]
+    for container, codec, options in [*kinds, ("mpegts", "mpeg4", {})]:
+        with av.open(out := io.BytesIO(), "w", container, container_options=options) as file:
+            stream = file.add_stream(codec, 25, width=16, height=16)
+            file.mux(stream.encode(frame) + stream.encode())
+        yield out.getvalue()
+    yield b"\xff\xf1\x50\x40\x01\x1f\xfc\0" * 3
+    yield b"GIF89a;"
+
+
 def token_files():
     tokens = np.arange(7, dtype=np.uint16)
     for array in tokens, np.asfortranarray(tokens[:6].reshape(2, 3), ">i4"):
@@ -73,6 +88,7 @@ def main(folder):
         "sequence_example": records,
         "image": images(),
         "sound": sounds(),
+        "container": containers(),
         "framing": [bytes(range(256))],
         "tar": [np.random.default_rng(seed).bytes(600) for seed in range(8)],
         "arrow": [np.random.default_rng(seed).bytes(300) for seed in range(8)],

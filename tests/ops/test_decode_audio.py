@@ -2,8 +2,6 @@
 
 import json
 import struct
-import sys
-import types
 
 import numpy as np
 import pytest
@@ -289,18 +287,6 @@ def test_the_form_of_hugging_face(tmp_path):
         ):
             (batch,) = stream
             assert_array_equal(batch["audio"], list(map(read, files)))
-
-
-def test_other_formats_go_to_the_decoder_of_containers(monkeypatch):
-    def duration(file):
-        raise errors.DataLossError(f"{len(file)} bytes")
-
-    samples = voice(channels=2)
-    containers = types.SimpleNamespace(decode_sound=lambda _: (samples, 16000), duration=duration)
-    monkeypatch.setitem(sys.modules, "feedline._media.containers", containers)
-    assert_array_equal(ops.DecodeAudio()(b"\0\0\0\x18ftypM4A "), samples.mean(1))
-    _, error = until_error(fl.from_rows({"a": [b"other"]}).map(ops.Duration(), key="a"))
-    assert (type(error), error.args[0], error.key) == (errors.DataLossError, "5 bytes", "a")
 
 
 def test_without_libsndfile(tmp_path):

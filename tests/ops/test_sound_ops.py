@@ -220,15 +220,16 @@ def test_skipping_cut_files_ahead_of_buckets():
 
 @pytest.mark.parametrize("divide", [fl.Stream.shard, fl.Stream.split_batches])
 def test_buckets_decode_only_what_is_delivered(monkeypatch, divide):
+    pytest.importorskip("av")
     decoded = []
 
     class Containers:
-        duration = staticmethod(lambda file: 0.2 * (1 + file[0] % 2))
+        duration = staticmethod(lambda file: 0.2 * (1 + file.read(1)[0] % 2))
 
         @staticmethod
         def decode_sound(file):
-            decoded.append(file[0])
-            return np.full((1000, 1), file[0], np.float32), 16000
+            decoded.append(number := file.read(1)[0])
+            yield np.full((1000, 1), number, np.float32), 16000
 
     def delivered(feed):
         return sorted(round(row[400]) for batch in feed for row in batch["audio"])

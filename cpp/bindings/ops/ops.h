@@ -14,6 +14,7 @@ void bind_arrays(py::module_& module);
 void bind_features(py::module_& module);
 void bind_images(py::module_& module);
 void bind_sounds(py::module_& module);
+void bind_videos(py::module_& module);
 // It makes steps, so it comes after the engine.
 void bind_fields(py::module_& module);
 
@@ -22,6 +23,7 @@ inline void bind_ops(py::module_& module) {
   bind_features(module);
   bind_images(module);
   bind_sounds(module);
+  bind_videos(module);
 }
 
 }  // namespace feedline::bindings

@@ -6,7 +6,7 @@
 #include "bindings/calling.h"
 #include "bindings/convert.h"
 #include "bindings/ops/ops.h"
-#include "feedline/memory/task_memory.h"
+#include "bindings/ops/pyav_codec.h"
 
 namespace feedline::bindings {
 namespace {
@@ -18,37 +18,7 @@ std::vector<std::string> sndfile_names() {
   });
 }
 
-// It takes the GIL for each file.
-class PythonContainers final : public ContainerCodec {
- public:
-  Sound decode_sound(const Bytes& file) const override {
-    return with_result_of("decode_sound", file, [](const py::tuple& result) {
-      return Sound{from_python(result[0], Form::kArrays).as_array(), result[1].cast<int64_t>()};
-    });
-  }
-
-  double duration(const Bytes& file) const override {
-    return with_result_of("duration", file,
-                          [](py::handle result) { return result.cast<double>(); });
-  }
-
- private:
-  template <class Use>
-  static std::invoke_result_t<Use, py::object> with_result_of(const char* function,
-                                                              const Bytes& file, const Use& use) {
-    const TaskMemory::WithoutWaiting under_the_gil;
-    return with_python([&] {
-      const py::object found = py::module_::import("feedline._media.containers").attr(function);
-      try {
-        return use(call(found, py::bytes(file.view())));
-      } catch (const Error& error) {
-        throw unwrapped(error);  // so that it gets its place, like a native decoder's
-      }
-    });
-  }
-};
-
-SoundCodecs sound_codecs() { return {sndfile_names, std::make_shared<PythonContainers>()}; }
+SoundCodecs sound_codecs() { return {sndfile_names, pyav_codec()}; }
 
 using SoundFacts = std::tuple<std::string, int64_t, int64_t, double>;
 
@@ -67,6 +37,7 @@ void bind_sounds(py::module_& module) {
   module.attr("LEAST_SOUND_RATE") = sound::kLeastRate;
   module.attr("MOST_SOUND_RATE") = sound::kMostRate;
   module.attr("MOST_SOUND_CHANNELS") = sound::kMostChannels;
+  module.attr("MOST_SOUND_SAMPLES") = sound::kMostSamples;
   module.def("decode_audio", [](int64_t rate, int64_t channels) {
     return make_decode_audio(rate, channels, sound_codecs());
   });

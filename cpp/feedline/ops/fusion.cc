@@ -12,6 +12,7 @@
 #include "feedline/ops/images/normalize.h"
 #include "feedline/ops/images/random_erasing.h"
 #include "feedline/ops/sounds/sounds.h"
+#include "feedline/ops/videos/decode_video.h"
 
 namespace feedline {
 namespace {
@@ -34,12 +35,13 @@ class SharedPicture final : public ImageOp {
 };
 
 // No faster than the two ops apart, but it can name the file that holds a bad image or sound.
+// `read` is null if `decode` opens the file itself.
 class DecodeFile final : public Op {
  public:
   DecodeFile(OpPtr read, OpPtr decode) : read_(std::move(read)), decode_(std::move(decode)) {}
 
   Value apply(const Value& input, OpCall& call) const override {
-    const Value contents = read_->apply(input, call);
+    const Value contents = read_ ? read_->apply(input, call) : input;
     try {
       return decode_->apply(contents, call);
     } catch (Error& error) {
@@ -106,8 +108,7 @@ Ptr<Kind> take(std::span<const OpPtr>& ops) {
 
 // Each of these takes a run from the front of `ops` and gives its fused op; or takes none.
 
-OpPtr take_shared_picture(std::span<const OpPtr>& ops) {
-  std::vector<Ptr<ImageOp>> run;
+OpPtr take_shared_picture(std::span<const OpPtr>& ops, std::vector<Ptr<ImageOp>> run = {}) {
   while (auto op = take<ImageOp>(ops)) run.push_back(std::move(op));
   if (run.size() <= 1) return run.empty() ? nullptr : run.front();
   return std::make_shared<SharedPicture>(std::move(run));
@@ -125,6 +126,18 @@ OpPtr take_sound_file(std::span<const OpPtr>& ops) {
   OpPtr decode = is_read_file(*ops.front()) ? take_sound_decoding(rest) : nullptr;
   if (!decode) return nullptr;
   return std::make_shared<DecodeFile>(std::exchange(ops, rest).front(), std::move(decode));
+}
+
+OpPtr take_video_file(std::span<const OpPtr>& ops) {
+  const OpPtr& read = ops.front();
+  if (!is_read_file(*read)) return nullptr;
+  std::span<const OpPtr> rest = ops.subspan(1);
+  const auto video = take<DecodeVideo>(rest);
+  OpPtr decode =
+      video ? take_shared_picture(rest, {video->behind(read)}) : take_duration_behind(read, rest);
+  if (!decode) return nullptr;
+  ops = rest;
+  return std::make_shared<DecodeFile>(nullptr, std::move(decode));
 }
 
 Ptr<Transpose> take_channels_first(std::span<const OpPtr>& ops) {
@@ -155,6 +168,7 @@ std::vector<FusedOp> fuse(const std::vector<OpPtr>& ops) {
     OpPtr op = take_shared_picture(rest);
     if (!op) op = take_decode_file(rest);
     if (!op) op = take_normalize_and_finish(rest);
+    if (!op) op = take_video_file(rest);
     if (!op) op = take_sound_file(rest);
     if (!op) op = take_sound_decoding(rest);
     if (!op) op = take<Op>(rest);

@@ -11,7 +11,8 @@ struct FusedOp {
   size_t count;
 };
 
-// A run of image ops, `DecodeImage` among them, shares one `Picture`. A `Normalize` also does the
+// A run of image ops, `DecodeImage` and `DecodeVideo` among them, shares one `Picture`. A video
+// behind `ReadFile` is read only in part. A `Normalize` also does the
 // `RandomErasing` after it, and writes channels first if a `Transpose` would put them there next.
 // `DecodeAudio` does the `RandomSpeed` and `RandomSlice` after it. Only there does a result change:
 // it resamples once where the ops apart would twice.

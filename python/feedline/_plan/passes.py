@@ -107,8 +107,8 @@ def _can_wait(site: Site, key: str) -> bool:
     return not is_joined or _can_wait(before, key)
 
 
-def cut_buckets_of_sound_early(root: Site) -> None:
-    """Moves `split_batches` into buckets that have put off decoding sound.
+def cut_buckets_of_media_early(root: Site) -> None:
+    """Moves `split_batches` into buckets that have put off decoding sound or video.
 
     A rank then pads to the longest of its own rows, since only decoding gives the others' lengths.
     """
@@ -118,7 +118,7 @@ def cut_buckets_of_sound_early(root: Site) -> None:
         site = split.inputs[0]
         while isinstance(site.stage, Slice):
             site = site.inputs[0]
-        if any(isinstance(late.stage, Map) and late.stage.decodes_sound() for late in site.late):
+        if any(isinstance(late.stage, Map) and late.stage.decodes_media() for late in site.late):
             site.share = Share(split.stage.index, split.stage.count)
             split.give_way()
         return
@@ -145,7 +145,7 @@ TODAY = Rules(
         salting.salt_shards,
         salting.share_draws_in_zips,
         put_off_past_buckets,
-        cut_buckets_of_sound_early,
+        cut_buckets_of_media_early,
         drop_other_lanes,
         text_checks.leave_utf8_to_json,
     ),

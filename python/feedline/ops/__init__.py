@@ -40,6 +40,7 @@ if TYPE_CHECKING:
         RandomSpeed,
         SpecAugment,
     )
+    from feedline.ops._video import DecodeVideo, EvenFrames, RandomClip
 
 __all__ = [
     "Boxes",
@@ -51,7 +52,9 @@ __all__ = [
     "DecodeImage",
     "DecodeRaw",
     "DecodeTensor",
+    "DecodeVideo",
     "Duration",
+    "EvenFrames",
     "GaussianBlur",
     "Grayscale",
     "Hash",
@@ -69,6 +72,7 @@ __all__ = [
     "RandomAffine",
     "RandomApply",
     "RandomChoice",
+    "RandomClip",
     "RandomCrop",
     "RandomErasing",
     "RandomFlip",
@@ -89,5 +93,13 @@ __all__ = [
 
 if not TYPE_CHECKING:  # which would otherwise take any name for valid
     __getattr__, __dir__ = _import_on_demand(
-        __name__, "_bytes", "_image", "_array", "_combinators", "_augment", "_features", "_sound"
+        __name__,
+        "_bytes",
+        "_image",
+        "_array",
+        "_combinators",
+        "_augment",
+        "_features",
+        "_sound",
+        "_video",
     )

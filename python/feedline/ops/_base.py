@@ -23,7 +23,7 @@ class Op(abc.ABC):
 
     _scope: ClassVar[Scope] = Scope.WHOLE
     _moves_pixels_unseen: ClassVar[bool] = False  # so that no annotation can follow
-    _decodes_sound: ClassVar[bool] = False
+    _decodes_media: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

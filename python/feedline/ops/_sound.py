@@ -42,7 +42,7 @@ class DecodeAudio(SoundOp):
 
     rate: int | None = _SPEECH_RATE
     channels: int = 1
-    _decodes_sound = True
+    _decodes_media = True
 
     def _to_native(self) -> _native.Op:
         rates = _native.LEAST_SOUND_RATE, _native.MOST_SOUND_RATE

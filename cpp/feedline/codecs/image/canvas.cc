@@ -29,6 +29,11 @@ Canvas::Canvas(Jpeg jpeg, bool draft)
   source_ = std::move(jpeg);
 }
 
+Canvas::Canvas(Clip clip)
+    : region_(Rect::all_of(clip.size)), resized_(clip.size), window_(region_) {
+  source_ = std::move(clip);
+}
+
 DType Canvas::dtype() const {
   return std::visit([](const auto& source) { return source.dtype(); }, source_);
 }
@@ -119,6 +124,16 @@ Array Canvas::render(const Allocate& allocate) {
     const Pixels decoded = jpeg->read(needed);
     Array result = allocate(decoded.dtype, with_size(decoded.shape(), size()));
     draw(decoded, Pixels::all_of(result));
+    return result;
+  }
+  if (const auto* clip = std::get_if<Clip>(&source_)) {
+    if (clip->count * size().height * size().width * 3 > kMostClipBytes) {
+      reject(clip->count, " frames of ", size(), " pixels are over the limit of ", kMostClipBytes,
+             " bytes; choose fewer frames, or resize them in the same map");
+    }
+    Array result = allocate(Clip::dtype(), shape());
+    for (int64_t i = 0; i < clip->count; ++i)
+      draw(clip->read_next(needed), Pixels::all_of(result.row(i)));
     return result;
   }
   const Array& image = std::get<Array>(source_);

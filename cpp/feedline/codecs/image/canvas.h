@@ -4,6 +4,7 @@
 #include <optional>
 #include <variant>
 
+#include "feedline/codecs/image/clip.h"
 #include "feedline/codecs/image/frames.h"
 #include "feedline/codecs/image/jpeg.h"
 #include "feedline/codecs/image/resize.h"
@@ -19,6 +20,7 @@ class Canvas {
   explicit Canvas(Array image);
   // With `draft` the decoder may shrink the image ahead of a resize, which does change the pixels.
   Canvas(Jpeg jpeg, bool draft);
+  explicit Canvas(Clip clip);
 
   Size size() const { return window_.size(); }
   // Those of the result.
@@ -44,7 +46,7 @@ class Canvas {
   bool only_crops() const { return !mirror_ && !flip_ && resized_ == region_.size(); }
 
   // The result is `region_` of the source, resized to `resized_`, cut to `window_`, then flipped.
-  std::variant<Array, Jpeg> source_;
+  std::variant<Array, Jpeg, Clip> source_;
   Rect region_;
   Size resized_;
   Rect window_;

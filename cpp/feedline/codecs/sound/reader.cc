@@ -71,20 +71,11 @@ class DecodedReader final : public Reader {
   Info info_;
 };
 
-void refuse_image(std::string_view file) {
-  const auto refuse = [](const char* format) {
-    reject("the bytes are a ", format, " image, not a sound; DecodeImage reads it");
-  };
-  if (file.starts_with("\xff\xd8\xff")) refuse("JPEG");
-  if (file.starts_with("\x89PNG")) refuse("PNG");
-  if (file.starts_with("RIFF") && has_at(file, 8, "WEBP")) refuse("WebP");
-}
-
 }  // namespace
 
 std::unique_ptr<Reader> open_sound(std::string_view file, const FindSndfile& find_sndfile) {
   constexpr size_t kMostJunk = 1 << 16;
-  refuse_image(file);
+  refuse_image(file, "sound");
   bool is_tagged = false;
   for (size_t size = 0; (size = leading_tag_size(file)) > 0; is_tagged = true) {
     if (size >= file.size()) fail_as_cut("sound", "it has only an ID3 tag");

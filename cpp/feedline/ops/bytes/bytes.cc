@@ -105,6 +105,8 @@ class ReadFile final : public Op {
     });
   }
 
+  const StorePtr& store() const { return store_; }
+
  private:
   StorePtr store_;
 };
@@ -122,5 +124,15 @@ OpPtr make_decode_tensor(std::optional<DType> expected) {
 OpPtr make_read_file(StorePtr store) { return std::make_shared<ReadFile>(std::move(store)); }
 
 bool is_read_file(const Op& op) { return dynamic_cast<const ReadFile*>(&op) != nullptr; }
+
+MediaFile open_media_file(const Op& read_file, const Value& name) {
+  const auto* path = name.get<Bytes>();
+  if (path == nullptr) reject("expected the name of one media file, got ", name);
+  auto file =
+      open_file(std::string(path->view()), dynamic_cast<const ReadFile&>(read_file).store());
+  if (!file->size()) reject("a media file is read out of order, so it cannot be a pipe");
+  if (file->size() == 0) reject("the file has no bytes");
+  return MediaFile(std::move(file));
+}
 
 }  // namespace feedline

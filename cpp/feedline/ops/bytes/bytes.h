@@ -1,6 +1,7 @@
 // Ops that turn bytes into something else. Each also takes an array of strings, and keeps its axes.
 #pragma once
 
+#include "feedline/codecs/media/media_file.h"
 #include "feedline/io/file.h"
 #include "feedline/ops/op.h"
 
@@ -12,6 +13,8 @@ OpPtr make_decode_raw(DType dtype, const Shape& shape);
 OpPtr make_decode_tensor(std::optional<DType> expected);
 OpPtr make_read_file(StorePtr store);
 bool is_read_file(const Op& op);
+// Opens the one file that `read_file` would read whole.
+MediaFile open_media_file(const Op& read_file, const Value& name);
 
 template <class Offer>
 void list_byte_ops(const Offer& offer) {

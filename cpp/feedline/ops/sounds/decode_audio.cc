@@ -1,25 +1,12 @@
 // The ops that take a sound file: `DecodeAudio` and `Duration`.
+#include "feedline/codecs/media/container_framing.h"
 #include "feedline/codecs/sound/resample.h"
+#include "feedline/ops/bytes/bytes.h"
 #include "feedline/ops/sounds/sounds.h"
 #include "feedline/ops/sounds/time_ops.h"
 
 namespace feedline {
 namespace {
-
-const Bytes& sound_file_in(const Value& input) {
-  const auto* dict = input.get<Dict>();
-  const Value* held = dict != nullptr ? dict->find("bytes") : &input;
-  const Bytes* file = held != nullptr ? held->get<Bytes>() : nullptr;
-  if (file == nullptr)
-    reject("expected the bytes of a media file, or a dict with them at 'bytes', got ", input);
-  if (file->size() == 0) {
-    reject("the file has no bytes",
-           dict != nullptr ? "; if it has only a 'path', give that to ReadFile first" : "");
-  }
-  if (file->kind() == Bytes::Kind::kText)
-    reject("expected the bytes of a media file, got text; if it is a path, put ReadFile first");
-  return *file;
-}
 
 // [T, channels] to [T, 1].
 Array mean_of_channels(const Array& samples) {
@@ -66,9 +53,9 @@ class DecodeAudio final : public Op {
   bool is_random() const override { return speed_ || slice_; }
 
   Value apply(const Value& input, OpCall& call) const override {
-    const Bytes& file = sound_file_in(input);
+    const Bytes& file = media_bytes_in(input);
     auto reader = sound::open_sound(file.view(), codecs_.find_sndfile);
-    if (!reader) reader = sound::reader_of(codecs_.containers->decode_sound(file));
+    if (!reader) reader = sound::reader_of(codecs_.containers->decode_sound(MediaFile(file)));
     const sound::Info info = reader->info();
     const int64_t channels = channels_for(info);
     sound::check_size(info.length, info.channels);
@@ -114,17 +101,34 @@ class Duration final : public Op {
  public:
   explicit Duration(SoundCodecs codecs) : codecs_(std::move(codecs)) {}
 
+  OpPtr behind(OpPtr read_file) const {
+    auto fused = std::make_shared<Duration>(*this);
+    fused->read_file_ = std::move(read_file);
+    return fused;
+  }
+
   Value apply(const Value& input, OpCall& call) const override {
-    const Bytes& file = sound_file_in(input);
-    const auto reader = sound::open_sound(file.view(), codecs_.find_sndfile);
-    const double seconds = reader ? reader->info().seconds() : codecs_.containers->duration(file);
+    const double seconds = read_file_ ? of_named(input) : of(media_bytes_in(input));
     Array result = call.allocate_result(DType::kFloat64, {});
     *result.data<double>() = seconds;
     return result;
   }
 
  private:
+  double of(const Bytes& file) const {
+    const auto reader = sound::open_sound(file.view(), codecs_.find_sndfile);
+    return reader ? reader->info().seconds() : codecs_.containers->duration(MediaFile(file));
+  }
+
+  double of_named(const Value& name) const {
+    MediaFile file = open_media_file(*read_file_, name);
+    if (!demuxer_of(file).empty()) return codecs_.containers->duration(std::move(file));
+    OpCall call;
+    return of(media_bytes_in(read_file_->apply(name, call)));
+  }
+
   SoundCodecs codecs_;
+  OpPtr read_file_;
 };
 
 }  // namespace
@@ -134,6 +138,11 @@ OpPtr make_decode_audio(int64_t rate, int64_t channels, SoundCodecs codecs) {
 }
 
 OpPtr make_duration(SoundCodecs codecs) { return std::make_shared<Duration>(std::move(codecs)); }
+
+OpPtr take_duration_behind(const OpPtr& read_file, std::span<const OpPtr>& ops) {
+  std::shared_ptr<const Duration> duration;
+  return take_into(ops, duration) ? duration->behind(read_file) : nullptr;
+}
 
 OpPtr take_sound_decoding(std::span<const OpPtr>& ops) {
   std::shared_ptr<const DecodeAudio> decode;

@@ -22,6 +22,10 @@ OpPtr make_duration(SoundCodecs codecs);
 // those, and gives one op for them. Else gives null.
 OpPtr take_sound_decoding(std::span<const OpPtr>& ops);
 
+// If `ops` begin with a `Duration`, takes it and gives one that also does `read_file`, and reads
+// only what it needs of a video. Else gives null.
+OpPtr take_duration_behind(const OpPtr& read_file, std::span<const OpPtr>& ops);
+
 OpPtr make_random_speed(const std::vector<double>& factors);
 OpPtr make_random_slice(int64_t length);
 

@@ -56,8 +56,8 @@ class Map(Steps):
     def keys_touched(self) -> tuple[str, ...]:
         return (*self.fields.all_keys(), *self.copied)
 
-    def decodes_sound(self) -> bool:
-        return any(isinstance(one, Op) and one._decodes_sound for one in self.functions)
+    def decodes_media(self) -> bool:
+        return any(isinstance(one, Op) and one._decodes_media for one in self.functions)
 
     def works_by_rows(self) -> bool:
         return all(isinstance(one, Op) and one._scope is Scope.ROW for one in self.functions)

@@ -1,0 +1,162 @@
+#include "feedline/codecs/media/container_framing.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "feedline/base/wait.h"
+#include "feedline/codecs/sound/file_bytes.h"
+#include "feedline/codecs/sound/info.h"
+
+namespace feedline {
+namespace {
+
+using sound::big_endian_at;
+using sound::byte_at;
+using sound::fail_as_cut;
+using sound::has_at;
+
+constexpr size_t kTransportPacket = 188;
+
+// The end of a part of `size` bytes at `offset`, which must not be past that of the file.
+uint64_t end_of_part(const MediaFile& file, uint64_t offset, uint64_t size,
+                     std::string_view format) {
+  Interrupt::check();
+  if (size > file.size() - offset) {
+    fail_as_cut(format, "the part at byte ", offset, " has ", file.size() - offset, " of its ",
+                size, " bytes");
+  }
+  return offset + size;
+}
+
+// Phones append data of their own, so other bytes at the top are no box that could be cut.
+bool is_top_box(std::string_view type) {
+  constexpr std::array<std::string_view, 15> kTypes = {"ftyp", "styp", "moov", "mdat", "moof",
+                                                       "mfra", "sidx", "free", "skip", "wide",
+                                                       "uuid", "meta", "udta", "emsg", "prft"};
+  return std::ranges::find(kTypes, type) != kTypes.end();
+}
+
+// Gives whether it is indexed. With an index of segments, the demuxer leaves those for later.
+bool check_mp4(MediaFile& file) {
+  bool has_movie = false;
+  bool has_fragments = false;
+  bool has_segments = false;
+  bool awaits_data = false;
+  for (uint64_t offset = 0; offset < file.size();) {
+    const std::string_view head = file.at(offset, 16);
+    const bool is_long = head.size() >= 8 && big_endian_at(head, 0, 4) == 1;
+    const size_t head_size = is_long ? 16 : 8;
+    if (head.size() < head_size) {
+      if (has_fragments || is_long) fail_as_cut("MP4", "it ends inside the header of a box");
+      break;
+    }
+    const std::string_view type = head.substr(4, 4);
+    uint64_t size = is_long ? big_endian_at(head, 8, 8) : big_endian_at(head, 0, 4);
+    if (size == 0) size = file.size() - offset;
+    if (size < head_size || (size > file.size() - offset && !is_top_box(type))) break;
+    has_movie |= type == "moov";
+    has_fragments |= type == "moof";
+    has_segments |= type == "sidx";
+    awaits_data = type == "moof" || (awaits_data && type != "mdat");
+    offset = end_of_part(file, offset, size, "MP4");
+  }
+  if (!has_movie) fail_as_cut("MP4", "its index, the 'moov' box, is missing");
+  if (awaits_data) fail_as_cut("MP4", "its last fragment has no data");
+  return !has_segments;
+}
+
+// A recorder leaves the sizes of the segment and its clusters open; then their children count.
+void check_matroska(MediaFile& file) {
+  constexpr std::string_view kSegment = "\x18\x53\x80\x67";
+  for (uint64_t offset = 0; offset < file.size();) {
+    const std::string_view head = file.at(offset, 12);
+    const auto width_at = [head](size_t at) -> size_t {
+      return at < head.size() ? std::countl_zero(static_cast<uint8_t>(head[at])) + 1 : 1;
+    };
+    const size_t id_width = width_at(0);
+    const size_t size_width = width_at(id_width);
+    if (id_width > 4 || size_width > 8) return;  // no element
+    offset = end_of_part(file, offset, id_width + size_width, "Matroska");
+    const uint64_t open = (uint64_t{1} << 7 * size_width) - 1;
+    const uint64_t size = big_endian_at(head, id_width, size_width) & open;
+    if (size == open) continue;
+    offset = end_of_part(file, offset, size, "Matroska");
+    if (head.starts_with(kSegment) && size > 0) return;
+  }
+}
+
+void check_avi(MediaFile& file) {
+  for (uint64_t offset = 0; offset < file.size();) {
+    const std::string_view head = file.at(offset, 8);
+    if (head.size() < 8 || !head.starts_with("RIFF")) return;
+    const uint64_t size = sound::number_at(head, 4, 4, false);
+    if (size == UINT32_MAX) return;  // written to a pipe
+    offset = end_of_part(file, offset, 8 + size, "AVI") + size % 2;
+  }
+}
+
+void check_flv(MediaFile& file) {
+  constexpr size_t kTagHead = 11;
+  constexpr size_t kTagTail = 4;
+  uint64_t offset = end_of_part(file, 0, 9 + kTagTail, "FLV");
+  while (offset < file.size()) {
+    end_of_part(file, offset, kTagHead, "FLV");
+    const uint64_t size = big_endian_at(file.at(offset, kTagHead), 1, 3);
+    offset = end_of_part(file, offset, kTagHead + size + kTagTail, "FLV");
+  }
+}
+
+// The size of the AAC frame at `offset`, or 0 if none begins there.
+uint64_t adts_size(MediaFile& file, uint64_t offset) {
+  constexpr size_t kHead = 7;
+  const std::string_view head = file.at(offset, kHead);
+  if (head.size() < 2 || (big_endian_at(head, 0, 2) & 0xfff6) != 0xfff0) return 0;
+  return head.size() < kHead ? kHead : big_endian_at(head, 3, 3) >> 5 & 0x1fff;
+}
+
+uint64_t adts_start(MediaFile& file) { return sound::leading_tag_size(file.at(0, 10)); }
+
+void check_adts(MediaFile& file) {
+  uint64_t offset = adts_start(file);
+  while (const uint64_t size = adts_size(file, offset))
+    offset = end_of_part(file, offset, size, "AAC");
+  if (file.at(offset, 2) == "\xff") fail_as_cut("AAC", "it ends inside the header of a frame");
+}
+
+bool is_transport_stream(std::string_view start) {
+  for (size_t at = 0; at <= 3 * kTransportPacket; at += kTransportPacket) {
+    if (at >= start.size() || byte_at(start, at) != 0x47) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string_view demuxer_of(MediaFile& file) {
+  const std::string_view start = file.at(0, 4 * kTransportPacket);
+  for (const char* box : {"ftyp", "moov", "mdat", "wide"}) {
+    if (has_at(start, 4, box)) return "mov";
+  }
+  if (start.starts_with("\x1a\x45\xdf\xa3")) return "matroska";
+  if (start.starts_with("RIFF") && has_at(start, 8, "AVI ")) return "avi";
+  if (start.starts_with("FLV\x01")) return "flv";
+  if (start.starts_with("GIF87a") || start.starts_with("GIF89a")) return "gif";
+  if (is_transport_stream(start)) return "mpegts";
+  return adts_size(file, adts_start(file)) != 0 ? "aac" : "";
+}
+
+ContainerFraming check_container(MediaFile& file) {
+  const std::string_view demuxer = demuxer_of(file);
+  if (demuxer == "mov") return {demuxer, check_mp4(file)};
+  if (demuxer == "matroska") check_matroska(file);
+  if (demuxer == "avi") check_avi(file);
+  if (demuxer == "flv") check_flv(file);
+  if (demuxer == "aac") check_adts(file);
+  if (demuxer == "gif" && file.at(file.size() - 1, 1) != ";") fail_as_cut("GIF", "it has no end");
+  if (demuxer == "mpegts" && file.size() % kTransportPacket != 0)
+    fail_as_cut("MPEG-TS", "it ends inside a packet");
+  return {demuxer};
+}
+
+}  // namespace feedline

@@ -1,0 +1,1 @@
+"""Drives PyAV for the core. Import its modules through `_bridge.import_media`."""

@@ -1,0 +1,92 @@
+"""The sound and the duration of the files that the core leaves to PyAV."""
+
+from collections.abc import Iterator
+from typing import Any, cast
+
+import av
+import numpy as np
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from av.stream import Stream
+from numpy.typing import NDArray
+
+from feedline import _native
+from feedline._media import opening
+from feedline.errors import InvalidArgumentError
+
+_PIECE_SAMPLES = 1 << 16
+
+
+def decode_sound(file: _native.LentFile) -> Iterator[tuple[NDArray[Any], int]]:
+    """The default sound in pieces: each is float32 [T, channels], with its rate."""
+    with opening.open_container(file) as container, opening.reporting_damage():
+        stream = _default_sound(container)
+        opening.read_only(container, stream)
+        opening.check_index(file, stream)
+        if file.is_indexed:
+            _check_length(stream)
+        stream.codec_context.thread_count = 1
+        to_floats = av.AudioResampler("flt", frame_size=_PIECE_SAMPLES)
+        first = None
+        for frame in _sound_frames(container, stream):
+            if frame is not None:
+                kind = frame.sample_rate, frame.layout.name, frame.format.name
+                if kind != (first := first or kind):
+                    raise InvalidArgumentError(f"the sound changes from {first} to {kind}")
+            for piece in to_floats.resample(frame):
+                samples = np.frombuffer(piece.planes[0], np.float32)
+                channels = piece.layout.nb_channels
+                yield samples[: piece.samples * channels].reshape(-1, channels), piece.sample_rate
+
+
+def duration(file: _native.LentFile) -> float:
+    """In seconds: of the default video if there is one, and else of the default sound."""
+    with opening.open_container(file, may_decode=False) as container, opening.reporting_damage():
+        video = opening.default_video(container)
+        stream = video or _default_sound(container)
+        opening.check_index(file, stream)
+        if video and file.demuxer == "mov" and video.duration and video.time_base:
+            return float(video.duration * video.time_base)
+        if video and file.demuxer == "matroska" and container.duration:
+            return (container.duration - max(container.start_time or 0, 0)) / av.time_base
+        return _span_of_packets(container, stream)
+
+
+def _default_sound(container: InputContainer) -> AudioStream:
+    if (stream := container.streams.best("audio")) is None:
+        raise InvalidArgumentError("the file has no sound")
+    return cast(AudioStream, stream)
+
+
+def _check_length(stream: AudioStream) -> None:
+    seconds = (stream.duration or 0) * (stream.time_base or 0)
+    if seconds * stream.sample_rate * stream.channels > _native.MOST_SOUND_SAMPLES:
+        raise InvalidArgumentError(
+            f"the sound is too long: {float(seconds):.0f} s in each of {stream.channels} channels, "
+            f"where the limit is {_native.MOST_SOUND_SAMPLES} samples in all"
+        )
+
+
+def _sound_frames(container: InputContainer, stream: AudioStream) -> Iterator[av.AudioFrame | None]:
+    """With None after the last."""
+    for packet in opening.packets_of(container, stream):
+        yield from stream.decode(packet)
+    yield from stream.decode(None)
+    yield None
+
+
+def _span_of_packets(container: InputContainer, stream: Stream) -> float:
+    """Headers may guess from the bit rate, or count what an edit list hides."""
+    opening.read_only(container, stream)
+    times: list[int] = []  # the earliest and the latest
+    untimed = 0
+    for packet in opening.packets_of(container, stream):
+        if packet.pts is None:
+            untimed += packet.duration or 0
+        elif not packet.is_discard:
+            times += packet.pts, packet.pts + (packet.duration or 0)
+            times = [min(times), max(times)]
+    if not times:
+        return float(untimed * (stream.time_base or 0))
+    start = max(times[0], stream.start_time or 0) if times[0] < 0 else times[0]
+    return float((times[1] - start) * (stream.time_base or 0))

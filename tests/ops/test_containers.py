@@ -1,0 +1,270 @@
+"""What goes through PyAV besides frames: sound, durations, and the refusal of bad files."""
+
+import io
+import struct
+import time
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sounds import encode_with_ffmpeg, read_with_ffmpeg, real, voice
+from support import run_python, until_error
+from videos import av, encode, picture, plain_video, remux
+
+import feedline as fl
+from feedline import errors, ops
+
+AS_STORED = ops.DecodeAudio(None, 0)
+FIRST_FRAME = ops.DecodeVideo(ops.EvenFrames(1))
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "rate"),
+    [
+        ("ipod", "aac", 16000),
+        ("adts", "aac", 44100),
+        ("webm", "libopus", 48000),
+        ("ipod", "alac", 16000),
+        ("aiff", "pcm_s16be", 8000),
+    ],
+)
+def test_sound_equals_pyav_s(container, codec, rate):
+    file = encode_with_ffmpeg(voice(5, rate), rate, container, codec)
+    expected = read_with_ffmpeg(file)[:, 0]
+    assert_array_equal(AS_STORED(file), expected)
+    assert ops.Duration()(file) == pytest.approx(len(expected) / rate, abs=1024 / rate)
+
+
+def test_the_sound_of_a_video():
+    file = encode(50, sound=voice(1.5))
+    assert_array_equal(ops.DecodeAudio()(file), read_with_ffmpeg(file)[:, 0])
+    assert ops.Duration()(file) == 2
+
+
+def test_real_sound():
+    file = real("bbb_1ch_8kHz_aac_lc.m4a")
+    assert_allclose(AS_STORED(file), read_with_ffmpeg(file)[:, 0], atol=1e-6)
+    assert (len(AS_STORED(file)), ops.Duration()(file)) == (24576, pytest.approx(3.072, abs=0.13))
+    assert AS_STORED(real("nasa_13013.mp4")).shape == (208896, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds"),
+    [
+        ("nasa_13013.mp4", 390 * 1.001 / 30),
+        ("nasa_13013_rotated.mp4", 17 * 1.001 / 30),
+        ("discard_first_keyframe.mp4", 1),
+        ("test_non_zero_start.mp4", 0.4),
+        ("bt709_full_range.mp4", 1),
+        ("av1_video.mkv", 5),
+    ],
+)
+def test_real_durations(name, seconds):
+    assert ops.Duration()(real(name)) == pytest.approx(seconds, abs=0.04)
+
+
+FILES = {
+    "MP4": encode,
+    "fragments": lambda: encode(muxing={"movflags": "frag_keyframe+empty_moov"}),
+    "segments": lambda: encode(muxing={"movflags": "dash+frag_keyframe"}),
+    "Matroska": lambda: encode(container="matroska"),
+    "live WebM": lambda: encode(container="webm", codec="libvpx", muxing={"live": "1"}),
+    "AVI": lambda: encode(container="avi", codec="mpeg4"),
+    "FLV": lambda: encode(container="flv"),
+    "MPEG-TS": lambda: encode(container="mpegts"),
+    "GIF": lambda: encode(container="gif", codec="gif", layout="rgb8"),
+}
+
+
+@pytest.mark.parametrize("kind", [*FILES, "late start", "late Matroska", "no times"])
+def test_the_duration_of_a_video(kind):
+    others = {
+        "late start": lambda: encode(times=range(200, 240)),
+        "late Matroska": lambda: encode(container="matroska", times=range(200, 240)),
+        "no times": lambda: encode(container="h264"),
+    }
+    assert ops.Duration()((FILES | others)[kind]()) == pytest.approx(1.6, abs=0.001)
+
+
+def with_index_first(tmp_path):
+    with av.open(io.BytesIO(plain_video())) as source:
+        path = tmp_path / "fast.mp4"
+        with av.open(path, "w", container_options={"movflags": "faststart"}) as target:
+            stream = target.add_stream_from_template(source.streams.video[0])
+            for packet in filter(lambda one: one.size, source.demux()):
+                packet.stream = stream
+                target.mux(packet)
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("kind", [*FILES, "index first", "data of no size"])
+def test_a_cut_video_is_an_error_that_names_the_record(kind, tmp_path):
+    file = FILES[kind]() if kind in FILES else with_index_first(tmp_path)
+    if kind == "data of no size":
+        at = file.index(b"mdat")
+        file = file[: at - 4] + bytes(4) + file[at:]
+    for size in len(file) - 1, len(file) * 9 // 10 | 1, len(file) * 2 // 3 | 1:
+        for op in FIRST_FRAME, ops.Duration():
+            rows = fl.from_rows({"video": [file, file[:size]]})
+            delivered, error = until_error(rows.map(op, key="video"))
+            assert (len(delivered), type(error)) == (1, errors.DataLossError)
+            assert (error.record, error.key) == (1, "video")
+            assert "cut short" in str(error)
+
+
+@pytest.mark.parametrize("container", ["ipod", "adts", "matroska"])
+def test_cut_aac_is_an_error(container):
+    file = encode_with_ffmpeg(voice(), 16000, container, "aac")
+    for op in ops.DecodeAudio(), ops.Duration():
+        with pytest.raises(errors.DataLossError, match="cut short"):
+            op(file[:-40])
+
+
+def test_behind_read_file_an_error_names_the_file(tmp_path):
+    (tmp_path / "cut.mp4").write_bytes(plain_video()[:-9])
+    (tmp_path / "whole.mp4").write_bytes(plain_video())
+    paths = [str(tmp_path / name) for name in ("cut.mp4", "absent.mp4", "whole.mp4")]
+    for op in FIRST_FRAME, ops.Duration():
+        stream = fl.from_rows(paths).map(ops.ReadFile(), op)
+        assert until_error(stream)[1].path == paths[0]
+        assert_array_equal(list(stream.skip_errors()), [op(plain_video())])
+
+
+def test_a_store_s_failure_is_not_taken_for_damage(monkeypatch):
+    fsspec = pytest.importorskip("fsspec")
+    from feedline._io.remote.reading import RemoteFile
+
+    noise = np.random.default_rng(0).integers(0, 256, (40, 128, 256, 3), np.uint8)
+    video = encode(size=(128, 256), pictures=noise, options={"qp": "0"})
+    read = RemoteFile.read
+
+    def failing(file, offset, size):
+        if 0 < offset < len(video) / 2:
+            raise ConnectionError("the store is down")
+        return read(file, offset, size)
+
+    monkeypatch.setattr(RemoteFile, "read", failing)
+    with fsspec.open("memory://videos/a.mp4", "wb") as file:
+        file.write(video)
+    clips = fl.from_rows(["memory://videos/a.mp4"]).map(ops.ReadFile(), ops.DecodeVideo())
+    _, error = until_error(clips.skip_errors())
+    assert "the store is down" in str(error)
+
+
+def test_data_after_the_last_box_is_no_cut():
+    assert_array_equal(
+        FIRST_FRAME(plain_video() + b"a phone's trailer"), FIRST_FRAME(plain_video())
+    )
+
+
+def test_damage_gives_an_error_or_frames_but_never_fewer():
+    rng, refused = np.random.default_rng(0), 0
+    start, end = plain_video().index(b"mdat") + 4, plain_video().index(b"moov") - 4
+    for _ in range(60):
+        file = bytearray(plain_video())
+        at = rng.integers(start, end - 8)
+        file[at : at + 8] = rng.bytes(8)
+        try:
+            assert len(ops.DecodeVideo()(bytes(file))) == 40
+        except errors.DataLossError:
+            refused += 1
+    assert refused > 20
+
+
+def test_a_playlist_opens_nothing(tmp_path):
+    (tmp_path / "a.ts").write_bytes(encode(container="mpegts"))
+    program = """
+        import os, socket
+        from feedline import errors, ops
+
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            os.mkfifo("pipe.ts")  # opening it would block for good
+            url = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
+            for name in "a.ts", "pipe.ts", f"file:{os.getcwd()}/a.ts", url:
+                for playlist in (
+                    f"ffconcat version 1.0\\nfile '{name}'\\n",
+                    f"#EXTM3U\\n#EXT-X-TARGETDURATION:2\\n#EXTINF:2,\\n{name}\\n#EXT-X-ENDLIST\\n",
+                ):
+                    for op in ops.DecodeVideo(), ops.DecodeAudio(), ops.Duration():
+                        try:
+                            op(playlist.encode())
+                        except errors.InvalidArgumentError as error:
+                            print(str(error).split(" (")[0])
+            server.setblocking(False)
+            try:
+                server.accept()
+            except BlockingIOError:
+                print("nobody called")
+    """
+    refusals = ["not a sound or video in any known format"] * 24
+    assert run_python(program, cwd=tmp_path, timeout=60).splitlines() == [
+        *refusals,
+        "nobody called",
+    ]
+
+
+def with_size_in_header(file, side):
+    at = file.rindex(b"avc1") + 28
+    return file[:at] + struct.pack(">2H", side, side) + file[at + 4 :]
+
+
+def of_two_sizes():
+    return encode(container="h264") + encode(container="h264", size=(32, 32))
+
+
+@pytest.mark.parametrize(
+    ("op", "make", "message"),
+    [
+        (ops.DecodeVideo(), lambda: b"", "no bytes"),
+        (ops.DecodeVideo(), lambda: "a.mp4", "put ReadFile first"),
+        (ops.DecodeVideo(), lambda: picture(0), "expected the bytes of a media file"),
+        (ops.DecodeVideo(), lambda: b"\xff\xd8\xff\xe0" + bytes(40), "JPEG image, not a video"),
+        (ops.DecodeVideo(), lambda: b"some words", "any known format"),
+        (ops.DecodeVideo(), lambda: encode_with_ffmpeg(voice(), 16000, "ipod", "aac"), "no video"),
+        (ops.DecodeVideo(), lambda: remux(encode(), "matroska", lambda p: p[1:9]), "no frames"),
+        (ops.DecodeVideo(), lambda: with_size_in_header(plain_video(), 9000), "over the limit"),
+        (ops.DecodeVideo(), of_two_sizes, "changes its size"),
+        (ops.DecodeVideo(ops.EvenFrames(1 << 20)), plain_video, "choose fewer frames"),
+        (ops.DecodeAudio(), plain_video, "no sound"),
+    ],
+)
+def test_what_is_refused(op, make, message):
+    value, start = make(), time.process_time()
+    with pytest.raises(errors.InvalidArgumentError, match=message):
+        op(value)
+    assert time.process_time() - start < 1
+
+
+def test_too_many_frames_are_refused(monkeypatch):
+    monkeypatch.setattr(fl._native, "MOST_VIDEO_FRAMES", 39)
+    for container in "mp4", "matroska", "h264":
+        with pytest.raises(errors.InvalidArgumentError, match="more frames than the limit of 39"):
+            FIRST_FRAME(encode(container=container))
+
+
+def test_without_pyav(tmp_path):
+    (tmp_path / "a.mp4").write_bytes(plain_video())
+    program = """
+        import sys
+        sys.modules["av"] = None
+        import feedline as fl
+
+        for op in fl.ops.DecodeVideo(), fl.ops.DecodeAudio(), fl.ops.Duration():
+            try:
+                list(fl.from_rows(["a.mp4"]).map(fl.ops.ReadFile(), op).skip_errors())
+            except fl.errors.FailedPreconditionError as error:
+                print("pip install 'feedline[video]'" in str(error))
+    """
+    assert run_python(program, cwd=tmp_path).split() == ["True"] * 3
+
+
+def test_a_program_may_end_while_videos_are_decoded(tmp_path):
+    (tmp_path / "a.mp4").write_bytes(plain_video())
+    program = """
+        import feedline as fl
+
+        paths = fl.from_rows(["a.mp4"], num_epochs=None)
+        feed = paths.map(fl.ops.ReadFile(), fl.ops.DecodeVideo()).start(num_threads=4, prefetch=999)
+        print(len(next(feed)))
+    """
+    assert [run_python(program, cwd=tmp_path) for _ in range(3)] == ["40\n"] * 3
