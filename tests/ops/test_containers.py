@@ -44,7 +44,7 @@ def test_the_sound_of_a_video():
 def test_real_sound():
     file = real("bbb_1ch_8kHz_aac_lc.m4a")
     assert_allclose(AS_STORED(file), read_with_ffmpeg(file)[:, 0], atol=1e-6)
-    assert (len(AS_STORED(file)), ops.Duration()(file)) == (24576, pytest.approx(3.072, abs=0.13))
+    assert (len(AS_STORED(file)), ops.Duration()(file)) == (24576, 3.072)
     assert AS_STORED(real("nasa_13013.mp4")).shape == (208896, 2)
 
 

@@ -57,7 +57,7 @@ def timed_as_stored(packets):
 SEEKABLE = {
     "H.264": encode,
     "fragments": lambda: encode(muxing={"movflags": "frag_keyframe+empty_moov"}),
-    "segments": lambda: encode(muxing={"movflags": "dash+global_sidx+frag_keyframe"}),
+    "segments": lambda: encode(muxing={"movflags": "dash+frag_keyframe"}),
     "open groups": lambda: encode(options=OPEN_GROUPS),
     "open groups in Matroska": lambda: encode(container="matroska", options=OPEN_GROUPS),
     "no B-frames": lambda: encode(options={"x264-params": "keyint=7:bframes=0"}),
@@ -72,7 +72,7 @@ SEEKABLE = {
     "AV1": lambda: encode(codec="libsvtav1", size=(64, 64)),
     "VP9": lambda: encode(container="webm", codec="libvpx-vp9", times=UNEVEN),
     "VP8, live": lambda: encode(container="webm", codec="libvpx", muxing={"live": "1"}),
-    "MPEG-4": lambda: encode(codec="mpeg4", options={"g": "12", "bf": "2"}),
+    "MPEG-4": lambda: encode(codec="mpeg4", size=(96, 128), options={"g": "12", "bf": "2"}),
     "MPEG-4 in AVI": lambda: encode(container="avi", codec="mpeg4"),
     "MJPEG": lambda: encode(container="avi", codec="mjpeg", layout="yuvj420p"),
     "one frame": lambda: encode(1),
@@ -315,7 +315,8 @@ def test_hugging_face_s_files_before_and_after_a_batch():
 
 def test_clips_repeat_resume_and_divide():
     files = fl.from_rows([plain_video(20 + i % 3) for i in range(8)], shuffle=True, seed=0)
-    clips = files.map(ops.DecodeVideo(ops.RandomClip(2, 3)), ops.RandomResizedCrop(4)).batch(4)
+    clips = files.map(ops.DecodeVideo(ops.RandomClip(2, 3)), ops.RandomResizedCrop(4))
+    clips = clips.batch(4, remainder="drop")
     batches = assert_resumes(pickle.loads(pickle.dumps(clips)))
     assert batches == run(clips, num_threads=8)
     shares = [run(clips.split_batches(rank, 2)) for rank in range(2)]
@@ -323,9 +324,10 @@ def test_clips_repeat_resume_and_divide():
 
 
 @measures_memory
-def test_decoders_yield_to_the_memory_limit():
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_decoders_yield_to_the_memory_limit(container):
     still = [picture(0, 1080, 1920)] * 12
-    file = encode(12, size=(1080, 1920), pictures=still, options={"preset": "veryfast"})
+    file = encode(12, container, size=(1080, 1920), pictures=still, options={"preset": "veryfast"})
     clips = fl.from_rows([file] * 64).map(ops.DecodeVideo(ops.EvenFrames(4)), ops.Resize(16))
     assert_stays_within(clips, 24, limit_mb=80, num_threads=16, prefetch=32)
 

@@ -54,7 +54,9 @@ class PyavVideo final : public VideoDecoder {
  public:
   explicit PyavVideo(MediaFile file) : file_(std::make_shared<LentFile>(std::move(file))) {
     video_ = file_->in_python([&] { return share(call(media_function("video", "Video"), file_)); });
-    memory_.emplace(file_->in_python([&] { return invoke("working_bytes").cast<size_t>(); }));
+    const auto bytes = file_->in_python([&] { return invoke("working_bytes").cast<size_t>(); });
+    trims_ = bytes >= kLeastTrimmed && TaskMemory::is_scarce(bytes);
+    memory_.emplace(bytes);
   }
 
   // A container and its streams refer to each other, and would wait for the collector.
@@ -64,6 +66,8 @@ class PyavVideo final : public VideoDecoder {
     } catch (const std::exception&) {
       return;  // the interpreter is exiting
     }
+    video_.reset();
+    if (trims_) trim_heaps();
   }
 
   int64_t count_frames() override {
@@ -86,6 +90,8 @@ class PyavVideo final : public VideoDecoder {
   }
 
  private:
+  static constexpr size_t kLeastTrimmed = 8 << 20;
+
   template <class... Args>
   py::object invoke(const char* method, const Args&... arguments) const {
     return call(py::handle(video_.get()).attr(method), arguments...);
@@ -94,6 +100,7 @@ class PyavVideo final : public VideoDecoder {
   std::shared_ptr<LentFile> file_;
   SharedObject video_;
   std::optional<LibraryMemory> memory_;
+  bool trims_ = false;
 };
 
 class PyavCodec final : public ContainerCodec {

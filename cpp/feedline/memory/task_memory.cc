@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "feedline/base/error.h"
 #include "feedline/memory/budget.h"
 
@@ -49,6 +53,19 @@ void TaskMemory::discharge(size_t bytes) noexcept {
   const uint64_t returned = std::min<uint64_t>(bytes, task->charged_);
   task->charged_ -= returned;
   task->budget_.adjust(Budget::Use::kWork, -static_cast<int64_t>(returned));
+}
+
+bool TaskMemory::is_scarce(size_t bytes) {
+  constexpr uint64_t kSharesOfBudget = 8;
+  if (current_task == nullptr) return false;
+  const Budget& budget = current_task->budget_;
+  return bytes > budget.for_work() / kSharesOfBudget || !budget.has_room(bytes);
+}
+
+void trim_heaps() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 TaskMemory::WithoutWaiting::WithoutWaiting() : was_waiting_(std::exchange(may_wait, false)) {}

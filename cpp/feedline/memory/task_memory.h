@@ -29,6 +29,9 @@ class TaskMemory {
   static void charge(size_t bytes);
   static void discharge(size_t bytes) noexcept;
 
+  // Whether `bytes` are a large share of the budget, or more than it has room for.
+  static bool is_scarce(size_t bytes);
+
   // While it lives, this thread's allocations are charged at once, room or not.
   class WithoutWaiting {
    public:
@@ -59,5 +62,9 @@ class LibraryMemory {
  private:
   size_t bytes_;
 };
+
+// Returns to the system what malloc keeps of freed memory. It keeps some for each thread, so what a
+// library took on one thread after another would add up. This takes milliseconds.
+void trim_heaps();
 
 }  // namespace feedline

@@ -41,11 +41,12 @@ def decode_sound(file: _native.LentFile) -> Iterator[tuple[NDArray[Any], int]]:
 
 def duration(file: _native.LentFile) -> float:
     """In seconds: of the default video if there is one, and else of the default sound."""
-    with opening.open_container(file, may_decode=False) as container, opening.reporting_damage():
+    may_decode = file.demuxer != "mov"
+    with opening.open_container(file, may_decode) as container, opening.reporting_damage():
         video = opening.default_video(container)
         stream = video or _default_sound(container)
         opening.check_index(file, stream)
-        if video and file.demuxer == "mov" and video.duration and video.time_base:
+        if video and file.is_indexed and video.duration and video.time_base:
             return float(video.duration * video.time_base)
         if video and file.demuxer == "matroska" and container.duration:
             return (container.duration - max(container.start_time or 0, 0)) / av.time_base
@@ -88,5 +89,5 @@ def _span_of_packets(container: InputContainer, stream: Stream) -> float:
             times = [min(times), max(times)]
     if not times:
         return float(untimed * (stream.time_base or 0))
-    start = max(times[0], stream.start_time or 0) if times[0] < 0 else times[0]
+    start = times[0] if stream.start_time is None else max(times[0], stream.start_time)
     return float((times[1] - start) * (stream.time_base or 0))

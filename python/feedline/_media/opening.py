@@ -23,10 +23,13 @@ _DEMUXERS = (
 DECODER_OPTIONS = {"threads": "1", "max_pixels": str(_native.MOST_FRAME_PIXELS)}
 
 
-def open_container(file: _native.LentFile, *, may_decode: bool = True) -> InputContainer:
-    """FFmpeg decodes a little of each stream to describe it. MP4 can do without that."""
+def open_container(file: _native.LentFile, may_decode: bool = True) -> InputContainer:
+    """FFmpeg decodes a little of each stream to describe it.
+
+    Without that, MP4's streams are described well enough to decode, and Matroska's have a size.
+    """
     options = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"}
-    if not may_decode and file.demuxer == "mov":
+    if not may_decode and file.demuxer in ("mov", "matroska"):
         options |= {"probesize": "32", "codec_whitelist": "none"}
     file.seek(0, 0)
     readable: Any = file

@@ -37,7 +37,7 @@ class Video:
         self._orientation: pixels.Orientation | None = None
         self._given: pixels.Frame | None = None  # the core reads its memory
         self._converter = VideoReformatter()
-        self._open()
+        self._open(may_decode=False)  # its memory is not counted yet
 
     def working_bytes(self) -> int:
         area = self._stream.width * self._stream.height
@@ -74,8 +74,8 @@ class Video:
             self._chosen.close()
         self._container.close()
 
-    def _open(self) -> None:
-        self._container = opening.open_container(self._file, may_decode=False)
+    def _open(self, may_decode: bool) -> None:
+        self._container = opening.open_container(self._file, may_decode)
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self._container.close)
             if (stream := opening.default_video(self._container)) is None:
@@ -91,16 +91,21 @@ class Video:
         stream.codec_context.options = dict(opening.DECODER_OPTIONS)
         self._stream = stream
 
+    def _reopen(self) -> None:
+        self._container.close()
+        self._open(may_decode=self._file.demuxer != "mov")
+
     def _packets(self) -> Iterator[av.Packet[Any]]:
         return opening.packets_of(self._container, self._stream)
 
     def _packets_from_start(self) -> Iterator[av.Packet[Any]]:
         """With a new decoder. No seek is sure to reach the first packet."""
-        self._container.close()
-        self._open()
+        self._reopen()
         return self._packets()
 
     def _read_timeline(self) -> timeline.Timeline:
+        if self._file.demuxer == "matroska":
+            self._reopen()
         if not timeline.has_regular_packets(self._file, self._stream):
             return timeline.Timeline([], 0)
         if not self._file.is_indexed:

@@ -46,7 +46,7 @@ class EvenFrames:
 
 @dataclass(frozen=True)
 class DecodeVideo(ImageOp):
-    """Decodes a file's bytes, or `{"bytes", "path"}`, to upright RGB of uint8 [T, height, width, 3].
+    """Decodes a file's bytes, or `{"bytes", "path"}`, to upright uint8 RGB [T, height, width, 3].
 
     It takes the default video stream, and numbers frames in the order in which a player shows them.
     It needs `feedline[video]`. Right after `ReadFile`, it reads only what it needs of an MP4.
