@@ -1,12 +1,11 @@
 """The commands on sound files."""
 
 import numpy as np
-import pytest
 from command import feedline
+from media_stores import each_store, write_examples
 from PIL import Image
 from sounds import encode, read, voice
-from support import run_python, write
-from tars import archive, member
+from support import run_python
 
 import feedline as fl
 
@@ -15,30 +14,6 @@ FILES = {
     "mp3": encode(voice(2, 48000, 2), 48000, "MP3 MPEG_LAYER_III"),
     "wav": encode(voice(0.5, 8000), 8000),
 }
-
-
-def write_tar(path, files):
-    members = [
-        member(f"{number}.{field}", data)
-        for number, (ending, file) in enumerate(files)
-        for field, data in [(ending, file), ("txt", b"words")]
-    ]
-    path.write_bytes(archive(*members))
-    return path
-
-
-def write_examples(path, files):
-    return write(path, [{"audio": file, "text": "words"} for _, file in files])
-
-
-def write_parquet(path, files):
-    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    rows = [{"audio": {"bytes": file, "path": f"a.{end}"}, "text": "words"} for end, file in files]
-    pq.write_table(pa.Table.from_pylist(rows), path)
-    return path
-
-
-each_format = pytest.mark.parametrize("store", [write_tar, write_examples, write_parquet])
 
 
 def test_inspect_reports_rates_channels_and_durations(tmp_path):
@@ -54,14 +29,14 @@ def test_inspect_reports_rates_channels_and_durations(tmp_path):
     assert "8000/16000/48000 Hz, 1/2 channels, 0.50..2.00 s" in feedline("inspect", path).out
 
 
-@each_format
+@each_store
 def test_the_code_of_inspect_decodes(tmp_path, store):
     code = feedline("inspect", store(tmp_path / "a", FILES.items()), "--json").json["code"]
     printed = run_python(code + "print([len(one['audio']) for one in stream])")
     assert printed.endswith("[16000, 32000, 8000]\n")
 
 
-@each_format
+@each_store
 def test_verify_decodes(tmp_path, store):
     assert feedline("verify", store(tmp_path / "whole", FILES.items())).code == 0
     damaged = FILES["flac"][:3000] + bytes(40) + FILES["flac"][3040:]
@@ -73,7 +48,7 @@ def test_verify_decodes(tmp_path, store):
     assert "the MP3 file is cut short" in report["damage"][1]["reason"]
 
 
-@each_format
+@each_store
 def test_preview_draws_a_low_tone_below_a_high_one(tmp_path, store):
     time = np.arange(16000) / 16000
     tones = [("wav", encode(0.5 * np.sin(2 * np.pi * hertz * time))) for hertz in (300, 5000)]

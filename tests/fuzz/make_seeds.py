@@ -56,6 +56,7 @@ def containers():
         yield out.getvalue()
     yield b"\xff\xf1\x50\x40\x01\x1f\xfc\0" * 3
     yield b"GIF89a;"
+    yield b"OggS\0\4".ljust(27, b"\0")
 
 
 def token_files():

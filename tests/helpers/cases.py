@@ -125,6 +125,16 @@ class DatasetOfMany(Dataset):
         return [ROWS[number] for number in numbers]
 
 
+def video_clips(folder):
+    """Each row has a clip from a random start, which is cropped at random."""
+    from videos import plain_video
+
+    path = put(f"{folder}/clip.mp4", plain_video(9))
+    rows = fl.from_rows({"id": np.arange(COUNT), "clip": [path] * COUNT}, **TWICE)
+    decode = fl.ops.DecodeVideo(fl.ops.RandomClip(2, stride=3))
+    return rows.map(fl.ops.ReadFile(), decode, fl.ops.RandomCrop(1), key="clip")
+
+
 def listed(rows):
     return {"rows": rows}
 
@@ -174,7 +184,7 @@ FILE_SOURCES = {
     "TokenArray": token_windows,
 }
 
-# The same without files of their own.
+# The same without files of records.
 OTHER_SOURCES = {
     "slice_input_producer": lambda _: fl.slice_input_producer({"id": np.arange(COUNT)}, **TWICE),
     "from_generator": lambda _: fl.from_generator(lambda: ROWS * 2, seed=0),
@@ -187,6 +197,7 @@ OTHER_SOURCES = {
     "blocks of a data set": lambda _: fl.from_rows(Dataset(), block=5, **TWICE),
     "repeats": lambda _: fl.from_rows(ROWS, shuffle=True, seed=1, repeats=2),
     "collect": lambda _: fl.from_rows(fl.from_rows(ROWS).collect(), **TWICE),
+    "video clips": video_clips,
     "read_tfds": lambda _: tfds_numbers(),
 }
 

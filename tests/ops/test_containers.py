@@ -72,6 +72,7 @@ FILES = {
     "AVI": lambda: encode(container="avi", codec="mpeg4"),
     "FLV": lambda: encode(container="flv"),
     "MPEG-TS": lambda: encode(container="mpegts"),
+    "Ogg": lambda: encode(container="ogg", codec="libvpx"),
     "GIF": lambda: encode(container="gif", codec="gif", layout="rgb8"),
 }
 

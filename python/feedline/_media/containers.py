@@ -1,10 +1,9 @@
 """The sound and the duration of the files that the core leaves to PyAV."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import av
-import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.stream import Stream
@@ -15,6 +14,26 @@ from feedline._media import opening
 from feedline.errors import InvalidArgumentError
 
 _PIECE_SAMPLES = 1 << 16
+
+
+class Contents(NamedTuple):
+    """The default video's codec; or if there is none, what the default sound is like."""
+
+    is_video: bool
+    codec: str
+    rate: int = 0
+    channels: int = 0
+
+
+def contents(file: _native.LentFile) -> Contents:
+    with opening.open_container(file) as container:
+        video = opening.default_video(container)
+        stream = video or _default_sound(container)
+        opening.read_only(container, stream)
+        codec = stream.codec_context.codec.canonical_name
+        if isinstance(stream, AudioStream):
+            return Contents(False, codec, stream.sample_rate, stream.channels)
+        return Contents(True, codec)
 
 
 def decode_sound(file: _native.LentFile) -> Iterator[tuple[NDArray[Any], int]]:
@@ -34,9 +53,7 @@ def decode_sound(file: _native.LentFile) -> Iterator[tuple[NDArray[Any], int]]:
                 if kind != (first := first or kind):
                     raise InvalidArgumentError(f"the sound changes from {first} to {kind}")
             for piece in to_floats.resample(frame):
-                samples = np.frombuffer(piece.planes[0], np.float32)
-                channels = piece.layout.nb_channels
-                yield samples[: piece.samples * channels].reshape(-1, channels), piece.sample_rate
+                yield piece.to_ndarray().reshape(piece.samples, -1), piece.sample_rate
 
 
 def duration(file: _native.LentFile) -> float:

@@ -35,7 +35,7 @@ def open_container(file: _native.LentFile, may_decode: bool = True) -> InputCont
     readable: Any = file
     try:
         with reporting_damage():
-            return av.open(
+            container: InputContainer = av.open(
                 readable,
                 "r",
                 file.demuxer or None,
@@ -43,6 +43,7 @@ def open_container(file: _native.LentFile, may_decode: bool = True) -> InputCont
                 container_options=options,
                 metadata_errors="replace",
             )
+            return container
     except DataLossError:
         if file.demuxer:
             raise

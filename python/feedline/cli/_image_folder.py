@@ -8,7 +8,7 @@ from pathlib import Path
 from feedline._io.class_folders import IMAGE_SUFFIXES, ClassFolders
 from feedline.cli._console import note, progress_bar
 from feedline.cli._images import Header, read_header
-from feedline.cli._sounds import SOUND_SUFFIXES
+from feedline.cli._media_kinds import KINDS
 
 
 @dataclass
@@ -36,8 +36,8 @@ def list_images(root: Path) -> CheckedImages:
 
 
 def sample_images(root: Path, count: int) -> list[Path]:
-    """Up to `count` files that are named like images or sounds, from each subfolder in turn."""
-    walk = ClassFolders(root, IMAGE_SUFFIXES | SOUND_SUFFIXES)
+    """Up to `count` files that are named like images or media, from each subfolder in turn."""
+    walk = ClassFolders(root, IMAGE_SUFFIXES.union(*(kind.suffixes for kind in KINDS)))
     in_turn = itertools.chain.from_iterable(itertools.zip_longest(*walk.groups()))
     return list(map(Path, itertools.islice(filter(None, in_turn), count)))
 

@@ -14,8 +14,9 @@ from feedline.cli._images import (
     sample_header,
 )
 from feedline.cli._inputs import Inputs, add_inputs, present_inputs
+from feedline.cli._media_kinds import KINDS
+from feedline.cli._media_records import describe_media, media_text
 from feedline.cli._reading_code import reading_code
-from feedline.cli._sound_records import describe_sounds, sounds_text
 
 _MOST_RECORDS = 100_000
 _MOST_BYTES = 256 << 20
@@ -54,7 +55,7 @@ def inspect(options: argparse.Namespace) -> int:
         "payloads": {kind: count for kind, count in found.payloads.items() if count},
         "damaged": found.skipped,
         "rotated": _rotations(inputs, found),
-        "sounds": describe_sounds(inputs, found),
+        **{f"{kind.noun}s": describe_media(inputs, found, kind) for kind in KINDS},
         "features": {key: _describe(one, found, False) for key, one in found.features.items()},
         "feature_lists": {key: _describe(one, found, True) for key, one in found.lists.items()},
         "code": reading_code(inputs, found),
@@ -144,7 +145,11 @@ def _print(result: dict[str, Any]) -> None:
             f"rotated in {key}": rotated and rotation_advice(rotated, images)
             for key, (rotated, images) in result["rotated"].items()
         },
-        **{f"sounds in {key}": sounds_text(one) for key, one in result["sounds"].items()},
+        **{
+            f"{kind.noun}s in {key}": media_text(one, kind)
+            for kind in KINDS
+            for key, one in result[f"{kind.noun}s"].items()
+        },
     }
     console.say_table([(f"{name}:", text) for name, text in facts.items() if text])
     for title, features in (("feature", "features"), ("feature list", "feature_lists")):

@@ -24,9 +24,10 @@ from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
 from feedline.cli._image_folder import list_images
 from feedline.cli._images import rotation_advice
+from feedline.cli._media_folder import list_media, main_kind_in
+from feedline.cli._media_kinds import MediaKind
 from feedline.cli._pack_lines import write_examples
 from feedline.cli._pack_tables import tables_in, write_rows
-from feedline.cli._sound_folder import holds_sounds, list_sounds
 from feedline.ops import ReadFile
 
 _SHARD_BYTES = 256 << 20
@@ -40,8 +41,8 @@ def register(commands: console.Commands) -> None:
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="a folder with a subfolder of images or sounds for each class; Parquet files or "
-        "folders; or files of JSON lines, of which - is standard input",
+        help="a folder with a subfolder of images, sounds or videos for each class; Parquet "
+        "files or folders; or files of JSON lines, of which - is standard input",
     )
     parser.add_argument("prefix", metavar="PREFIX", help="shards are named PREFIX-00000-of-00010")
     parser.add_argument(
@@ -57,7 +58,7 @@ def register(commands: console.Commands) -> None:
 
 
 def pack(options: argparse.Namespace) -> int:
-    """Make shuffled shards from a folder of images or sounds, from JSON lines or from a table."""
+    """Make shuffled shards from a folder of images, sounds or videos, JSON lines or a table."""
     _check_prefix(options.prefix)
     if tables := tables_in(options.sources):
         result = _pack_examples(options, functools.partial(write_rows, tables), "rows")
@@ -65,7 +66,8 @@ def pack(options: argparse.Namespace) -> int:
         lines = functools.partial(write_examples, options.sources)
         result = _pack_examples(options, lines, "JSON lines")
     elif len(options.sources) == 1:
-        result = (_pack_sounds if holds_sounds(Path(options.sources[0])) else _pack_images)(options)
+        kind = main_kind_in(Path(options.sources[0]))
+        result = _pack_media(options, kind) if kind else _pack_images(options)
     else:
         raise UsageError("give one folder of images, or any number of files of JSON lines")
     (console.say_json if options.json else _print)(result)
@@ -114,18 +116,18 @@ def _pack_images(options: argparse.Namespace) -> dict[str, Any]:
     return {**result, "classes": folder.classes, **counts}
 
 
-def _pack_sounds(options: argparse.Namespace) -> dict[str, Any]:
-    folder = list_sounds(Path(options.sources[0]))
-    if not (paths := folder.columns["audio"]):
+def _pack_media(options: argparse.Namespace, kind: MediaKind) -> dict[str, Any]:
+    folder = list_media(Path(options.sources[0]), kind)
+    if not (paths := folder.columns[kind.key]):
         raise errors.InvalidArgumentError(
-            "there are no sounds here; each class needs a subfolder of them",
+            f"there are no {kind.noun}s here; each class needs a subfolder of them",
             path=options.sources[0],
         )
     with (
         _writer(options, sum(map(os.path.getsize, paths))) as writer,
-        console.progress_bar(len(paths), " sounds") as bar,
+        console.progress_bar(len(paths), f" {kind.noun}s") as bar,
     ):
-        for batch in _rows(folder.columns, options).map(ReadFile(), key="audio").batch(1):
+        for batch in _rows(folder.columns, options).map(ReadFile(), key=kind.key).batch(1):
             writer.write_batch(batch)
             bar.update()
     counts = {"classes": folder.classes, "passed_over": folder.passed_over}

@@ -20,7 +20,7 @@ from feedline.cli._image_folder import sample_images
 from feedline.cli._images import image_keys
 from feedline.cli._inputs import Inputs, add_inputs, rereadable_inputs
 from feedline.cli._inspect import look_into
-from feedline.cli._sounds import picture_of, sound_keys
+from feedline.cli._media_kinds import KINDS, picture_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -78,10 +78,11 @@ def _preview_records(inputs: Inputs, options: argparse.Namespace) -> int:
     for key in (options.key, options.label):
         if key is not None and key not in keys:
             raise UsageError(f"the records have no feature {key!r}; they have {keys}")
-    images = [key for key in image_keys(found) + sound_keys(found) if options.key in (None, key)]
+    drawable = image_keys(found) + [key for kind in KINDS for key in kind.keys_in(found)]
+    images = [key for key in drawable if options.key in (None, key)]
     if not images:
         raise errors.InvalidArgumentError(
-            "the records hold no encoded images or sounds", key=options.key
+            "the records hold no encoded images, sounds or videos", key=options.key
         )
     label = _label_key(found, images) if options.label is None else options.label
     names = _class_names(inputs, label)
@@ -159,19 +160,20 @@ def _boxes(values: dict[str, Any]) -> list[_Box]:
 
 
 def _tile(pixels: NDArray[Any] | None, caption: str, boxes: Sequence[_Box]) -> "Image":
-    """The image and its boxes, above the caption. Without an image there is a gray square."""
+    """The image, or a strip of frames, and its boxes above the caption. None is a gray square."""
     from PIL import Image, ImageDraw, ImageFont
 
-    tile = Image.new("RGB", (_TILE, _TILE + _CAPTION), "white")
-    tile.paste("lightgray", (0, 0, _TILE, _TILE))
-    if pixels is not None:
-        image = Image.fromarray(pixels)
+    frames = [] if pixels is None else list(pixels.reshape(-1, *pixels.shape[-3:]))
+    tile = Image.new("RGB", (_TILE * max(len(frames), 1), _TILE + _CAPTION), "white")
+    tile.paste("lightgray", (0, 0, tile.width, _TILE))
+    for number, frame in enumerate(frames):
+        image = Image.fromarray(frame)
         width, height = (max(side * _TILE // max(image.size), 1) for side in image.size)
         image = image.resize((width, height))
         for box in boxes:
             corners = np.sort(box.reshape(2, 2), axis=0) * (width - 1, height - 1)
             ImageDraw.Draw(image).rectangle(corners.ravel().tolist(), outline=_BOX_COLOR)
-        tile.paste(image, ((_TILE - width) // 2, (_TILE - height) // 2))
+        tile.paste(image, (number * _TILE + (_TILE - width) // 2, (_TILE - height) // 2))
     ImageDraw.Draw(tile).text((0, _TILE + 3), caption, "black", ImageFont.load_default(13))
     return tile
 
@@ -179,9 +181,10 @@ def _tile(pixels: NDArray[Any] | None, caption: str, boxes: Sequence[_Box]) -> "
 def _contact_sheet(tiles: Sequence["Image"]) -> "Image":
     from PIL import Image
 
-    columns = min(math.ceil(math.sqrt(1.5 * len(tiles))), len(tiles))
+    widest = max(tile.width for tile in tiles)
+    columns = min(math.ceil(math.sqrt(1.5 * len(tiles) * _TILE / widest)), len(tiles))
     rows = math.ceil(len(tiles) / columns)
-    width, height = _TILE + _GAP, _TILE + _CAPTION + _GAP
+    width, height = widest + _GAP, _TILE + _CAPTION + _GAP
     sheet = Image.new("RGB", (columns * width + _GAP, rows * height + _GAP), "white")
     for number, tile in enumerate(tiles):
         row, column = divmod(number, columns)

@@ -5,7 +5,7 @@ from feedline._sources.survey import Survey
 from feedline._sources.tfds import features
 from feedline._sources.tfds.folder import Folder
 from feedline.cli._inputs import Inputs
-from feedline.cli._sound_records import decoding_code
+from feedline.cli._media_records import decoding_code
 from feedline.errors import Error
 
 

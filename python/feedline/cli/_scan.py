@@ -16,7 +16,7 @@ from feedline.cli import _console as console
 from feedline.cli._console import UsageError, counted, say
 from feedline.cli._formats import TFRecords, format_of
 from feedline.cli._inputs import Inputs, add_inputs, find_inputs
-from feedline.cli._sound_records import verifier
+from feedline.cli._media_records import verifier
 from feedline.cli._watching import watched
 
 _Scanner = Callable[[str, _native.ScanProgress], tuple[int, list[Any]]]

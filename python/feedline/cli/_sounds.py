@@ -2,15 +2,18 @@
 
 import contextlib
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _native, errors, ops
-from feedline._sources.survey import Survey
+from feedline.cli._containers import contents_of, holds_video
 
-SOUND_SUFFIXES = frozenset({".wav", ".sph", ".flac", ".mp3", ".ogg", ".oga", ".opus"})
+SOUND_SUFFIXES = frozenset(
+    {".wav", ".sph", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac"}
+)
 
 _MAGIC = re.compile(
     rb"(RIFF|RIFX|RF64|BW64)....WAVE|NIST_1A\n|fLaC[\0\x80]|ID3[\2-\4]\0|OggS.{24}(OpusHead|\1vorbis)",
@@ -29,9 +32,13 @@ class SoundFacts(NamedTuple):
 
 
 def sound_facts(data: bytes) -> SoundFacts | None:
-    """None unless it is a format that needs no video decoder. Raises if it is cut or damaged."""
-    facts = _native.sound_facts(data)
-    return SoundFacts(*facts) if facts else None
+    """None unless it is a sound without a video. Raises if it is cut or damaged."""
+    if facts := _native.sound_facts(data):
+        return SoundFacts(*facts)
+    contents = contents_of(data)
+    if not contents or contents.is_video:
+        return None
+    return SoundFacts(contents.codec, contents.rate, contents.channels, float(ops.Duration()(data)))
 
 
 def is_sound(value: Any) -> bool:
@@ -39,13 +46,22 @@ def is_sound(value: Any) -> bool:
     if not isinstance(value, bytes):
         return False
     with contextlib.suppress(errors.Error):
-        return bool(_MAGIC.match(value) or sound_facts(value))
+        return bool(
+            _MAGIC.match(value) or _native.sound_facts(value) or holds_video(value) is False
+        )
     return False
 
 
-def sound_keys(found: Survey) -> list[str]:
-    tallies = {**found.features, **found.lists}
-    return [key for key, tally in tallies.items() if any(map(is_sound, tally.sample[:1]))]
+def summary_of_sounds(seen: Sequence[SoundFacts]) -> dict[str, Any]:
+    return {
+        "rates": sorted({facts.rate for facts in seen}),
+        "channels": sorted({facts.channels for facts in seen}),
+    }
+
+
+def sounds_text(summary: dict[str, Any]) -> list[str]:
+    rates, channels = ("/".join(map(str, summary[name])) for name in ("rates", "channels"))
+    return [f"{rates} Hz", "mono" if channels == "1" else f"{channels} channels"]
 
 
 def spectrogram(data: bytes) -> NDArray[np.uint8]:
@@ -58,8 +74,3 @@ def spectrogram(data: bytes) -> NDArray[np.uint8]:
     stops = np.linspace(0, 1, len(_COLORS))
     pixels = np.stack([np.interp(levels, stops, color) for color in _COLORS.T], -1)
     return np.asarray(ops.Resize((256, 256))(pixels.astype(np.uint8)))
-
-
-def picture_of(data: bytes) -> NDArray[Any]:
-    """The pixels of an image file, or the spectrogram of a sound file."""
-    return spectrogram(data) if is_sound(data) else np.asarray(ops.DecodeImage()(data))

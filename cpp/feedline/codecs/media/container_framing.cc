@@ -6,7 +6,7 @@
 
 #include "feedline/base/wait.h"
 #include "feedline/codecs/sound/file_bytes.h"
-#include "feedline/codecs/sound/info.h"
+#include "feedline/codecs/sound/framing.h"
 
 namespace feedline {
 namespace {
@@ -124,6 +124,15 @@ void check_adts(MediaFile& file) {
   if (file.at(offset, 2) == "\xff") fail_as_cut("AAC", "it ends inside the header of a frame");
 }
 
+// Its last page must be whole, and end a stream.
+void check_ogg(MediaFile& file) {
+  constexpr uint64_t kLargestPage = 1 << 16;
+  const std::string_view tail =
+      file.at(file.size() - std::min(file.size(), kLargestPage), kLargestPage);
+  if (const size_t page = tail.rfind("OggS"); page != std::string_view::npos)
+    sound::parse_ogg(tail.substr(page));
+}
+
 bool is_transport_stream(std::string_view start) {
   for (size_t at = 0; at <= 3 * kTransportPacket; at += kTransportPacket) {
     if (at >= start.size() || byte_at(start, at) != 0x47) return false;
@@ -136,7 +145,7 @@ bool is_transport_stream(std::string_view start) {
 std::string_view demuxer_of(MediaFile& file) {
   const std::string_view start = file.at(0, 4 * kTransportPacket);
   for (const char* box : {"ftyp", "moov", "mdat", "wide"}) {
-    if (has_at(start, 4, box)) return "mov";
+    if (has_at(start, 4, box) && byte_at(start, 0) < ' ') return "mov";  // not "the wide road"
   }
   if (start.starts_with("\x1a\x45\xdf\xa3")) return "matroska";
   if (start.starts_with("RIFF") && has_at(start, 8, "AVI ")) return "avi";
@@ -156,6 +165,7 @@ ContainerFraming check_container(MediaFile& file) {
   if (demuxer == "gif" && file.at(file.size() - 1, 1) != ";") fail_as_cut("GIF", "it has no end");
   if (demuxer == "mpegts" && file.size() % kTransportPacket != 0)
     fail_as_cut("MPEG-TS", "it ends inside a packet");
+  if (file.at(0, 4) == "OggS") check_ogg(file);
   return {demuxer};
 }
 

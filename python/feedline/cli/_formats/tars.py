@@ -12,7 +12,7 @@ from feedline._sources.webdataset import KEY, TarReader, checked_choices, parse_
 from feedline._stream import Stream
 from feedline.cli._formats.base import Format, Scan, Workload
 from feedline.cli._images import image_keys
-from feedline.cli._sounds import sound_keys
+from feedline.cli._media_kinds import KINDS
 
 _SAMPLES_PROBED = 8
 
@@ -79,13 +79,14 @@ def _decodes(file: Match) -> bool:
 def _common_fields(found: Survey) -> tuple[dict[str, tuple[str, ...]], list[str]]:
     """The keys that every sample can give, with their fields; and the fields that those leave out.
 
-    Images or sounds of several formats become one key, if together they are in every sample.
+    Images, sounds or videos of several formats become one key, if together they are in all samples.
     """
     counts = {key: one.present for key, one in found.features.items() if key != KEY}
     choices: dict[str, tuple[str, ...]] = {
         field: (field,) for field, count in counts.items() if count == found.examples
     }
-    for key, of_kind in {"image": image_keys(found), "audio": sound_keys(found)}.items():
+    media = {kind.key: kind.keys_in(found) for kind in KINDS}
+    for key, of_kind in {"image": image_keys(found), **media}.items():
         formats = tuple(field for field in of_kind if field not in choices)
         if formats and sum(counts[field] for field in formats) == found.examples:
             choices.setdefault(key, formats)
