@@ -172,6 +172,16 @@ def test_damage_gives_an_error_or_frames_but_never_fewer():
     assert refused > 20
 
 
+def test_damaged_headers_are_faults_of_the_data():
+    rng, files = np.random.default_rng(0), []
+    for _ in range(300):
+        file = bytearray(plain_video())
+        file[rng.integers(file.index(b"moov"), len(file))] = 127
+        files.append(bytes(file))
+    for op in FIRST_FRAME, ops.Duration():
+        assert 150 < len(list(fl.from_rows(files).map(op).skip_errors(None))) < 300
+
+
 def test_a_playlist_opens_nothing(tmp_path):
     (tmp_path / "a.ts").write_bytes(encode(container="mpegts"))
     program = """
@@ -209,6 +219,22 @@ def with_size_in_header(file, side):
     return file[:at] + struct.pack(">2H", side, side) + file[at + 4 :]
 
 
+def with_frames_in_header(count):
+    file = bytearray(plain_video())
+    struct.pack_into(">2I", file, file.rindex(b"stsz") + 8, 1, count)
+    struct.pack_into(">I", file, file.rindex(b"stsc") + 16, count)
+    struct.pack_into(">I", file, file.rindex(b"stts") + 12, count)
+    return bytes(file)
+
+
+def test_an_index_of_more_samples_than_the_file_can_hold():
+    fragments = bytearray(FILES["fragments"]())
+    struct.pack_into(">I", fragments, fragments.index(b"trun") + 8, 80_000_000)
+    for file in with_frames_in_header(4_000_000), bytes(fragments):
+        with pytest.raises(errors.DataLossError, match="cannot hold"):
+            ops.Duration()(file)
+
+
 def of_two_sizes():
     return encode(container="h264") + encode(container="h264", size=(32, 32))
 
@@ -224,6 +250,7 @@ def of_two_sizes():
         (ops.DecodeVideo(), lambda: encode_with_ffmpeg(voice(), 16000, "ipod", "aac"), "no video"),
         (ops.DecodeVideo(), lambda: remux(encode(), "matroska", lambda p: p[1:9]), "no frames"),
         (ops.DecodeVideo(), lambda: with_size_in_header(plain_video(), 9000), "over the limit"),
+        (ops.DecodeVideo(), lambda: with_frames_in_header(80_000_000), "more frames than"),
         (ops.DecodeVideo(), of_two_sizes, "changes its size"),
         (ops.DecodeVideo(ops.EvenFrames(1 << 20)), plain_video, "choose fewer frames"),
         (ops.DecodeAudio(), plain_video, "no sound"),

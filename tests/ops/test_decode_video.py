@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pickle
+import struct
 
 import numpy as np
 import pytest
@@ -43,6 +44,21 @@ def shifted(frames):
     return change
 
 
+def with_edits(*edits):
+    """Each edit shows so many frames, from that one on."""
+    file = bytearray(plain_video())
+    entries = [
+        struct.pack(">IiI", 40 * count, 512 * (2 + first), 1 << 16) for count, first in edits
+    ]
+    at = file.rindex(b"elst") + 8
+    file[at : at + 16] = struct.pack(">I", len(edits)) + b"".join(entries)
+    for box in b"elst", b"edts", b"trak", b"moov":
+        at = file.rindex(box) - 4
+        (size,) = struct.unpack_from(">I", file, at)
+        struct.pack_into(">I", file, at, size + 12 * (len(edits) - 1))
+    return bytes(file)
+
+
 def from_second_key(packets):
     return packets[[i for i, one in enumerate(packets) if one.is_keyframe][1] :]
 
@@ -65,6 +81,7 @@ SEEKABLE = {
     "variable rate": lambda: encode(times=UNEVEN),
     "late start": lambda: encode(times=range(200, 240)),
     "edit list": lambda: remux(encode(), change=shifted(5)),
+    "both ends hidden": lambda: with_edits((15, 14)),
     "with sound": lambda: encode(sound=np.zeros(30000, np.float32)),
     "MPEG-TS": lambda: encode(container="mpegts"),
     "FLV": lambda: encode(container="flv"),
@@ -78,6 +95,8 @@ SEEKABLE = {
     "one frame": lambda: encode(1),
 }
 AWKWARD = {
+    "the middle hidden": lambda: with_edits((6, 1), (9, 27)),
+    "a part repeated": lambda: with_edits((10, 15), (20, 2)),
     "no times": lambda: encode(container="h264"),
     "B-frames in AVI": lambda: encode(container="avi"),
     "MPEG-2": lambda: encode(container="mpeg", codec="mpeg2video", options={"g": "9", "bf": "2"}),

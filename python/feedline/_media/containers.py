@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from feedline import _native
 from feedline._media import opening
-from feedline.errors import InvalidArgumentError
+from feedline.errors import DataLossError, InvalidArgumentError
 
 _PIECE_SAMPLES = 1 << 16
+_ABSURD_SECONDS = 1e8
 
 
 class Contents(NamedTuple):
@@ -58,6 +59,12 @@ def decode_sound(file: _native.LentFile) -> Iterator[tuple[NDArray[Any], int]]:
 
 def duration(file: _native.LentFile) -> float:
     """In seconds: of the default video if there is one, and else of the default sound."""
+    if not 0 <= (seconds := _stated_seconds(file)) < _ABSURD_SECONDS:
+        raise DataLossError(f"the media file is damaged: it would last {seconds:.0f} seconds")
+    return seconds
+
+
+def _stated_seconds(file: _native.LentFile) -> float:
     may_decode = file.demuxer != "mov"
     with opening.open_container(file, may_decode) as container, opening.reporting_damage():
         video = opening.default_video(container)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
 from av.video.stream import VideoStream
@@ -20,6 +21,7 @@ _DEMUXERS = (
     "h264,hevc,obu,m4v,mpegvideo,"
     "aac,mp3,ac3,eac3,amr,aiff,caf,au,wav,w64,wv,ape,flac,nistsphere"
 )
+_AMPLE_BYTES = 1 << 30
 DECODER_OPTIONS = {"threads": "1", "max_pixels": str(_native.MOST_FRAME_PIXELS)}
 
 
@@ -57,9 +59,10 @@ def open_container(file: _native.LentFile, may_decode: bool = True) -> InputCont
 def reporting_damage() -> Iterator[None]:
     try:
         yield
-    except MemoryError:
-        raise
     except av.FFmpegError as error:
+        if isinstance(error, MemoryError):
+            # FFmpeg also says so of an absurd size in a header. If memory is short, this fails too.
+            np.empty(_AMPLE_BYTES, np.uint8)
         raise DataLossError(f"the media file is damaged: {error.strerror}") from None
 
 

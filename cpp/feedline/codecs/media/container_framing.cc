@@ -1,10 +1,10 @@
 #include "feedline/codecs/media/container_framing.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "feedline/base/wait.h"
+#include "feedline/codecs/media/mp4_framing.h"
 #include "feedline/codecs/sound/file_bytes.h"
 #include "feedline/codecs/sound/framing.h"
 
@@ -27,43 +27,6 @@ uint64_t end_of_part(const MediaFile& file, uint64_t offset, uint64_t size,
                 size, " bytes");
   }
   return offset + size;
-}
-
-// Phones append data of their own, so other bytes at the top are no box that could be cut.
-bool is_top_box(std::string_view type) {
-  constexpr std::array<std::string_view, 15> kTypes = {"ftyp", "styp", "moov", "mdat", "moof",
-                                                       "mfra", "sidx", "free", "skip", "wide",
-                                                       "uuid", "meta", "udta", "emsg", "prft"};
-  return std::ranges::find(kTypes, type) != kTypes.end();
-}
-
-// Gives whether it is indexed. With an index of segments, the demuxer leaves those for later.
-bool check_mp4(MediaFile& file) {
-  bool has_movie = false;
-  bool has_fragments = false;
-  bool has_segments = false;
-  bool awaits_data = false;
-  for (uint64_t offset = 0; offset < file.size();) {
-    const std::string_view head = file.at(offset, 16);
-    const bool is_long = head.size() >= 8 && big_endian_at(head, 0, 4) == 1;
-    const size_t head_size = is_long ? 16 : 8;
-    if (head.size() < head_size) {
-      if (has_fragments || is_long) fail_as_cut("MP4", "it ends inside the header of a box");
-      break;
-    }
-    const std::string_view type = head.substr(4, 4);
-    uint64_t size = is_long ? big_endian_at(head, 8, 8) : big_endian_at(head, 0, 4);
-    if (size == 0) size = file.size() - offset;
-    if (size < head_size || (size > file.size() - offset && !is_top_box(type))) break;
-    has_movie |= type == "moov";
-    has_fragments |= type == "moof";
-    has_segments |= type == "sidx";
-    awaits_data = type == "moof" || (awaits_data && type != "mdat");
-    offset = end_of_part(file, offset, size, "MP4");
-  }
-  if (!has_movie) fail_as_cut("MP4", "its index, the 'moov' box, is missing");
-  if (awaits_data) fail_as_cut("MP4", "its last fragment has no data");
-  return !has_segments;
 }
 
 // A recorder leaves the sizes of the segment and its clusters open; then their children count.

@@ -10,7 +10,7 @@ struct ContainerFraming {
   bool is_indexed = false;   // opening it tells where each packet is
 };
 
-// Throws kDataLoss if the file is cut short. It reads only the headers of the outermost parts.
+// Throws kDataLoss if the file is cut short. It reads only headers.
 ContainerFraming check_container(MediaFile& file);
 
 // The same as its `demuxer`, from the first bytes alone.
