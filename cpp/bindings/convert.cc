@@ -46,7 +46,7 @@ py::object Converter::unshared(py::handle object, bool is_ours, int depth) {
   if (is_fixed || depth > Value::kMaxDepth) return py::reinterpret_borrow<py::object>(object);
   is_ours = is_ours && object.ref_count() == 1;
   if (PyDict_CheckExact(raw)) {
-    const py::dict copy;
+    py::dict copy;
     PyObject* key = nullptr;
     PyObject* item = nullptr;
     for (Py_ssize_t place = 0; PyDict_Next(raw, &place, &key, &item) != 0;)

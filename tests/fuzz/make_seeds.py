@@ -5,7 +5,9 @@ import struct
 import sys
 from pathlib import Path
 
+import av
 import numpy as np
+import soundfile
 from PIL import Image
 
 import feedline as fl
@@ -31,6 +33,30 @@ def images():
                 out = io.BytesIO()
                 picture.convert(mode).save(out, kind, **options)
                 yield out.getvalue()
+
+
+def sounds():
+    samples = np.random.default_rng(0).uniform(-0.5, 0.5, (40, 2))
+    plain = ["WAV PCM_16", "WAV ULAW", "WAVEX PCM_24", "RF64 FLOAT", "NIST PCM_16", "NIST ALAW"]
+    for kind in [*plain, "FLAC PCM_16", "MP3 MPEG_LAYER_III", "OGG OPUS"]:
+        container, subtype = kind.split()
+        soundfile.write(out := io.BytesIO(), samples, 8000, subtype, format=container)
+        yield out.getvalue()
+
+
+def containers():
+    frame = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
+    fragments = {"movflags": "dash"}
+    kinds = [("mp4", "mpeg4", {}), ("mp4", "mpeg4", fragments), ("avi", "mpeg4", {})]
+    kinds += [("webm", "libvpx", {}), ("webm", "libvpx", {"live": "1"}), ("flv", "flv", {})]
+    for container, codec, options in [*kinds, ("mpegts", "mpeg4", {})]:
+        with av.open(out := io.BytesIO(), "w", container, container_options=options) as file:
+            stream = file.add_stream(codec, 25, width=16, height=16)
+            file.mux(stream.encode(frame) + stream.encode())
+        yield out.getvalue()
+    yield b"\xff\xf1\x50\x40\x01\x1f\xfc\0" * 3
+    yield b"GIF89a;"
+    yield b"OggS\0\4".ljust(27, b"\0")
 
 
 def token_files():
@@ -62,6 +88,8 @@ def main(folder):
         "example": records,
         "sequence_example": records,
         "image": images(),
+        "sound": sounds(),
+        "container": containers(),
         "framing": [bytes(range(256))],
         "tar": [np.random.default_rng(seed).bytes(600) for seed in range(8)],
         "arrow": [np.random.default_rng(seed).bytes(300) for seed in range(8)],

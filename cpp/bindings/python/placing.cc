@@ -29,7 +29,7 @@ void bind_placing(py::module_& module) {
       }));
   py::class_<Caller, std::shared_ptr<Caller>>(module, "Caller").def(py::init<>());
   py::class_<WeakCaller>(module, "WeakCaller")
-      .def(py::init([](std::shared_ptr<Caller> caller) { return WeakCaller{caller}; }))
+      .def(py::init([](const std::shared_ptr<Caller>& caller) { return WeakCaller{caller}; }))
       .def("set_parts", [](const WeakCaller& weak, std::vector<Part> parts) {
         if (const std::shared_ptr<Caller> caller = weak.caller.lock())
           caller->set_parts(std::move(parts));

@@ -32,6 +32,15 @@ if TYPE_CHECKING:
         RandomShortestSize,
         Resize,
     )
+    from feedline.ops._sound import (
+        DecodeAudio,
+        Duration,
+        LogMel,
+        RandomSlice,
+        RandomSpeed,
+        SpecAugment,
+    )
+    from feedline.ops._video import DecodeVideo, EvenFrames, RandomClip
 
 __all__ = [
     "Boxes",
@@ -39,9 +48,13 @@ __all__ = [
     "CenterCrop",
     "Clip",
     "ColorJitter",
+    "DecodeAudio",
     "DecodeImage",
     "DecodeRaw",
     "DecodeTensor",
+    "DecodeVideo",
+    "Duration",
+    "EvenFrames",
     "GaussianBlur",
     "Grayscale",
     "Hash",
@@ -49,6 +62,7 @@ __all__ = [
     "Length",
     "Letterbox",
     "Log1p",
+    "LogMel",
     "Lookup",
     "Mask",
     "Normalize",
@@ -58,15 +72,19 @@ __all__ = [
     "RandomAffine",
     "RandomApply",
     "RandomChoice",
+    "RandomClip",
     "RandomCrop",
     "RandomErasing",
     "RandomFlip",
     "RandomResizedCrop",
     "RandomShortestSize",
+    "RandomSlice",
+    "RandomSpeed",
     "ReadFile",
     "Reshape",
     "Resize",
     "Solarize",
+    "SpecAugment",
     "Transpose",
     "TrivialAugmentWide",
     "Views",
@@ -75,5 +93,13 @@ __all__ = [
 
 if not TYPE_CHECKING:  # which would otherwise take any name for valid
     __getattr__, __dir__ = _import_on_demand(
-        __name__, "_bytes", "_image", "_array", "_combinators", "_augment", "_features"
+        __name__,
+        "_bytes",
+        "_image",
+        "_array",
+        "_combinators",
+        "_augment",
+        "_features",
+        "_sound",
+        "_video",
     )
