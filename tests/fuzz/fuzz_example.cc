@@ -20,11 +20,11 @@ std::string contents(const Value& value) {
 
 const ExampleParser& parser() {
   static const ExampleParser parser({
-      {"a", Layout::kFixed, DType::kInt64, {}, Array::zeros(DType::kInt64, {})},
-      {"b", Layout::kFixed, DType::kFloat32, {}, Array::zeros(DType::kFloat32, {})},
-      {"c", Layout::kFixed, DType::kString, {2}, Array::zeros(DType::kString, {2})},
+      {"a", Layout::kFixed, DType::kInt64, false, {}, Array::zeros(DType::kInt64, {})},
+      {"b", Layout::kFixed, DType::kFloat32, false, {}, Array::zeros(DType::kFloat32, {})},
+      {"c", Layout::kFixed, DType::kString, false, {2}, Array::zeros(DType::kString, {2})},
       {"tokens", Layout::kVarLen, DType::kInt64},
-      {"a key of more than sixteen bytes", Layout::kSequence, DType::kFloat32, {2}},
+      {"a key of more than sixteen bytes", Layout::kSequence, DType::kFloat32, false, {2}},
   });
   return parser;
 }

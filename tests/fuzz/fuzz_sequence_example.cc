@@ -10,9 +10,9 @@ void check(std::string_view bytes) {
   static const SequenceParser everything({}, {});
   static const SequenceParser some(
       std::vector<FeatureSpec>{{"a", Layout::kVarLen, DType::kInt64}},
-      std::vector<FeatureSpec>{{"xy", Layout::kSequence, DType::kFloat32, {2}, {}, true},
+      std::vector<FeatureSpec>{{"xy", Layout::kSequence, DType::kFloat32, false, {2}, {}, true},
                                {"words", Layout::kVarLen, DType::kString},
-                               {"marks", Layout::kSequence, DType::kInt64, {}, {}, true}});
+                               {"marks", Layout::kSequence, DType::kInt64, false, {}, {}, true}});
   const Bytes record = Bytes::copy_of(bytes);
   Dict all;
   Dict asked;

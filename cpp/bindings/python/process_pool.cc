@@ -52,7 +52,7 @@ void bind_process_pool(py::module_& module) {
       .def("start", &ProcessPool::start)
       .def("program", &ProcessPool::program);
   py::class_<WeakProcessPool>(module, "WeakProcessPool")
-      .def(py::init([](std::shared_ptr<ProcessPool> pool) { return WeakProcessPool{pool}; }))
+      .def(py::init([](const std::shared_ptr<ProcessPool>& pool) { return WeakProcessPool{pool}; }))
       .def("get", [](const WeakProcessPool& weak) -> std::optional<std::shared_ptr<ProcessPool>> {
         if (std::shared_ptr<ProcessPool> pool = weak.pool.lock()) return pool;
         return std::nullopt;

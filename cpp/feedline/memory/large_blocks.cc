@@ -1,7 +1,6 @@
 #include "feedline/memory/large_blocks.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -11,8 +10,8 @@
 #include <optional>
 #include <vector>
 
-#include "feedline/base/platform.h"
 #include "feedline/memory/block_cache.h"
+#include "feedline/memory/mapped_blocks.h"
 
 namespace feedline {
 namespace {
@@ -30,19 +29,12 @@ constexpr size_t kSmallestMapped = size_t{4} << 20;
 void* new_large(size_t size) {
   if (size < kSmallestMapped)
     return static_cast<char*>(checked_allocation(std::aligned_alloc(64, size + 64))) + kLargeLead;
-  void* pages =
-      mmap(nullptr, size + 64, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  prefer_huge_pages(pages, size + 64);
-  return static_cast<char*>(pages) + kLargeLead;
+  return static_cast<char*>(map_block(size + 64)) + kLargeLead;
 }
 
 void delete_large(void* block, size_t size) {
   void* start = static_cast<char*>(block) - kLargeLead;
-  if (size >= kSmallestMapped) {
-    munmap(start, size + 64);
-    return;
-  }
+  if (size >= kSmallestMapped) return unmap_block(start);
   drop_pages(block, size);
   std::free(start);
 }

@@ -1,6 +1,6 @@
 """States of lanes that are divided among ranks, each of which saves only its own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from feedline._plan import tree
@@ -18,8 +18,20 @@ def merge_states(states: Iterable[_State]) -> dict[str, Any]:
 
     They are all from `Feed.state_dict`, or all from a loader's `state_dict`.
 
+    Args:
+        states: That of each rank.
+
     Raises:
         FailedPreconditionError: If a lane is missing, or they are from other steps or streams.
+
+    Example:
+        >>> rows = fl.from_rows(range(8))
+        >>> both = fl.lanes(lambda i, n: rows.shard(i, n).batch(2, remainder="drop"), 2)
+        >>> feeds = [both.split_batches(rank, 2).start() for rank in (0, 1)]
+        >>> first = [next(feed) for feed in feeds]
+        >>> state = fl.merge_states([feed.state_dict() for feed in feeds])
+        >>> list(both.split_batches(0, 1).start(state=state))
+        [array([4, 6, 5, 7])]
     """
     if isinstance(states, Mapping) or not isinstance(states, Iterable):
         raise TypeError(f"states must be a list of states, got {type(states).__name__}")
@@ -59,6 +71,16 @@ def keep_lanes(position: Any, own: range) -> None:
     advice = "pass the states of all ranks through merge_states"
     _require(lanes, own, "this rank's saved state lacks", advice)
     lanes[:] = [one for one in lanes if one["lane"] in own]
+
+
+def joined_positions(positions: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """One with the lanes of all, which are at the same step. It changes none of them."""
+    first = positions[0]
+    if len(positions) == 1:
+        return first
+    if "lanes" in first:
+        return {"lanes": [lane for position in positions for lane in position["lanes"]]}
+    return {**first, "input": joined_positions([position["input"] for position in positions])}
 
 
 def by_lane(saved: _State) -> dict[int, dict[str, Any]]:

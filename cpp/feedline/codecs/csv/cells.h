@@ -1,6 +1,8 @@
 // Dividing a row of CSV into its cells, as RFC 4180 has it.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
