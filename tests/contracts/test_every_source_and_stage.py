@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import inspect
 import pickle
+from unittest import mock
 
 import chains
 import numpy as np
@@ -19,6 +20,7 @@ from cases import (
     STAGES,
 )
 from chains import jitter
+from fsspec.implementations.memory import MemoryFileSystem
 from growth import MB, assert_stays_within, measures_memory
 from support import assert_resumes, assert_resumes_on_any_ranks, run, until_error
 
@@ -74,6 +76,15 @@ def test_a_source_s_batches_are_its_rows(tmp_path, source):
 def test_a_source_gives_the_same_over_a_url(tmp_path, source):
     remote = SOURCES[source](f"memory://{tmp_path.name}")
     assert assert_resumes(remote, every=9) == run(SOURCES[source](tmp_path))
+
+
+@pytest.mark.parametrize("source", FILE_SOURCES)
+def test_a_source_gives_the_same_through_the_disk_cache(tmp_path, source):
+    remote, expected = SOURCES[source](f"memory://{tmp_path.name}"), run(SOURCES[source](tmp_path))
+    cache = tmp_path / "cache"
+    assert assert_resumes(remote, every=20, disk_cache=cache) == expected
+    with mock.patch.object(MemoryFileSystem, "cat_file", side_effect=AssertionError("a miss")):
+        assert [run(remote, disk_cache=cache, **options) for options in STARTS] == [expected] * 3
 
 
 @pytest.mark.parametrize("source", FILE_SOURCES)

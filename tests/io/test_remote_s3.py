@@ -4,11 +4,14 @@ import json
 import os
 import random
 import shutil
+import time
+from unittest import mock
 
 import pytest
 from support import run_python
 
 import feedline as fl
+from feedline._io.remote.stores import s3
 
 s3_server = pytest.importorskip("s3_server")
 pytestmark = pytest.mark.skipif(shutil.which("weed") is None, reason="needs SeaweedFS")
@@ -74,6 +77,30 @@ def test_the_requests_of_streaming_indexing_and_random_access(local, proxy, tmp_
     assert requests() == (4, 7)
     assert sample(records) == sample(fl.TFRecordArray(local / "train-[012]"))
     assert requests() == (0, 60)
+
+
+def test_a_signature_that_has_expired_is_renewed(local, proxy, monkeypatch, caplog):
+    expected = fl.TFRecordArray(local / "train-1")[7]
+    records = fl.TFRecordArray("s3://bucket/data/train-1")
+    monkeypatch.setattr(s3, "_SIGNED_SECONDS", 3)
+    with (
+        mock.patch.object(s3.S3, "_sign", autospec=True, side_effect=s3.S3._sign) as sign,
+        mock.patch.object(s3.S3, "_fetch_by_driver") as by_driver,
+    ):
+        for _ in range(200):
+            assert records[7] == expected
+            if sign.call_count > 1:
+                break
+            time.sleep(0.1)
+    assert (sign.call_count, by_driver.call_count, caplog.messages) == (2, 0, [])
+
+
+def test_a_warm_cache_needs_only_look_ups(local, proxy, tmp_path):
+    stream = shuffled("s3://bucket/data")
+    for _ in range(2):
+        proxy.requests.clear()
+        assert list(stream.start(disk_cache=tmp_path)) == list(shuffled(local))
+    assert set(proxy.requests) == {b"HEAD"}
 
 
 def test_storage_options_lead_to_the_bucket(port):

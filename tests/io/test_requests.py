@@ -74,6 +74,27 @@ def test_rows_in_order_share_requests(web, shards):
     assert web.counts["ranges"] <= 20
 
 
+@pytest.mark.parametrize("name", ["train-0", "train-1"])
+@pytest.mark.parametrize("block", [10, 50])
+def test_a_block_is_one_request_ahead_of_the_pool(web, shards, name, block):
+    def stream(files):
+        rows = fl.from_rows(fl.TFRecordArray(files), shuffle=True, seed=0, block=block)
+        return rows.shuffle(30).batch(10)
+
+    remote = stream(f"{web.root}/data/{name}")
+    web.counts.clear()
+    assert run(remote) == run(stream(shards / name))
+    assert 1 <= web.counts["ranges"] <= 100 // block  # neighbours may share one
+    assert web.counts["bytes"] == len(web.files[f"data/{name}"])
+
+
+def test_a_slow_store_gets_more_than_64_requests_at_once(web, tmp_path):
+    web.delay = 0.2
+    records = fl.TFRecordArray(served(web, tmp_path, [bytes(100)] * 600))
+    assert len(run(fl.from_rows(records, shuffle=True, seed=0).batch(200))) == 3
+    assert web.most_in_flight > 64
+
+
 def test_one_record_is_one_request_for_its_bytes(web):
     records = fl.TFRecordArray(f"{web.root}/data/train-0")
     web.counts.clear()

@@ -37,7 +37,7 @@ def test_indexing_and_reading_at_random(store, shards, tmp_path):
     assert store.counts["look-ups"] <= LOOK_UPS[store.kind]
     store.counts.clear()
     assert list(stream) == list(shuffled(shards / "*"))
-    assert store.counts["look-ups"] == 0
+    assert store.counts["look-ups"] == (3 if store.kind == "hub" else 0)  # a link for each file
     assert 290 <= store.counts["ranges"] <= 300  # neighbours share a request
     assert store.counts["bytes"] == sum(map(len, store.files.values()))
 

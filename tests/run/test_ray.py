@@ -13,6 +13,7 @@ import time
 import numpy as np
 import pytest
 from cases import CARRIERS, RUNS_ONCE, SOURCES, STAGES
+from store_servers import WebServer
 from support import plain, run, until_error, write
 
 import feedline as fl
@@ -253,6 +254,22 @@ def test_workers_that_order_the_elements_differently_are_noticed(workers):
     stream = fl.from_rows(range(99_999)).filter(lambda row: os.urandom(1) < b"\x80").batch(8)
     _, error = until_error(workers(stream), workers=Workers(2))
     assert "disagree on the order" in str(error)
+
+
+def test_the_actors_fill_the_disk_cache_and_read_from_it(tmp_path, workers):
+    pytest.importorskip("aiohttp")
+    path = write(tmp_path / "file", [bytes([number]) * 50_000 for number in range(60)])
+    with WebServer() as web:
+        web.upload(tmp_path)
+        sent, cache = [], tmp_path / "cache"
+        stream = workers(fl.from_rows(fl.TFRecordArray(f"{web.root}/data/file")).batch(5))
+        for _ in range(2):
+            web.counts.clear()
+            got = run(stream, workers=Workers(2), disk_cache=cache)
+            assert got == run(fl.read_tfrecords(path).batch(5))
+            sent.append(web.counts["bytes"])
+    assert sent[0] >= 3_000_000
+    assert sent[1] < 300_000  # for the samples by which they compare their data
 
 
 def test_no_actor_outlives_its_feed():

@@ -31,7 +31,7 @@ struct Record {
 class RecordCursor;
 
 // Consecutive records that a cursor has passed over, for any thread to read.
-struct Stretch {
+struct RecordStretch {
   std::unique_ptr<RecordCursor> cursor;  // gives just what the other would have given for them
   uint64_t records = 0;
   uint64_t bytes = 0;  // about what those hold
@@ -47,7 +47,8 @@ class RecordCursor {
 
   // Passes over the next records, until they reach either limit. Nothing if that would save little,
   // or if the next one is in doubt; `next` then goes on as ever.
-  virtual std::optional<Stretch> split_off(uint64_t /*most_bytes*/, uint64_t /*most_records*/) {
+  virtual std::optional<RecordStretch> split_off(uint64_t /*most_bytes*/,
+                                                 uint64_t /*most_records*/) {
     return std::nullopt;
   }
 

@@ -28,7 +28,7 @@ class SlicedCursor final : public RecordCursor {
     return false;
   }
 
-  std::optional<Stretch> split_off(uint64_t most_bytes, uint64_t most_records) override {
+  std::optional<RecordStretch> split_off(uint64_t most_bytes, uint64_t most_records) override {
     if (seen_ < slice_.begin || seen_ >= slice_.end) return std::nullopt;
     auto stretch = cursor_->split_off(most_bytes, std::min(most_records, slice_.end - seen_));
     if (stretch) seen_ += stretch->records;

@@ -194,7 +194,7 @@ void ReadAhead::push(Chunk chunk) {
   chunks_.push(std::move(chunk));
 }
 
-std::optional<Stretch> ReadAhead::next_stretch() {
+std::optional<RecordStretch> ReadAhead::next_stretch() {
   if (!policy_.splits_files()) return std::nullopt;
   if (chunks_without_hops_ > 0) {
     --chunks_without_hops_;
@@ -202,7 +202,7 @@ std::optional<Stretch> ReadAhead::next_stretch() {
   }
   const uint64_t sleeps = sleeps_of_this_thread();
   const uint64_t most_bytes = policy_.chunk_bytes();
-  std::optional<Stretch> stretch = cursor_->split_off(most_bytes, most_bytes / kHandleBytes);
+  std::optional<RecordStretch> stretch = cursor_->split_off(most_bytes, most_bytes / kHandleBytes);
   if (sleeps_of_this_thread() != sleeps) {
     chunks_without_hops_ = kChunksAfterASlowHop << std::min(slow_hops_++, kMostDoublings);
   }
@@ -211,9 +211,9 @@ std::optional<Stretch> ReadAhead::next_stretch() {
 
 bool ReadAhead::hand_out_stretches() {
   for (bool has_any = false;; has_any = true) {
-    std::optional<Stretch> found = next_stretch();
+    std::optional<RecordStretch> found = next_stretch();
     if (!found) return has_any;
-    const auto stretch = std::make_shared<Stretch>(std::move(*found));
+    const auto stretch = std::make_shared<RecordStretch>(std::move(*found));
     const auto later = std::make_shared<Chunks>(1);
     const auto read = [self = shared_from_this(), stretch, later] {
       later->push(self->read_stretch(*stretch));
@@ -224,7 +224,7 @@ bool ReadAhead::hand_out_stretches() {
   }
 }
 
-ReadAhead::Chunk ReadAhead::read_stretch(const Stretch& stretch) const {
+ReadAhead::Chunk ReadAhead::read_stretch(const RecordStretch& stretch) const {
   const Working working(setup_.meter);
   Lease window(setup_.runtime.budget());
   window.resize(std::min<uint64_t>(stretch.bytes, Input::kWindow));

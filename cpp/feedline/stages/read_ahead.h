@@ -101,8 +101,8 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   void push(Chunk chunk);
   // False if it handed out none, so that the next chunk must be read here.
   bool hand_out_stretches();
-  std::optional<Stretch> next_stretch();
-  Chunk read_stretch(const Stretch& stretch) const;
+  std::optional<RecordStretch> next_stretch();
+  Chunk read_stretch(const RecordStretch& stretch) const;
   void await_stretch(Chunk& chunk) const;
 
   const StageSetup& setup_;

@@ -86,7 +86,7 @@ void SampleCursor::catch_up() {
   wanted_ = std::move(wanted);
 }
 
-std::optional<Stretch> SampleCursor::split_off(uint64_t most_bytes, uint64_t most_records) {
+std::optional<RecordStretch> SampleCursor::split_off(uint64_t most_bytes, uint64_t most_records) {
   // Of a smaller sample, the headers are most of the work.
   constexpr uint64_t kWorthSplitting = 32 << 10;
   if (failure_ || compression_ != Compression::kNone || !archive_.input().can_split() ||
@@ -98,7 +98,7 @@ std::optional<Stretch> SampleCursor::split_off(uint64_t most_bytes, uint64_t mos
   try {
     while (bytes < most_bytes && outlines.size() < most_records &&
            next(outline_.emplace().record)) {
-      bytes += bytes_ + kBlock;
+      bytes += kBlock + (outline_->record.damage ? 0 : bytes_);
       outlines.push_back(std::move(*outline_));
     }
   } catch (const Error& error) {
@@ -107,8 +107,8 @@ std::optional<Stretch> SampleCursor::split_off(uint64_t most_bytes, uint64_t mos
   outline_.reset();
   if (outlines.empty()) return std::nullopt;
   const uint64_t count = outlines.size();
-  return Stretch{outline_cursor(archive_.input().up_to(0), std::move(outlines), options_.path),
-                 count, bytes};
+  return RecordStretch{
+      outline_cursor(archive_.input().up_to(0), std::move(outlines), options_.path), count, bytes};
 }
 
 bool SampleCursor::next(Record& record) {

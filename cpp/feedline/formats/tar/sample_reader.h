@@ -38,7 +38,7 @@ class SampleCursor final : public RecordCursor {
   // A sample that breaks WebDataset's rules gives a record with `damage`. So does a damaged header
   // when resynchronising. It takes the samples on both sides with it, as either may be incomplete.
   bool next(Record& record) override;
-  std::optional<Stretch> split_off(uint64_t most_bytes, uint64_t most_records) override;
+  std::optional<RecordStretch> split_off(uint64_t most_bytes, uint64_t most_records) override;
   bool is_compressed() const override { return compression_ > Compression::kNone; }
 
   // Reads the start of the file, if need be.

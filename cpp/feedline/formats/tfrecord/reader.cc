@@ -217,7 +217,7 @@ void TFRecordCursor::spare_reads_after(uint64_t length) {
 
 // A record is taken only if a sound header or the end follows it. Then no damage to its payload can
 // move the place of the next one.
-std::optional<Stretch> TFRecordCursor::split_off(uint64_t most_bytes, uint64_t most_records) {
+std::optional<RecordStretch> TFRecordCursor::split_off(uint64_t most_bytes, uint64_t most_records) {
   if (compression_ != Compression::kNone || !input_.can_split()) return std::nullopt;
   const RecordPosition start = position_;
   RecordPosition end = start;
@@ -237,9 +237,9 @@ std::optional<Stretch> TFRecordCursor::split_off(uint64_t most_bytes, uint64_t m
   if (end.record == start.record) return std::nullopt;
   CursorOptions options = options_;
   options.start = start;
-  return Stretch{std::make_unique<TFRecordCursor>(input_.up_to(end.offset), format_,
-                                                  std::move(options), end.offset),
-                 end.record - start.record, end.offset - start.offset};
+  return RecordStretch{std::make_unique<TFRecordCursor>(input_.up_to(end.offset), format_,
+                                                        std::move(options), end.offset),
+                       end.record - start.record, end.offset - start.offset};
 }
 
 bool TFRecordCursor::skip() {

@@ -41,7 +41,7 @@ class TFRecordCursor final : public RecordCursor {
   // A wrong payload checksum gives a record with `damage`. So does any damaged stretch when
   // resynchronising; it counts as one record.
   bool next(Record& record) override;
-  std::optional<Stretch> split_off(uint64_t most_bytes, uint64_t most_records) override;
+  std::optional<RecordStretch> split_off(uint64_t most_bytes, uint64_t most_records) override;
   bool is_compressed() const override { return compression_ > Compression::kNone; }
 
   // Passes over a record, testing only its header. False at the end of the file.

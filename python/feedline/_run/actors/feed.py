@@ -57,7 +57,7 @@ class ActorFeed(Feed):
             self._stop()
             raise
         self._python = receive = self._receiver.receive
-        runtime = _native.Runtime(1, self._options.prefetch, half, None, False, None)
+        runtime = _native.Runtime(1, self._options.prefetch, half, None, False, None, None)
         setup = _native.StageSetup(runtime, runtime.add_meter(), 0, False, None, False)
         value, side = division.padding or (None, "right")
         padding = None if value is None else native_pad_values(value), _native.PadSide[side]
