@@ -247,6 +247,7 @@ TEST(ImageOps, VectorCodeEqualsPortableCode) {
   for (int round = 0; round < 500; ++round) {
     const Array image =
         sample_image(any_size(150, random), between(1, 5, random), 400, random.split());
+    if (image.shape()[2] == 5 && image.shape()[0] < 5) continue;  // refused, as channels first
     std::vector<OpPtr> ops;
     ops.push_back(make_resize(any_size(150, random), any_interpolation(random)));
     if (image.shape()[2] == 3 && random.below(2) == 0) {
