@@ -35,7 +35,8 @@ def main(folder: Path) -> None:
     batches = (
         fl.read_tfrecords(folder / "train-*", shuffle=True, seed=0, num_epochs=None)
         .parse_example(FEATURES)
-        .shuffle_batch(256, min_after_dequeue=2000)
+        .shuffle(2000)
+        .batch(256)
     )
 
     weights = np.zeros((WIDTH, CLASSES))

@@ -149,10 +149,13 @@ Value Converter::converted_from_python(py::handle object, int depth) {
   const char* rule = conversion_.form == Form::kNatural  ? "by_nature"
                      : conversion_.form == Form::kImages ? "for_image_ops"
                                                          : "for_arrays";
-  const auto [plainer, refusal] =
-      call(bridge(rule), object, conversion_.is_early).cast<std::pair<py::object, py::object>>();
+  const auto [plainer, refusal, time_unit] =
+      call(bridge(rule), object, conversion_.is_early)
+          .cast<std::tuple<py::object, py::object, uint8_t>>();
   if (!refusal.is_none()) fail(Code::kType, text_of(refusal));
-  return from_python(plainer, depth + 1);
+  Value value = from_python(plainer, depth + 1);
+  if (time_unit != 0) value.get<Array>()->set_time_unit(time_unit);
+  return value;
 }
 
 Value Converter::list_from_python(py::handle list, int depth) {

@@ -26,21 +26,27 @@ GLOBAL_BATCH = 24
 
 
 def make_loader(files, *, training):
-    decode = fl.ops.DecodeRaw("uint8", [8, 8, 1]), fl.ops.Normalize([0.35], [0.25])
     stream = (
-        fl.slice_input_producer(fl.TFRecordArray(files), num_epochs=1, shuffle=training, seed=0)
+        fl.from_rows(fl.TFRecordArray(files), shuffle=training, seed=0)
         .parse_example(FEATURES)
-        .map(*decode, fl.ops.Transpose([2, 0, 1]), key="image")
+        .map(fl.ops.DecodeRaw("uint8", [1, 8, 8]), key="image")
         .batch(GLOBAL_BATCH, remainder="drop" if training else "pad")
         .split_batches(*rank_and_size())
     )
     return Loader(stream)
 
 
+class Normalize(nn.Module):
+    """Images travel as bytes, and become floats on the model's device."""
+
+    def forward(self, images):
+        return (images / 255 - 0.35) / 0.25
+
+
 def make_model():
     torch.manual_seed(0)
     layers = nn.Conv2d(1, 4, 3, padding=1), nn.ReLU(), nn.Flatten(), nn.Linear(4 * 8 * 8, 4)
-    return nn.parallel.DistributedDataParallel(nn.Sequential(*layers))
+    return nn.parallel.DistributedDataParallel(nn.Sequential(Normalize(), *layers))
 
 
 def train_step(model, optimizer, batch):

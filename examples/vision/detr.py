@@ -49,7 +49,8 @@ def batches(files: list[str], size: int = 4) -> fl.Stream:
                 "boxes": ops.Boxes("cxcywh", normalized=True, per_box="labels"),
             },
         )
-        .shuffle_batch(size, min_after_dequeue=1000, dynamic_pad=True, ragged=["boxes", "labels"])
+        .shuffle(1000)
+        .batch(size, dynamic_pad=True, ragged=["boxes", "labels"])
     )
 
 

@@ -10,26 +10,12 @@ from pathlib import Path
 import feedline as fl
 from feedline import ops
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
 
-
-def visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-
-
-def batches(classes: list[Path], batch_size: int) -> fl.Stream:
-    samples = [
-        (str(path), label)
-        for label, folder in enumerate(classes)
-        for path in visible(folder)
-        if path.suffix.lower() in SUFFIXES
-    ]
-    columns = {"image": [path for path, _ in samples], "label": [label for _, label in samples]}
+def batches(folder: fl.ImageFolder, batch_size: int) -> fl.Stream:
     return (
-        # Only names are shuffled, so the whole folder is, however large it is.
-        fl.slice_input_producer(columns, num_epochs=1, seed=0)
+        # Only row numbers are shuffled, so the whole folder is, however large it is.
+        fl.from_rows(folder, shuffle=True, seed=0)
         .map(
-            ops.ReadFile(),
             ops.DecodeImage(draft=True),
             ops.RandomResizedCrop(224),
             ops.RandomFlip(),
@@ -48,12 +34,12 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=64)
     args = parser.parse_args()
 
-    classes = [folder for folder in visible(args.directory) if folder.is_dir()]
+    folder = fl.ImageFolder(args.directory)
     counts: Counter[int] = Counter()
-    for batch in batches(classes, args.batch_size):
+    for batch in batches(folder, args.batch_size):
         counts.update(batch["label"].tolist())
-    for label, folder in enumerate(classes):
-        print(f"{folder.name!r}: {counts[label]} images")
+    for label, name in enumerate(folder.classes):
+        print(f"{name!r}: {counts[label]} images")
 
 
 if __name__ == "__main__":

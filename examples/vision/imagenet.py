@@ -26,7 +26,8 @@ def training(directory: Path, batch_size: int, epochs: int) -> fl.Stream:
         .parse_example(FEATURES)
         .map(ops.DecodeImage(), ops.RandomResizedCrop(224), ops.RandomFlip(), key=IMAGE)
         # The pool holds encoded records: an image is decoded only once it has been drawn.
-        .shuffle_batch(batch_size, min_after_dequeue=2_000, remainder="drop")
+        .shuffle(2_000)
+        .batch(batch_size, remainder="drop")
     )
 
 

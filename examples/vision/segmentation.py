@@ -22,7 +22,7 @@ def batches(directory: Path, batch_size: int) -> fl.Stream:
         "mask": [str(directory / "masks" / f"{path.stem}.png") for path in images],
     }
     return (
-        fl.slice_input_producer(pairs, num_epochs=1, seed=0)
+        fl.from_rows(pairs, shuffle=True, seed=0)
         .map(
             ops.ReadFile(),
             ops.DecodeImage(),

@@ -88,7 +88,8 @@ class Stream:
             key: The key path of the record, if the element is more than that.
 
         Example:
-            >>> list(fl.from_rows([b""]).parse_example({"x": fl.FixedLenFeature([2], "int64", [1, 2])}))
+            >>> features = {"x": fl.FixedLenFeature([2], "int64", [1, 2])}
+            >>> list(fl.from_rows([b""]).parse_example(features))
             [{'x': array([1, 2])}]
         """
         specs = None if features is None else feature_items("features", features)

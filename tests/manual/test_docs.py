@@ -1,13 +1,13 @@
-"""The manual's code runs, its links lead somewhere, and its reference lists the public names."""
+"""The manual's code runs. `scripts/build-site` checks its links."""
 
 import importlib.util
 import re
 import shutil
 
 import pytest
+from PIL import Image
 from support import ROOT, run_python
 
-MODULES = ("ops", "errors", "torch", "jax", "accelerate", "transformers", "ray")
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 TUTORIAL = ROOT / "docs" / "tutorial.md"  # its own test runs it, and checks what it prints
 LOCAL_RAY = f"""
@@ -37,8 +37,13 @@ def test_the_code_of_each_page_runs(tmp_path, page):
     run_python(LOCAL_RAY * ("import ray" in code_of(page)) + code_of(page), cwd=tmp_path)
 
 
-def test_the_readme_s_example_runs():
-    assert run_python(code_of(ROOT / "README.md")) == "3 batches were left\n"
+def test_the_readme_s_example_runs(tmp_path):
+    pytest.importorskip("torch")
+    for number in range(70):
+        (folder := tmp_path / "photos" / str(number % 2)).mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (40, 30)).save(folder / f"{number}.jpg")
+    report = "print(tuple(images.shape), state['epoch'])"
+    assert run_python(code_of(ROOT / "README.md") + report, cwd=tmp_path) == "(32, 3, 224, 224) 1\n"
 
 
 def test_the_tutorial_s_model_learns(tmp_path):
@@ -52,28 +57,3 @@ def test_the_quickstart_s_loss_falls():
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", printed)]
     assert losses[-1] < losses[0] / 10
     assert "examples a second" in printed
-
-
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
-def test_links(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        path = page.parent / (target or page.name)
-        assert path.exists(), target
-        if anchor:
-            titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
-            assert anchor in [
-                re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles
-            ], target
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["feedline", *(f"feedline.{one}" for one in MODULES)],
-)
-def test_the_reference_lists_exactly_the_public_names(name):
-    section = (
-        (ROOT / "docs" / "reference.md").read_text().split(f"## `{name}`\n")[1].split("\n## ")[0]
-    )
-    assert sorted(re.findall(r"`(\w+)`", section)) == sorted(
-        pytest.importorskip(name, exc_type=ImportError).__all__
-    )

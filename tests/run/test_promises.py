@@ -2,7 +2,9 @@
 
 import ctypes
 import dataclasses
+import hashlib
 import json
+import os
 import pickle
 import shutil
 import threading
@@ -96,13 +98,16 @@ def test_what_is_passed_over_is_not_decoded_and_raises_nothing(tmp_path):
     assert seen == [2, 3, 2] * 2
 
 
-def test_a_native_stream_runs_while_the_gil_is_held(files):
-    stream = fl.read_tfrecords(files, num_epochs=None).parse_example(SPEC).batch(50).unbatch()
-    with (
-        stream.skip_errors().map(fl.ops.Cast("f4"), key="id").batch(300).start(prefetch=30) as feed
-    ):
-        ctypes.PyDLL(None).sleep(1)  # this kind of call keeps the GIL
-        assert len([feed.get(timeout=0) for _ in range(20)]) == 20
+def test_a_native_stream_runs_while_the_gil_is_held(tmp_path):
+    """A write to a pipe keeps the GIL, and ends only once the stream has worked through it."""
+    with open(write(tmp_path / "a", [{"id": 7, "filler": bytes(1000)}] * 1000), "rb") as file:
+        contents = file.read() * 40
+    os.mkfifo(pipe := tmp_path / "pipe")
+    rows = fl.read_tfrecords(pipe).parse_example(ID).skip_errors().map(fl.ops.Cast("f4"), key="id")
+    with rows.batch(50).unbatch().skip(39_999).start(memory_limit=10 << 20) as feed:
+        with open(pipe, "wb") as end:
+            assert ctypes.PyDLL(None).write(end.fileno(), contents, len(contents)) == len(contents)
+        assert list(feed) == [{"id": 7}]
 
 
 def test_a_timeout_loses_nothing():
@@ -129,9 +134,9 @@ def test_read_ahead_yields_to_the_memory_limit():
     made = []
     stream = numbers(100).map(lambda x: made.append(x) or np.zeros(1 << 20, "u1"))
     with stream.start(num_threads=8, prefetch=50, memory_limit=5 << 20) as feed:
-        next(feed)
-        time.sleep(0.3)
-        assert len(made) <= 4
+        for taken, element in enumerate(feed, 1):
+            hashlib.sha3_512(element)  # slower than the feed, and without the GIL
+            assert len(made) - taken <= 5
 
 
 def test_a_pool_that_cannot_fit_says_how_many_would(tmp_path):
@@ -165,9 +170,8 @@ def test_stats_count_the_making_of_python_objects():
 
 
 def test_stats_say_when_the_feed_keeps_up():
-    with numbers(1000).shuffle(100).start() as feed:
+    with numbers(100_000).shuffle(100).start() as feed:
         next(feed)
-        time.sleep(0.5)
-        stats = feed.stats()
+        stats = gather_stats(feed._labels, feed._counters(), elapsed=1e6, num_threads=1)
     assert "keeps up" in stats.advice
     assert stats.steps[1].bytes_held > 0

@@ -178,6 +178,17 @@ def test_a_batch_converts_its_rows_whenever_that_is_done(rows, expected):
         assert run(stream.batch(len(rows)), num_processes=0) == [expected]
 
 
+@pytest.mark.parametrize("processes", [0, 1])
+@pytest.mark.parametrize("hold", [lambda time: time, lambda time: [time]])
+def test_times_of_different_units_are_not_batched_as_counts(hold, processes):
+    times = fl.from_rows(["2024-01-01", "2024-01-02", "2024-01-02T10:00"])
+    rows = times.map(lambda text: {"t": hold(np.datetime64(text))})
+    assert np.ravel(run(rows.take(2).batch(2))[0]["t"]).tolist() == [19723, 19724]
+    for stream in rows, rows.filter(len):
+        _, error = until_error(stream.batch(3), num_processes=processes)
+        assert all(word in str(error) for word in ("key 't'", "record 2", "units")), error
+
+
 def test_none_and_masked_values_are_nan_among_floats():
     assert np.isnan(batch_of({"a": 0.5}, {"a": None}, {"a": 1})["a"]).tolist() == [0, 1, 0]
     assert np.isnan(batch_of({"a": np.ma.masked_equal([1.0, 2], 1)})["a"]).tolist() == [[1, 0]]

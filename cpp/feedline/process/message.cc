@@ -61,9 +61,9 @@ void MessageWriter::write_bytes(const Bytes& bytes) {
 }
 
 void MessageWriter::write_array(const Array& array) {
-  write_number(static_cast<uint64_t>(array.dtype()) << 16 | array.rank() << 8 |
-               uint64_t{array.yields()} << 2 | uint64_t{array.is_literal()} << 1 |
-               uint64_t{array.varlen()});
+  write_number(uint64_t{array.time_unit()} << 24 | static_cast<uint64_t>(array.dtype()) << 16 |
+               array.rank() << 8 | uint64_t{array.yields()} << 2 |
+               uint64_t{array.is_literal()} << 1 | uint64_t{array.varlen()});
   for (const int64_t size : array.shape()) write_number(size);
   if (array.dtype() != DType::kString) return write_raw({array.data(), array.nbytes()});
   for (const Bytes& text : array.items<Bytes>()) write_bytes(text);
@@ -141,7 +141,8 @@ Array MessageReader::read_array() {
   Shape shape;
   while (shape.rank() < (kind >> 8 & UINT8_MAX))
     shape.push_back(static_cast<int64_t>(read_number()));
-  Array array(static_cast<DType>(kind >> 16), shape);
+  Array array(static_cast<DType>(kind >> 16 & UINT8_MAX), shape);
+  array.set_time_unit(kind >> 24);
   array.set_varlen((kind & 1) != 0);
   array.set_literal((kind & 2) != 0);
   array.set_yields((kind & 6) == 4);

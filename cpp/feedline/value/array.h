@@ -58,6 +58,10 @@ class Array {
   bool yields() const { return is_literal_ || yields_; }
   void set_yields(bool yields) { yields_ = yields; }
 
+  // For the counts of a NumPy time, a number that tells their unit from others; otherwise 0.
+  uint8_t time_unit() const { return time_unit_; }
+  void set_time_unit(uint8_t time_unit) { time_unit_ = time_unit; }
+
  private:
   Buffer owner_;
   char* data_ = nullptr;
@@ -66,6 +70,7 @@ class Array {
   bool varlen_ = false;
   bool is_literal_ = false;
   bool yields_ = false;
+  uint8_t time_unit_ = 0;
 };
 
 // Copies `count` items between ranges that do not overlap.

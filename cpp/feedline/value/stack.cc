@@ -122,8 +122,11 @@ class Stacker {
       if (array == nullptr) return value->get<Ragged>() != nullptr;
       return array->varlen() && stays_ragged(path_, options_);
     };
+    const uint8_t time_unit = common_time_unit(column);
     if (std::any_of(column.begin(), column.end(), is_ragged)) return stack_ragged(column);
-    return stack_arrays(column);
+    Array stacked = stack_arrays(column);
+    stacked.set_time_unit(time_unit);
+    return stacked;
   }
 
  private:
@@ -138,6 +141,18 @@ class Stacker {
   [[noreturn]] void mismatch(const Column& column, size_t row, const Value& model,
                              std::string_view advice = "") const {
     refuse(row, concat("cannot batch ", *column[row], " with ", model, advice));
+  }
+
+  uint8_t common_time_unit(const Column& column) const {
+    uint8_t unit = 0;
+    for (size_t row = 0; row < column.size(); ++row) {
+      const auto* array = column[row]->get<Array>();
+      if (array == nullptr || array->time_unit() == 0) continue;
+      if (unit != 0 && unit != array->time_unit())
+        refuse(row, "cannot batch times of different units; give them one with astype");
+      unit = array->time_unit();
+    }
+    return unit;
   }
 
   template <class T>
@@ -342,7 +357,8 @@ bool are_alike(const Value& a, const Value& b) {
   if (const auto* array = a.get<Array>()) {
     const auto* other = b.get<Array>();
     if (other == nullptr || other->varlen() != array->varlen() || other->rank() != array->rank() ||
-        other->dtype() != array->dtype() || array->rank() == Shape::kMaxRank || other->yields()) {
+        other->dtype() != array->dtype() || array->rank() == Shape::kMaxRank || other->yields() ||
+        other->time_unit() != 0) {
       return false;
     }
     return array->varlen() ? array->rank() > 0 && have_one_layout(a, b)

@@ -18,11 +18,13 @@ from feedline._base.arrays import bfloat16, is_number_type
 
 # The modes of Pillow whose numbers are no grey or RGB values.
 _OTHER_COLOURS = frozenset({"P", "PA", "CMYK", "YCbCr", "LAB", "HSV"})
+_TIME_UNITS = ("generic", "Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as")
 
 
 class Step(NamedTuple):
     value: Any = None
     refusal: str | None = None
+    time_unit: int = 0  # a place in `_TIME_UNITS`
 
 
 def by_nature(value: Any, is_early: bool) -> Step:
@@ -61,7 +63,7 @@ def for_arrays(value: Any, is_early: bool) -> Step:
     if is_masked_array(value):
         return _unmasked(value)
     if isinstance(value, range) or _is_array_like(value):
-        return _plain(as_array(value))
+        return _plain(_array_of_tensor(value) if is_tensor(value) else np.asarray(value))
     return Step(
         refusal=f"an object of type {type(value).__name__!r} cannot become an array; "
         "convert it in a map, leave it out with select, or batch with collate="
@@ -165,7 +167,7 @@ def _unmasked(value: Any) -> Step:
     if value is np.ma.masked:
         return Step(None)
     if not np.ma.is_masked(value):
-        return _plain(as_array(value.data))
+        return _plain(np.asarray(value.data))
     if value.dtype.kind in "fU":
         return _plain(value.filled(np.nan if value.dtype.kind == "f" else ""))
     return Step(
@@ -179,6 +181,9 @@ def _plain(array: NDArray[Any]) -> Step:
         items = array.tolist()
         is_itself = array.ndim == 0 and _is_array_like(items)
         return Step(refusal="it holds no numbers") if is_itself else Step(items)
+    if array.dtype.kind in "mM":
+        unit, _ = np.datetime_data(array.dtype)
+        return _plain(as_array(array))._replace(time_unit=_TIME_UNITS.index(unit))
     if not is_number_type(array.dtype):
         return Step(refusal=f"an array of {array.dtype} is not a value")
     return Step(array.astype(array.dtype.newbyteorder("="), copy=False)[()])

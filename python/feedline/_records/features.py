@@ -87,7 +87,8 @@ class VarLenFeature(_Spec):
 
     Example:
         >>> lines = fl.from_rows(['{"ids": [1]}', '{"ids": [2, 3]}'])
-        >>> next(iter(lines.parse_json({"ids": fl.VarLenFeature("int64")}).batch(2)))["ids"].to_list()
+        >>> (batch,) = lines.parse_json({"ids": fl.VarLenFeature("int64")}).batch(2)
+        >>> batch["ids"].to_list()
         [[1], [2, 3]]
     """
 

@@ -37,7 +37,8 @@ def mix(
             without weights, so that nothing is lost, and "first" with them, so that they hold.
 
     Example:
-        >>> web, books = fl.from_rows(["web"], num_epochs=None), fl.from_rows(["book"], num_epochs=None)
+        >>> web = fl.from_rows(["web"], num_epochs=None)
+        >>> books = fl.from_rows(["book"], num_epochs=None)
         >>> list(fl.mix([web, books], [3, 1], seed=0).take(1000)).count("web")
         739
     """

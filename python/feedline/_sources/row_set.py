@@ -52,6 +52,8 @@ class RowSet(abc.ABC, Generic[Row]):
     _noun: ClassVar[str] = "row"  # for messages, and part of `_identity`
     _digest: str | None = None  # of an array of `_numbers`, once it has been needed
 
+    # A subclass sets the attributes that its `_open` needs, and then calls this. Those are all that
+    # is pickled: unpickling opens again. A saved state must find `files` unchanged.
     def __init__(self, files: Sequence[Match] = ()) -> None:
         self._files = tuple(files)
         self._whole = self._open()

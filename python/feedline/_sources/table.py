@@ -133,7 +133,7 @@ def _column(data: Any, name: str) -> Any:
 def array_of_column(data: Any) -> NDArray[Any] | str | None:
     """As `to_plain_array`, but tensors, times and masked values go as they do in a row."""
     if is_masked_array(data):
-        data, refusal = for_arrays(data, False)
+        data, refusal, _ = for_arrays(data, False)
         if refusal:
             return refusal
     elif hasattr(type(data), "__array__") and not _is_table(data):

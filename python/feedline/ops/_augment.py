@@ -174,7 +174,8 @@ class RandAugment(ImageOp):
             fill: The value of new pixels: a number, or one for each channel.
 
         Example:
-            >>> ops.RandAugment.from_timm("rand-m9-mstd0.5-inc1")(np.zeros((8, 8, 3), np.uint8)).shape
+            >>> policy = ops.RandAugment.from_timm("rand-m9-mstd0.5-inc1")
+            >>> policy(np.zeros((8, 8, 3), np.uint8)).shape
             (8, 8, 3)
         """
         return TimmRandAugment(config, interpolation, fill)

@@ -66,7 +66,8 @@ class RandomChoice(ImageOp):
         weights: One for each. By default the chances are equal.
 
     Example:
-        >>> ops.RandomChoice(ops.Resize(8), [], weights=[1, 0])(np.zeros((32, 48, 3), np.uint8)).shape
+        >>> choice = ops.RandomChoice(ops.Resize(8), [], weights=[1, 0])
+        >>> choice(np.zeros((32, 48, 3), np.uint8)).shape
         (8, 12, 3)
     """
 

@@ -36,7 +36,8 @@ class Mask(Follower):
         instances: Whether its first axis counts instances.
 
     Example:
-        >>> rows = fl.from_rows([{"image": np.zeros((1, 1, 3), "uint8"), "mask": np.ones((1, 1), "uint8")}])
+        >>> image, mask = np.zeros((1, 1, 3), "uint8"), np.ones((1, 1), "uint8")
+        >>> rows = fl.from_rows([{"image": image, "mask": mask}])
         >>> wider = rows.map(ops.CenterCrop((1, 3)), key="image", follow={"mask": ops.Mask(255)})
         >>> next(iter(wider))["mask"].tolist()
         [[255, 1, 255]]

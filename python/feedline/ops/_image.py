@@ -79,8 +79,8 @@ class Resize(ImageOp):
 
     Args:
         size: (height, width), or an int for the shorter side, keeping the aspect ratio.
-        interpolation: "nearest", which takes any dtype; or "bilinear" or "bicubic", which take
-            uint8, uint16 and float32.
+        interpolation: "nearest", which takes any dtype; or "bilinear", "bicubic" or "lanczos",
+            which take uint8, uint16 and float32.
         max_size: With an int for `size`, the most for the longer side.
 
     Example:
@@ -109,7 +109,7 @@ class RandomShortestSize(ImageOp):
     Args:
         sizes: The lengths to choose from.
         max_size: The most for the longer side.
-        interpolation: "nearest", "bilinear" or "bicubic".
+        interpolation: As for `Resize`.
 
     Example:
         >>> ops.RandomShortestSize([64, 96], max_size=72)(np.zeros((32, 48, 3), np.uint8)).shape
@@ -216,7 +216,7 @@ class RandomResizedCrop(ImageOp):
         size: (height, width), or the side of a square.
         scale: The range of the region's share of the image's area.
         ratio: The range of the region's width over its height.
-        interpolation: "nearest", "bilinear" or "bicubic".
+        interpolation: As for `Resize`.
 
     Example:
         >>> ops.RandomResizedCrop(16)(np.zeros((32, 48, 3), np.uint8)).shape
@@ -301,7 +301,7 @@ class Normalize(Op):
     Args:
         mean: What is subtracted.
         std: What the rest is divided by.
-        dtype: That of the result: "float32", "float16" or "bfloat16".
+        dtype: That of the result: "float32", "float64", "float16" or "bfloat16".
 
     Example:
         >>> ops.Normalize(0.5, 0.5)(np.array([[[0, 255, 0]]], np.uint8)).tolist()

@@ -38,6 +38,10 @@ class DecodeAudio(SoundOp):
         rate: What to resample to, in Hz; or None for as stored.
         channels: 1 for the mean of all, or 0 for as stored. Any other number takes files with that
             many, and repeats the channel of a mono one.
+
+    Example:
+        >>> ops.DecodeAudio(rate=8000)(Path("second.wav").read_bytes()).shape
+        (8000,)
     """
 
     rate: int | None = _SPEECH_RATE
@@ -54,7 +58,12 @@ class DecodeAudio(SoundOp):
 
 @dataclass(frozen=True)
 class Duration(SoundOp):
-    """The seconds of a sound or video file, as a float64, without decoding it."""
+    """The seconds of a sound or video file, as a float64, without decoding it.
+
+    Example:
+        >>> float(ops.Duration()(Path("second.wav").read_bytes()))
+        1.0
+    """
 
     def _to_native(self) -> _native.Op:
         return _native.duration()
@@ -62,10 +71,16 @@ class Duration(SoundOp):
 
 @dataclass(frozen=True)
 class RandomSpeed(SoundOp):
-    """Resamples by one of the factors, which changes tempo and pitch. 1.1 is faster and shorter.
+    """Resamples by one of the factors, which changes tempo and pitch.
 
-    Factors are from 0.25 to 4, and are rounded to thousandths. Right after `DecodeAudio`, the two
-    resample once.
+    Right after `DecodeAudio`, the two resample once.
+
+    Args:
+        factors: From 0.25 to 4, rounded to thousandths. 1.1 is faster and shorter.
+
+    Example:
+        >>> ops.RandomSpeed([2])(np.zeros(16000, np.float32)).shape
+        (8000,)
     """
 
     factors: Sequence[float] = (0.9, 1.0, 1.1)
@@ -79,6 +94,13 @@ class RandomSlice(SoundOp):
     """A random run of `length` along the first axis of any array, or all of a shorter one.
 
     Right after `DecodeAudio`, or its `RandomSpeed`, it spares decoding the rest.
+
+    Args:
+        length: How long the run is.
+
+    Example:
+        >>> ops.RandomSlice(400)(np.zeros((16000, 2))).shape
+        (400, 2)
     """
 
     length: int
@@ -91,6 +113,10 @@ class LogMel(SoundOp):
     """Log-mel spectrograms [T, bands], at 100 frames a second, of mono samples at 16 kHz.
 
     Make one with `LogMel.whisper()` or `LogMel.kaldi()`.
+
+    Example:
+        >>> ops.LogMel.whisper(seconds=None)(np.zeros(16000, np.float32)).shape
+        (100, 80)
     """
 
     def __new__(cls, *_: object, **__: object) -> "LogMel":
@@ -105,6 +131,10 @@ class LogMel(SoundOp):
         Args:
             bands: 80, or 128 for large-v3.
             seconds: What the samples are padded or trimmed to; or None to leave them.
+
+        Example:
+            >>> ops.LogMel.whisper()(np.zeros(16000, np.float32)).shape
+            (3000, 80)
         """
         return WhisperLogMel(bands, seconds)
 
@@ -117,6 +147,10 @@ class LogMel(SoundOp):
             snip_edges: Takes only frames that lie within the sound. Otherwise its ends are
                 mirrored.
             high: The top of the highest band, in Hz; or, if not above 0, its offset from 8,000.
+
+        Example:
+            >>> ops.LogMel.kaldi()(np.zeros(16000, np.float32)).shape
+            (98, 80)
         """
         return KaldiLogMel(bands, snip_edges, high)
 
@@ -165,6 +199,11 @@ class SpecAugment(SoundOp):
         time_masks: How many runs of frames.
         frames: The longest such run.
         value: What a mask is filled with: a number, or "mean" for that of the input.
+
+    Example:
+        >>> masked = ops.SpecAugment()(np.ones((300, 80), np.float32), seed=0)
+        >>> np.unique(masked).tolist()
+        [0.0, 1.0]
     """
 
     band_masks: int = 2

@@ -15,9 +15,17 @@ def _frames(name: str, value: int) -> int:
 
 @dataclass(frozen=True)
 class RandomClip:
-    """For `DecodeVideo`: `count` frames that lie `stride` apart, from a random start.
+    """For `DecodeVideo`: frames at equal steps, from a random start.
 
     A video that is too short starts at its first frame, and repeats its last.
+
+    Args:
+        count: How many frames.
+        stride: How far apart they lie; 1 for adjacent ones.
+
+    Example:
+        >>> ops.DecodeVideo(ops.RandomClip(8, stride=2))(Path("second.mp4").read_bytes()).shape
+        (8, 48, 64, 3)
     """
 
     count: int
@@ -33,7 +41,15 @@ class RandomClip:
 
 @dataclass(frozen=True)
 class EvenFrames:
-    """For `DecodeVideo`: the frames `i * total // count`, for each `i` below `count`."""
+    """For `DecodeVideo`: the frames `i * total // count`, for each `i` below `count`.
+
+    Args:
+        count: How many frames.
+
+    Example:
+        >>> ops.DecodeVideo(ops.EvenFrames(4))(Path("second.mp4").read_bytes()).shape
+        (4, 48, 64, 3)
+    """
 
     count: int
 
@@ -53,6 +69,10 @@ class DecodeVideo(ImageOp):
 
     Args:
         frames: A `RandomClip` or `EvenFrames`; or None for all.
+
+    Example:
+        >>> ops.DecodeVideo()(Path("second.mp4").read_bytes()).shape
+        (30, 48, 64, 3)
     """
 
     frames: RandomClip | EvenFrames | None = None
