@@ -8,10 +8,9 @@ from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
-from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).parent.parent
-LINK_OUT_OF_DOCS = re.compile(r"\]\(\.\./((?:examples|bench)/[^)]+|\w+\.md)")
+LINK_OUT_OF_DOCS = re.compile(r"\]\(\.\./((?:examples|bench)/[^)]+|README\.md|CHANGELOG\.md)")
 
 
 def page_for(path: str) -> str:
@@ -39,7 +38,5 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     return files
 
 
-def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> str:
-    if page.file.src_uri.startswith("reference/"):
-        return markdown  # from there, `..` is the manual
+def on_page_markdown(markdown: str, **_: object) -> str:
     return LINK_OUT_OF_DOCS.sub(lambda link: f"]({page_for(link[1])}", markdown)

@@ -46,7 +46,7 @@ class Stream:
     the beginning. The seed at the source fixes all output, on any number of threads. A callable may
     run on several threads, in another process, twice or never, so it must be free of side effects.
 
-    Example:
+    Examples:
         >>> stream = fl.from_rows(range(10)).filter(lambda x: x % 2).batch(3)
         >>> list(stream)
         [array([1, 3, 5]), array([7, 9])]
@@ -66,7 +66,7 @@ class Stream:
             cycle_length: Takes a record from each of so many files in turn.
             with_origin: Gives dicts of the reader's key, "origin", and the record, "value".
 
-        Example:
+        Examples:
             >>> _ = Path("lines").write_text("a\nb\n")
             >>> list(fl.string_input_producer("lines", num_epochs=1).read(fl.TextLineReader()))
             [b'a', b'b']
@@ -87,7 +87,7 @@ class Stream:
             features: A spec for each key. Without them, each feature is a 1-D array of its kind.
             key: The key path of the record, if the element is more than that.
 
-        Example:
+        Examples:
             >>> features = {"x": fl.FixedLenFeature([2], "int64", [1, 2])}
             >>> list(fl.from_rows([b""]).parse_example(features))
             [{'x': array([1, 2])}]
@@ -108,7 +108,7 @@ class Stream:
             features: A spec for each key path.
             key: As for `parse_example`.
 
-        Example:
+        Examples:
             >>> lines = fl.from_rows(['{"user": {"name": "a"}}'])
             >>> list(lines.parse_json({"user/name": fl.FixedLenFeature([], "text")}))
             [{'user/name': 'a'}]
@@ -127,7 +127,7 @@ class Stream:
             context_features: A spec for each key of the context.
             sequence_features: A `FixedLenSequenceFeature` or `VarLenFeature` for each list.
 
-        Example:
+        Examples:
             >>> steps = {"reward": fl.FixedLenSequenceFeature([], "float32", allow_missing=True)}
             >>> next(iter(fl.from_rows([b""]).parse_sequence_example(None, steps)))["reward"].shape
             (0,)
@@ -157,7 +157,7 @@ class Stream:
                 the ops' geometry of the image at the first `key`. Such a map takes no callables.
             into: A new key for the result of each `key`, whose value then stays as it was.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows({"text": ["a b"]}).map(str.upper, key="text", into="loud"))
             [{'text': 'a b', 'loud': 'A B'}]
         """
@@ -188,7 +188,7 @@ class Stream:
             fn: Takes the value and the generator.
             key: The key path of the value; by default it is the whole element.
 
-        Example:
+        Examples:
             >>> noisy = fl.from_rows([0.0, 0.0], seed=0).random_map(lambda x, rng: x + rng.normal())
             >>> list(noisy) == list(noisy)
             True
@@ -202,7 +202,7 @@ class Stream:
         Args:
             *keys: Such as "label", or "image/bytes" for a value inside a dict.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows({"text": ["a"], "url": ["b"]}).select("text"))
             [{'text': 'a'}]
         """
@@ -217,7 +217,7 @@ class Stream:
         Args:
             keys: `{new: old}`.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows({"txt": ["a"]}).rename({"text": "txt"}))
             [{'text': 'a'}]
         """
@@ -238,7 +238,7 @@ class Stream:
         Args:
             keys: `{new: keys}`.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows({"x": [1], "y": [2]}).stack({"point": ["x", "y"]}))
             [{'point': array([1, 2])}]
         """
@@ -258,7 +258,7 @@ class Stream:
         Args:
             key: The new key.
 
-        Example:
+        Examples:
             >>> print(list(fl.from_rows({"text": ["a", "b"]}).with_source())[1]["source"]["record"])
             1
         """
@@ -275,7 +275,7 @@ class Stream:
         Args:
             fn: Takes an element.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(["a", "", "b"]).filter(len))
             ['a', 'b']
         """
@@ -288,7 +288,7 @@ class Stream:
         Args:
             fn: Takes an element, and returns an iterable.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(["a b", "c"]).flat_map(str.split))
             ['a', 'b', 'c']
         """
@@ -301,7 +301,7 @@ class Stream:
         Args:
             only: The key path of a subtree to split, in which case the rest is dropped.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(list("abc")).batch(2).unbatch())
             ['a', 'b', 'c']
         """
@@ -318,7 +318,7 @@ class Stream:
         Args:
             limit: One more than this in an epoch of one source is raised; with None, none is.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(['"a"', "{", '"b"']).parse_json().skip_errors())
             ['a', 'b']
         """
@@ -330,7 +330,7 @@ class Stream:
         Args:
             min_after_dequeue: The size of the pool.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(list("abcde"), seed=0).shuffle(3))
             ['b', 'c', 'a', 'd', 'e']
         """
@@ -363,7 +363,7 @@ class Stream:
             collate: Makes the batch in place of all that. It gets the list of rows as they are,
                 and what it returns is not converted.
 
-        Example:
+        Examples:
             >>> next(iter(fl.from_rows([[1], [2, 3]]).batch(2, dynamic_pad=True))).tolist()
             [[1, 0], [2, 3]]
         """
@@ -403,7 +403,7 @@ class Stream:
             pad_side: As for `batch`.
             collate: As for `batch`.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(range(4), seed=0).shuffle_batch(2, min_after_dequeue=3))
             [array([1, 2]), array([0, 3])]
         """
@@ -452,7 +452,7 @@ class Stream:
                 dropped or added only as far as the next multiple.
             collate: As for `batch`.
 
-        Example:
+        Examples:
             >>> rows = fl.from_rows([{"ids": [1] * n} for n in (1, 5, 2, 6)])
             >>> [batch["ids"].shape for batch in rows.bucket_by_length("ids", [3], 2)]
             [(2, 2), (2, 6)]
@@ -501,7 +501,7 @@ class Stream:
             too_long: With `whole`, whether to "split" a sequence that is longer than a row, "trim"
                 it to its start, or "drop" it.
 
-        Example:
+        Examples:
             >>> row = next(iter(fl.from_rows([{"ids": [1, 2]}, {"ids": [3]}]).pack("ids", 4)))
             >>> row["ids"], row["segment_ids"]
             (array([1, 2, 3, 0]), array([1, 1, 2, 0], dtype=int32))
@@ -546,7 +546,7 @@ class Stream:
             smoothing: The share of each label that is spread over all classes.
             channels_first: Whether an image is [channels, height, width].
 
-        Example:
+        Examples:
             >>> rows = fl.from_rows({"image": np.zeros((4, 8, 8, 3), "float32"), "label": range(4)})
             >>> next(iter(rows.batch(4).mix_up("image", "label", num_classes=9)))["label"].shape
             (4, 9)
@@ -585,7 +585,7 @@ class Stream:
         Args:
             n: How many to give.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(list("abc"), num_epochs=None).take(4))
             ['a', 'b', 'c', 'a']
         """
@@ -597,7 +597,7 @@ class Stream:
         Args:
             n: How many to pass over.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(list("abc")).skip(2))
             ['c']
         """
@@ -616,7 +616,7 @@ class Stream:
             index: This rank, from 0.
             count: How many ranks there are.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(list("abcde")).shard(1, 2))
             ['b', 'd']
         """
@@ -642,7 +642,7 @@ class Stream:
             index: This rank, from 0.
             count: How many ranks there are.
 
-        Example:
+        Examples:
             >>> list(fl.from_rows(range(8)).batch(4, remainder="drop").split_batches(1, 2))
             [array([2, 3]), array([6, 7])]
         """
@@ -667,7 +667,7 @@ class Stream:
         Args:
             n: The epoch, from 0.
 
-        Example:
+        Examples:
             >>> two = list(fl.from_rows(range(9), shuffle=True, seed=0, num_epochs=2))
             >>> list(fl.from_rows(range(9), shuffle=True, seed=0).from_epoch(1)) == two[9:]
             True
@@ -681,7 +681,7 @@ class Stream:
         Args:
             **start_options: For `start`.
 
-        Example:
+        Examples:
             >>> cached = fl.from_rows(["a", "b"]).map(str.upper).collect()
             >>> list(fl.from_rows(cached, num_epochs=2))
             ['A', 'B', 'A', 'B']
@@ -723,7 +723,7 @@ class Stream:
             workers: A `feedline.ray.Workers`, whose actors then do the work, each with the
                 threads, processes and memory given here. It changes neither output nor state.
 
-        Example:
+        Examples:
             >>> with fl.from_rows(["a", "b"]).start(num_threads=2) as feed:
             ...     next(feed)
             'a'

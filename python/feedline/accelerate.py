@@ -46,7 +46,7 @@ def prepare(
         divided: Says that your own code has given each rank other data, so nothing is split.
         **start_options: For `Stream.start`.
 
-    Example:
+    Examples:
         >>> from accelerate import Accelerator
         >>> from feedline.accelerate import prepare
         >>> batches = fl.from_rows(range(4)).batch(2, remainder="drop")

@@ -28,7 +28,7 @@ class Error(Exception):
 
     Each is `None` where it does not apply, and is part of the message where it does.
 
-    Example:
+    Examples:
         >>> try:
         ...     list(fl.from_rows(["{}", "{"]).parse_json({"x": fl.VarLenFeature("int64")}))
         ... except fl.errors.Error as error:

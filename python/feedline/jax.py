@@ -29,7 +29,7 @@ def rank_and_size(sharding: Any) -> tuple[int, int]:
         sharding: A `jax.sharding.Sharding`, or a tree of them. If those need different rows, each
             process loads all.
 
-    Example:
+    Examples:
         >>> import jax
         >>> from feedline.jax import rank_and_size
         >>> rank_and_size(jax.sharding.SingleDeviceSharding(jax.devices()[0]))
@@ -114,7 +114,7 @@ class Loader(EpochLoader):
         divided: Says that your own code has given each process its share, such as other files.
         **start_options: For `Stream.start`.
 
-    Example:
+    Examples:
         >>> from feedline.jax import Loader
         >>> list(Loader(fl.from_rows(range(2)).batch(2)))
         [Array([0, 1], dtype=int32)]

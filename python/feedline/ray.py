@@ -22,7 +22,7 @@ class Workers:
         **actor_options: Ray's, such as `num_cpus`, `resources` or `runtime_env`. By default the
             actors are spread over the nodes.
 
-    Example:
+    Examples:
         >>> from feedline.ray import Workers
         >>> Workers(8, num_cpus=16)  # as in Loader(stream, workers=Workers(8, num_cpus=16))
         Workers(8)

@@ -40,7 +40,7 @@ def rank_and_size(
         group: The ranks that are to get different rows, where others hold parts of the same model:
             a process group, or a one-dimensional mesh such as `mesh["dp"]`.
 
-    Example:
+    Examples:
         >>> from feedline.torch import rank_and_size
         >>> rank_and_size()
         (0, 1)
@@ -110,7 +110,7 @@ class Loader(EpochLoader):
         divided: Says that your own code has given each rank other data, such as other files.
         **start_options: For `Stream.start`.
 
-    Example:
+    Examples:
         >>> from feedline.torch import Loader
         >>> list(Loader(fl.from_rows({"label": np.arange(3)}).batch(2)))
         [{'label': tensor([0, 1])}, {'label': tensor([2])}]
@@ -237,7 +237,7 @@ class Checkpoint:
     Args:
         loader: The one whose position it saves and loads.
 
-    Example:
+    Examples:
         >>> from feedline.torch import Checkpoint, Loader
         >>> checkpoint = Checkpoint(Loader(fl.from_rows(range(4)).batch(2)))
         >>> first, state = next(iter(checkpoint)), checkpoint.state_dict()

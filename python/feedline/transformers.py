@@ -44,7 +44,7 @@ class Trainer(transformers.Trainer):
         start_options: For `Stream.start`.
         **kwargs: The same.
 
-    Example:
+    Examples:
         >>> import torch, transformers
         >>> from feedline.transformers import Trainer
         >>> arguments = transformers.TrainingArguments("out", per_device_train_batch_size=4)

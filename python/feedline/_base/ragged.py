@@ -19,7 +19,7 @@ class Ragged:
         values: All rows end to end: an array, or another `Ragged`.
         row_splits: int64, one longer than there are rows.
 
-    Example:
+    Examples:
         >>> rows = fl.Ragged([1, 2, 3], [0, 1, 3])
         >>> rows.to_list(), rows.to_padded().tolist()
         ([[1], [2, 3]], [[1, 0], [2, 3]])

@@ -62,7 +62,7 @@ def match_filenames_once(files: Files, *, storage_options: StorageOptions = None
     Raises:
         NotFoundError: If one of them matches nothing, or a glob lacks a shard of an `-of-N` set.
 
-    Example:
+    Examples:
         >>> for name in "b-1", "b-0":
         ...     Path(name).touch()
         >>> fl.match_filenames_once("b-*")

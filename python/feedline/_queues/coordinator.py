@@ -23,7 +23,7 @@ class Coordinator:
         clean_stop_exception_types: Exceptions that mean "stop" and not "failed". They replace
             the default, `(OutOfRangeError,)`.
 
-    Example:
+    Examples:
         >>> with fl.Coordinator() as coord:
         ...     coord.request_stop()
         >>> coord.should_stop()

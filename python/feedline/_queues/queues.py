@@ -54,7 +54,7 @@ class FIFOQueue(Queue):
         shapes: The shape of each component. Without them, any shapes may be mixed.
         names: Makes elements dicts with these keys.
 
-    Example:
+    Examples:
         >>> queue = fl.FIFOQueue(10, "int64", shapes=[()])
         >>> queue.enqueue_many([[1, 2, 3]])
         >>> queue.dequeue_many(2)
@@ -76,7 +76,7 @@ class PaddingFIFOQueue(Queue):
         shapes: The shape of each component, with None for an axis that may differ.
         names: As for `FIFOQueue`.
 
-    Example:
+    Examples:
         >>> queue = fl.PaddingFIFOQueue(10, "int64", shapes=[(None,)])
         >>> for row in [1], [2, 3]:
         ...     queue.enqueue([row])
@@ -103,7 +103,7 @@ class RandomShuffleQueue(Queue):
         names: As for `FIFOQueue`.
         seed: Fixes the draws, though not the order in which threads enqueue.
 
-    Example:
+    Examples:
         >>> queue = fl.RandomShuffleQueue(10, 2, "int64", shapes=[()], seed=0)
         >>> queue.enqueue_many([[1, 2, 3]])
         >>> queue.close()

@@ -29,7 +29,7 @@ class QueueRunner:
     Attributes:
         exceptions_raised: The failures of threads that had no coordinator to report to.
 
-    Example:
+    Examples:
         >>> queue, numbers = fl.FIFOQueue(10, "int64", shapes=[()]), iter(range(3))
         >>> runner = fl.QueueRunner(queue, [lambda: queue.enqueue(next(numbers))])
         >>> threads = runner.create_threads(start=True)
@@ -117,7 +117,7 @@ def add_queue_runner(qr: QueueRunner) -> None:
     Args:
         qr: A `QueueRunner`.
 
-    Example:
+    Examples:
         >>> fl.add_queue_runner(fl.QueueRunner(fl.FIFOQueue(1, "int64"), [iter([]).__next__]))
         >>> len(fl.start_queue_runners())
         1
@@ -134,7 +134,7 @@ def start_queue_runners(coord: Coordinator | None = None) -> list[threading.Thre
     Args:
         coord: A `Coordinator`, which joins them and hears of their errors.
 
-    Example:
+    Examples:
         >>> queue = fl.FIFOQueue(10, "int64")
         >>> fl.add_queue_runner(fl.QueueRunner(queue, [lambda: queue.enqueue(7)]))
         >>> with fl.Coordinator() as coord:

@@ -66,7 +66,7 @@ class FixedLenFeature(_Spec):
         default_value: The whole value of a record that lacks the feature; without it, that is an
             error. An empty list is a wrong count, not a missing feature.
 
-    Example:
+    Examples:
         >>> spec = {"label": fl.FixedLenFeature([], "int64", default_value=-1)}
         >>> print(fl.parse_single_example(b"", spec)["label"])
         -1
@@ -85,7 +85,7 @@ class VarLenFeature(_Spec):
     Args:
         dtype: As for `FixedLenFeature`.
 
-    Example:
+    Examples:
         >>> lines = fl.from_rows(['{"ids": [1]}', '{"ids": [2, 3]}'])
         >>> (batch,) = lines.parse_json({"ids": fl.VarLenFeature("int64")}).batch(2)
         >>> batch["ids"].to_list()
@@ -106,7 +106,7 @@ class FixedLenSequenceFeature(_Spec):
         allow_missing: An absent key gives no rows. An Example's feature must set it.
         default_value: The one value that `parse_example` pads the shorter records with.
 
-    Example:
+    Examples:
         >>> spec = {"points": fl.FixedLenSequenceFeature([2], "int64", allow_missing=True)}
         >>> next(iter(fl.from_rows(['{"points": [1, 2, 3, 4]}']).parse_json(spec)))["points"].shape
         (2, 2)

@@ -17,7 +17,7 @@ def parse_single_example(serialized: bytes, features: Features | None = None) ->
         serialized: The record.
         features: A spec for each key, such as a `FixedLenFeature`.
 
-    Example:
+    Examples:
         >>> fl.parse_single_example(b"", {"ids": fl.VarLenFeature("int64")})["ids"].tolist()
         []
     """
@@ -34,7 +34,7 @@ def parse_example(list_of_serialized: Iterable[bytes], features: Features) -> di
         list_of_serialized: The records.
         features: A spec for each key, such as a `FixedLenFeature`.
 
-    Example:
+    Examples:
         >>> fl.parse_example([b"", b""], {"label": fl.FixedLenFeature([], "int64", -1)})
         {'label': array([-1, -1])}
     """
@@ -59,7 +59,7 @@ def parse_single_sequence_example(
         context_features: A spec for each key of the context.
         sequence_features: A `FixedLenSequenceFeature` or `VarLenFeature` for each list.
 
-    Example:
+    Examples:
         >>> episode = fl.SequenceExample()
         >>> episode.feature_lists.feature_list["reward"].feature.add().float_list.value.append(1)
         >>> context, lists = fl.parse_single_sequence_example(episode.SerializeToString())

@@ -96,7 +96,7 @@ class TFRecordReader(Reader):
         compression: "gzip", "zlib", "zstd", None, or "auto" to tell from each file's contents.
         max_record_bytes: A longer record is refused before anything is allocated for it.
 
-    Example:
+    Examples:
         >>> with fl.TFRecordWriter("data") as writer:
         ...     writer.write(b"record")
         >>> fl.TFRecordReader().read(fl.string_input_producer("data").start())
@@ -117,7 +117,7 @@ class TFRecordReader(Reader):
 class WholeFileReader(Reader):
     """Gives each file as one record. Keys are the names.
 
-    Example:
+    Examples:
         >>> _ = Path("note").write_text("all of it")
         >>> fl.WholeFileReader().read(fl.string_input_producer("note").start())
         (b'note', b'all of it')
@@ -135,7 +135,7 @@ class TextLineReader(Reader):
     Args:
         skip_header_lines: Passed over in each file.
 
-    Example:
+    Examples:
         >>> _ = Path("lines").write_text("name\ncat\n")
         >>> fl.TextLineReader(skip_header_lines=1).read(fl.string_input_producer("lines").start())
         (b'lines:2', b'cat')
@@ -159,7 +159,7 @@ class FixedLengthRecordReader(Reader):
         footer_bytes: The same at its end.
         hop_bytes: From one record's start to the next one's; by default `record_bytes`.
 
-    Example:
+    Examples:
         >>> _ = Path("data").write_bytes(b"aabb")
         >>> list(fl.string_input_producer("data", num_epochs=1).read(fl.FixedLengthRecordReader(2)))
         [b'aa', b'bb']

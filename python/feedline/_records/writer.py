@@ -98,7 +98,7 @@ class TFRecordWriter(_Writer):
         atomic: If False, a local file is written in place, so that it can be read as it grows.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> with fl.TFRecordWriter("data", "gzip") as writer:
         ...     writer.write({"label": 7})
         >>> list(fl.read_tfrecords("data").parse_example())
@@ -146,7 +146,7 @@ class ShardedWriter(_Writer):
         compression: "gzip", "zlib", "zstd", or None.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> with fl.ShardedWriter("train", num_shards=2) as writer:
         ...     writer.write_batch({"label": np.arange(10)})
         >>> fl.match_filenames_once("train-*")

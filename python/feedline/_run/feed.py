@@ -28,7 +28,7 @@ class Feed(_native.Feed):
     Its threads stop at the end, at an error, on `close`, and when it is dropped. An error is raised
     again by every later call. Several threads may take from one feed.
 
-    Example:
+    Examples:
         >>> stream = fl.from_rows(range(5)).batch(2)
         >>> with stream.start() as feed:
         ...     first, state = next(feed), feed.state_dict()

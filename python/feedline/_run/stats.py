@@ -30,7 +30,7 @@ class StepStats:
         why: The reason for that, or for staying on the threads.
         as_tickets: The elements that it handed on by the fastest path.
 
-    Example:
+    Examples:
         >>> with fl.from_rows(range(5)).batch(2).start() as feed:
         ...     batches = list(feed)
         >>> [step.elements for step in feed.stats().steps]
@@ -76,7 +76,7 @@ class FeedStats:
         stacking_seconds: The workers' time outside the steps, mostly for stacking rows.
         advice: What holds the feed back, and what to change.
 
-    Example:
+    Examples:
         >>> with fl.from_rows(range(5)).start() as feed:
         ...     rows = list(feed)
         >>> feed.stats().skipped

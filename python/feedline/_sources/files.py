@@ -39,7 +39,7 @@ def string_input_producer(
         seed: Fixes the order and all draws downstream. Without it, each feed draws one.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> Path("data").touch()
         >>> list(fl.string_input_producer("data").take(2))
         [b'data', b'data']
@@ -76,7 +76,7 @@ def read_tfrecords(
         compression: "gzip", "zlib", "zstd", None, or "auto" to tell from each file's contents.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> with fl.TFRecordWriter("data") as writer:
         ...     writer.write(b"record")
         >>> list(fl.read_tfrecords("data", num_epochs=2))

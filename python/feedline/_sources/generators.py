@@ -24,7 +24,7 @@ def from_generator(fn: Callable[[], Iterable[Any]], *, seed: int | None = None) 
         fn: Takes no arguments, and returns an iterable.
         seed: Fixes the order and all draws downstream. Without it, each feed draws one.
 
-    Example:
+    Examples:
         >>> list(fl.from_generator(lambda: iter("abc")))
         ['a', 'b', 'c']
     """
@@ -40,7 +40,7 @@ def from_queue(queue: Queue, *, seed: int | None = None) -> Stream:
         queue: One of feedline's queues.
         seed: Fixes the order and all draws downstream. Without it, each feed draws one.
 
-    Example:
+    Examples:
         >>> queue = fl.FIFOQueue(10, "int64", shapes=[()])
         >>> queue.enqueue_many([[1, 2, 3]])
         >>> queue.close()

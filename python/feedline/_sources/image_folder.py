@@ -32,7 +32,7 @@ class ImageFolder(RowSet[dict[str, Any]]):
     Attributes:
         classes: The sorted names of the subfolders. A label is a place in this list.
 
-    Example:
+    Examples:
         >>> for name in "cats", "dogs":
         ...     Path("pets", name).mkdir(parents=True)
         ...     Image.new("RGB", (8, 8)).save(f"pets/{name}/1.png")

@@ -36,7 +36,7 @@ def mix(
         stop: Whether it ends with the "first" stream or with "all". By default that is "all"
             without weights, so that nothing is lost, and "first" with them, so that they hold.
 
-    Example:
+    Examples:
         >>> web = fl.from_rows(["web"], num_epochs=None)
         >>> books = fl.from_rows(["book"], num_epochs=None)
         >>> list(fl.mix([web, books], [3, 1], seed=0).take(1000)).count("web")
@@ -67,7 +67,7 @@ def concatenate(streams: Iterable[Stream]) -> Stream:
     Args:
         streams: A list of streams, of which only the last may be endless.
 
-    Example:
+    Examples:
         >>> list(fl.concatenate([fl.from_rows(["a"]), fl.from_rows(["b", "c"])]))
         ['a', 'b', 'c']
     """
@@ -89,7 +89,7 @@ def zip_streams(streams: Sequence[Stream] | Mapping[str, Stream]) -> Stream:
     Args:
         streams: A list or a dict of streams.
 
-    Example:
+    Examples:
         >>> list(fl.zip_streams({"en": fl.from_rows(["cat"]), "fr": fl.from_rows(["chat"])}))
         [{'en': 'cat', 'fr': 'chat'}]
     """
@@ -121,7 +121,7 @@ def lanes(make: Callable[[int, int], Stream], count: int) -> Stream:
         make: Gives a lane's stream of batches.
         count: How many lanes there are. Choose it so that every number of ranks divides it.
 
-    Example:
+    Examples:
         >>> def lane(index, count):
         ...     return fl.from_rows(range(8)).shard(index, count).batch(2, remainder="drop")
         >>> list(fl.lanes(lane, 2))

@@ -36,7 +36,7 @@ def read_lines(
         shard: `(index, count)` divides the files, or the records where files are fewer than that.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> _ = Path("chats.jsonl").write_text('{"text": "hello"}\n')
         >>> list(fl.read_lines("chats.jsonl").parse_json())
         [{'text': 'hello'}]

@@ -67,7 +67,7 @@ def read_parquet(
         shard: `(index, count)` divides the row groups, or the rows where those are fewer than that.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> import pyarrow.parquet
         >>> pyarrow.parquet.write_table(pyarrow.table({"label": [1, 2]}), "table.parquet")
         >>> list(fl.read_parquet("table.parquet").batch(2))

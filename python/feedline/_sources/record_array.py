@@ -18,7 +18,7 @@ class TFRecordArray(RowSet[bytes]):
         cache_dir: By default `feedline` in `$XDG_CACHE_HOME`, or else in `~/.cache`.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> with fl.ShardedWriter("train", num_shards=2) as writer:
         ...     writer.write_batch({"label": np.arange(10)})
         >>> len(fl.TFRecordArray("train-*"))

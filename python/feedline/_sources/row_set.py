@@ -43,7 +43,7 @@ class RowSet(abc.ABC, Generic[Row]):
     `TFRecordArray`, `WebDatasetArray`, `TokenArray` and `ImageFolder` are row sets, and `split` and
     `Stream.collect` give them. `from_rows` makes a stream of one.
 
-    Example:
+    Examples:
         >>> squares = fl.from_rows(range(10)).map(lambda x: x * x).collect()
         >>> len(squares), int(squares[2:][1])
         (10, 9)

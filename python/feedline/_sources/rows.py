@@ -44,7 +44,7 @@ def slice_input_producer(
         shuffle: Takes the rows in a new order each epoch.
         seed: Fixes the order and all draws downstream. Without it, each feed draws one.
 
-    Example:
+    Examples:
         >>> list(fl.slice_input_producer(np.arange(3), shuffle=False).batch(5).take(1))
         [array([0, 1, 2, 0, 1])]
     """
@@ -76,7 +76,7 @@ def from_rows(
         block: Reads so many adjacent rows in one go, and `shuffle` keeps them together. Make it a
             chunk of an HDF5 or Zarr array, and let a `Stream.shuffle` follow.
 
-    Example:
+    Examples:
         >>> rows = fl.from_rows({"x": np.eye(4), "y": np.arange(4)}, shuffle=True, seed=0)
         >>> next(iter(rows.batch(2)))["x"].shape
         (2, 4)

@@ -32,7 +32,7 @@ def split(data: Any, fractions: Sequence[float], *, seed: int) -> list[Any]:
         fractions: The share of each part. They must add up to 1.
         seed: Fixes the parts. Keep it for as long as they are to stay apart.
 
-    Example:
+    Examples:
         >>> train, validation = fl.split(np.arange(10), [0.8, 0.2], seed=0)
         >>> len(train), len(validation)
         (8, 2)

@@ -144,7 +144,7 @@ def infer_features(
     Raises:
         InvalidArgumentError: If the records are not Examples, or a feature changes its kind.
 
-    Example:
+    Examples:
         >>> with fl.ShardedWriter("train", num_shards=1) as writer:
         ...     writer.write_batch({"ids": [[1], [2, 3]]})
         >>> fl.infer_features("train-*")

@@ -33,7 +33,7 @@ class TokenArray(RowSet[NDArray[np.integer[Any]]]):
             an error if those are more than a window and 1% of the tokens.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> np.arange(7, dtype=np.uint16).tofile("tokens.bin")
         >>> fl.TokenArray("tokens.bin", 4, dtype="uint16", overlap=1)[1]
         array([3, 4, 5, 6], dtype=uint16)

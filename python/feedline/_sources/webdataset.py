@@ -54,7 +54,7 @@ def read_webdataset(
         shard: `(index, count)` divides the files, or the records where files are fewer than that.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> _ = Path("a.txt").write_text("cat")
         >>> with tarfile.open("pets.tar", "w") as tar:
         ...     tar.add("a.txt")
@@ -81,7 +81,7 @@ class WebDatasetArray(RowSet[dict[str, Any]]):
         cache_dir: By default `feedline` in `$XDG_CACHE_HOME`, or else in `~/.cache`.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> _ = Path("a.txt").write_text("cat")
         >>> with tarfile.open("pets.tar", "w") as tar:
         ...     tar.add("a.txt")

@@ -24,7 +24,7 @@ def merge_states(states: Iterable[_State]) -> dict[str, Any]:
     Raises:
         FailedPreconditionError: If a lane is missing, or they are from other steps or streams.
 
-    Example:
+    Examples:
         >>> rows = fl.from_rows(range(8))
         >>> both = fl.lanes(lambda i, n: rows.shard(i, n).batch(2, remainder="drop"), 2)
         >>> feeds = [both.split_batches(rank, 2).start() for rank in (0, 1)]

@@ -18,7 +18,7 @@ class Cast(Op):
     Args:
         dtype: A NumPy dtype or its name, "bfloat16" included.
 
-    Example:
+    Examples:
         >>> ops.Cast("uint8")([0.5, 300.0])
         array([  0, 255], dtype=uint8)
     """
@@ -33,7 +33,7 @@ class Cast(Op):
 class Length(Op):
     """The length of the first axis, as an int64.
 
-    Example:
+    Examples:
         >>> print(ops.Length()([7, 8, 9]))
         3
     """
@@ -49,7 +49,7 @@ class Reshape(Op):
     Args:
         shape: The new one.
 
-    Example:
+    Examples:
         >>> ops.Reshape([-1, 2])([1, 2, 3, 4]).tolist()
         [[1, 2], [3, 4]]
     """
@@ -69,7 +69,7 @@ class Transpose(Op):
     Args:
         axes: The new order.
 
-    Example:
+    Examples:
         >>> ops.Transpose((2, 0, 1))(np.zeros((5, 32, 48, 3), np.uint8)).shape
         (5, 3, 32, 48)
     """
@@ -94,7 +94,7 @@ class PadOrTrim(Op):
         length: That of the result.
         value: What it pads with.
 
-    Example:
+    Examples:
         >>> ops.PadOrTrim(3, -1)([7])
         array([ 7, -1, -1])
     """
@@ -118,7 +118,7 @@ class Window(Op):
         before: How many earlier steps each has.
         after: How many later ones.
 
-    Example:
+    Examples:
         >>> ops.Window(before=1)([1, 2, 3]).tolist()
         [[1, 1], [1, 2], [2, 3]]
     """

@@ -26,7 +26,7 @@ class RandomAffine(ImageOp):
         interpolation: "nearest", "bilinear" or "bicubic".
         fill: The value of new pixels: a number, or one for each channel.
 
-    Example:
+    Examples:
         >>> ops.RandomAffine(15, translate=(0.1, 0.1))(np.zeros((32, 48, 3), np.uint8)).shape
         (32, 48, 3)
     """
@@ -65,7 +65,7 @@ class GaussianBlur(ImageOp):
     Args:
         sigma: Its range in pixels, or a number for exactly that.
 
-    Example:
+    Examples:
         >>> ops.GaussianBlur(1.0)(np.eye(5, dtype=np.uint8)[..., None] * 255)[2, :, 0]
         array([47, 60, 73, 60, 47], dtype=uint8)
     """
@@ -83,7 +83,7 @@ class GaussianBlur(ImageOp):
 class Grayscale(ImageOp):
     """Sets each colour channel to the pixel's gray. The number of channels stays.
 
-    Example:
+    Examples:
         >>> ops.Grayscale()(np.array([[[255, 0, 0]]], np.uint8)).tolist()
         [[[76, 76, 76]]]
     """
@@ -100,7 +100,7 @@ class Solarize(ImageOp):
         threshold: A level from 0 to 255. For float32 images, one of at most 1 is taken on their own
             scale.
 
-    Example:
+    Examples:
         >>> ops.Solarize()(np.array([[[100, 200, 255]]], np.uint8)).tolist()
         [[[100, 55, 0]]]
     """
@@ -121,7 +121,7 @@ class RandomErasing(ImageOp):
         ratio: The range of its height over its width.
         value: A number, one for each channel, or "random" for normal noise in each sample.
 
-    Example:
+    Examples:
         >>> bool(ops.RandomErasing(1)(np.ones((32, 48, 3), np.float32)).all())
         False
     """
@@ -152,7 +152,7 @@ class RandAugment(ImageOp):
         interpolation: "nearest", "bilinear" or "bicubic".
         fill: The value of new pixels: a number, or one for each channel.
 
-    Example:
+    Examples:
         >>> ops.RandAugment()(np.zeros((32, 48, 3), np.uint8)).shape
         (32, 48, 3)
     """
@@ -173,7 +173,7 @@ class RandAugment(ImageOp):
             interpolation: "nearest", "bilinear" or "bicubic".
             fill: The value of new pixels: a number, or one for each channel.
 
-        Example:
+        Examples:
             >>> policy = ops.RandAugment.from_timm("rand-m9-mstd0.5-inc1")
             >>> policy(np.zeros((8, 8, 3), np.uint8)).shape
             (8, 8, 3)
@@ -213,7 +213,7 @@ class TrivialAugmentWide(ImageOp):
         interpolation: "nearest", "bilinear" or "bicubic".
         fill: The value of new pixels: a number, or one for each channel.
 
-    Example:
+    Examples:
         >>> ops.TrivialAugmentWide()(np.zeros((32, 48, 3), np.uint8)).shape
         (32, 48, 3)
     """

@@ -21,7 +21,7 @@ class Scope(enum.Enum):
 class Op(abc.ABC):
     """The base of all ops. Each is a frozen dataclass of its arguments, to compare and pickle.
 
-    Example:
+    Examples:
         >>> ops.Cast("float32")([1, 2])  # at once
         array([1., 2.], dtype=float32)
         >>> list(fl.from_rows([[1, 2]]).map(ops.Cast("float32")))  # or on a feed's threads

@@ -18,7 +18,7 @@ class DecodeRaw(Op):
         dtype: That of the numbers.
         shape: By default they have one axis.
 
-    Example:
+    Examples:
         >>> ops.DecodeRaw("uint8", [2, -1])(b"abcd").tolist()
         [[97, 98], [99, 100]]
     """
@@ -38,7 +38,7 @@ class DecodeTensor(Op):
     Args:
         dtype: The one that is expected.
 
-    Example:
+    Examples:
         >>> ops.DecodeTensor("uint8")(bytes.fromhex("0804 120412020802 2202 0709"))
         array([7, 9], dtype=uint8)
     """
@@ -56,7 +56,7 @@ class ReadFile(Op):
     Args:
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> _ = Path("note").write_text("all of it")
         >>> ops.ReadFile()("note")
         b'all of it'

@@ -37,7 +37,7 @@ class RandomApply(ImageOp):
         *ops: The ops, which are applied together or not at all.
         probability: From 0 to 1.
 
-    Example:
+    Examples:
         >>> ops.RandomApply(ops.Resize(8), probability=0)(np.zeros((32, 48, 3), np.uint8)).shape
         (32, 48, 3)
     """
@@ -65,7 +65,7 @@ class RandomChoice(ImageOp):
         *ops: Each is an op or a list of them. An empty list is the choice to do nothing.
         weights: One for each. By default the chances are equal.
 
-    Example:
+    Examples:
         >>> choice = ops.RandomChoice(ops.Resize(8), [], weights=[1, 0])
         >>> choice(np.zeros((32, 48, 3), np.uint8)).shape
         (8, 12, 3)
@@ -99,7 +99,7 @@ class Views(ImageOp):
         views: The ops for each name.
         counts: For some of the names, how many such views to stack along a new first axis.
 
-    Example:
+    Examples:
         >>> views = ops.Views({"small": [ops.RandomResizedCrop(8)]}, counts={"small": 4})
         >>> views(np.zeros((32, 48, 3), np.uint8))["small"].shape
         (4, 8, 8, 3)

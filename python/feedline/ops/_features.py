@@ -26,7 +26,7 @@ class Hash(Op):
         buckets: How many values there are.
         seed: Another one gives an independent hash.
 
-    Example:
+    Examples:
         >>> ops.Hash(1000)(["cat", "dog"])
         array([759, 203])
     """
@@ -49,7 +49,7 @@ class Lookup(Op):
         vocabulary: A list of words, or a dict from words to integers.
         default: For what the vocabulary lacks. Without it, that is an error.
 
-    Example:
+    Examples:
         >>> ops.Lookup(["cat", "dog"], default=-1)(["dog", "eel"])
         array([ 1, -1])
     """
@@ -97,7 +97,7 @@ class Clip(Op):
         low: The least value.
         high: The greatest.
 
-    Example:
+    Examples:
         >>> ops.Clip(0)([-2, 3])
         array([0, 3])
     """
@@ -117,7 +117,7 @@ class Clip(Op):
 class Log1p(Op):
     """As NumPy's `log1p`. It gives float32, or float64 for float64.
 
-    Example:
+    Examples:
         >>> ops.Log1p()([0, 1])
         array([0.       , 0.6931472], dtype=float32)
     """

@@ -35,7 +35,7 @@ class Mask(Follower):
         fill: The label of new pixels, such as the one that the loss ignores.
         instances: Whether its first axis counts instances.
 
-    Example:
+    Examples:
         >>> image, mask = np.zeros((1, 1, 3), "uint8"), np.ones((1, 1), "uint8")
         >>> rows = fl.from_rows([{"image": image, "mask": mask}])
         >>> wider = rows.map(ops.CenterCrop((1, 3)), key="image", follow={"mask": ops.Mask(255)})
@@ -60,7 +60,7 @@ class Boxes(Follower):
         per_box: The keys that have a row for each box, which is dropped with it.
         min_size: A box with a side of fewer pixels is dropped. 0 keeps them all.
 
-    Example:
+    Examples:
         >>> rows = fl.from_rows([{"image": np.zeros((8, 8, 3), "uint8"), "boxes": [[0, 0, 2, 2]]}])
         >>> flipped = rows.map(ops.RandomFlip(1), key="image", follow={"boxes": ops.Boxes()})
         >>> next(iter(flipped))["boxes"].tolist()
@@ -95,7 +95,7 @@ class Keypoints(Follower):
     Args:
         flip_pairs: The points that a flip exchanges, such as the indices of the two eyes.
 
-    Example:
+    Examples:
         >>> rows = fl.from_rows([{"image": np.zeros((8, 8, 3), "uint8"), "nose": [[2.0, 3.0]]}])
         >>> larger = rows.map(ops.Resize(16), key="image", follow={"nose": ops.Keypoints()})
         >>> next(iter(larger))["nose"].tolist()

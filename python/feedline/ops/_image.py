@@ -40,7 +40,7 @@ class DecodeImage(ImageOp):
             format is turned.
         truncated: Gives what there is of a JPEG that is cut short, and gray for the rest.
 
-    Example:
+    Examples:
         >>> Image.new("L", (6, 4)).save("gray.png")
         >>> ops.DecodeImage()(Path("gray.png").read_bytes()).shape
         (4, 6, 3)
@@ -83,7 +83,7 @@ class Resize(ImageOp):
             which take uint8, uint16 and float32.
         max_size: With an int for `size`, the most for the longer side.
 
-    Example:
+    Examples:
         >>> ops.Resize(16)(np.zeros((32, 48, 3), np.uint8)).shape
         (16, 24, 3)
     """
@@ -111,7 +111,7 @@ class RandomShortestSize(ImageOp):
         max_size: The most for the longer side.
         interpolation: As for `Resize`.
 
-    Example:
+    Examples:
         >>> ops.RandomShortestSize([64, 96], max_size=72)(np.zeros((32, 48, 3), np.uint8)).shape
         (48, 72, 3)
     """
@@ -142,7 +142,7 @@ class Letterbox(ImageOp):
         fill: The value of new pixels: a number, or one for each channel.
         centered: Puts the image in the middle, and not in the top left corner.
 
-    Example:
+    Examples:
         >>> ops.Letterbox(3)(np.ones((2, 6, 1), np.uint8))[..., 0].tolist()
         [[0, 0, 0], [1, 1, 1], [0, 0, 0]]
     """
@@ -165,7 +165,7 @@ class CenterCrop(ImageOp):
         size: (height, width), or the side of a square.
         fill: The value of new pixels: a number, or one for each channel.
 
-    Example:
+    Examples:
         >>> ops.CenterCrop(8)(np.zeros((32, 48, 3), np.uint8)).shape
         (8, 8, 3)
     """
@@ -188,7 +188,7 @@ class RandomCrop(ImageOp):
         pad_if_needed: Pads an image that is still too small. Otherwise that is an error.
         fill: The value of new pixels: a number, or one for each channel.
 
-    Example:
+    Examples:
         >>> ops.RandomCrop(32, padding=4)(np.zeros((32, 32, 3), np.uint8)).shape
         (32, 32, 3)
     """
@@ -218,7 +218,7 @@ class RandomResizedCrop(ImageOp):
         ratio: The range of the region's width over its height.
         interpolation: As for `Resize`.
 
-    Example:
+    Examples:
         >>> ops.RandomResizedCrop(16)(np.zeros((32, 48, 3), np.uint8)).shape
         (16, 16, 3)
     """
@@ -245,7 +245,7 @@ class RandomFlip(ImageOp):
         probability: From 0 to 1.
         vertical: Mirrors top to bottom.
 
-    Example:
+    Examples:
         >>> ops.RandomFlip(1)(np.array([[[1], [2]]], np.uint8)).tolist()
         [[[2], [1]]]
     """
@@ -272,7 +272,7 @@ class ColorJitter(ImageOp):
         saturation: The same.
         hue: The range of its shift.
 
-    Example:
+    Examples:
         >>> ops.ColorJitter(brightness=(2, 2))(np.full((1, 1, 3), 50, np.uint8)).tolist()
         [[[100, 100, 100]]]
     """
@@ -303,7 +303,7 @@ class Normalize(Op):
         std: What the rest is divided by.
         dtype: That of the result: "float32", "float64", "float16" or "bfloat16".
 
-    Example:
+    Examples:
         >>> ops.Normalize(0.5, 0.5)(np.array([[[0, 255, 0]]], np.uint8)).tolist()
         [[[-1.0, 1.0, -1.0]]]
     """

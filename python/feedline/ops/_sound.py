@@ -39,7 +39,7 @@ class DecodeAudio(SoundOp):
         channels: 1 for the mean of all, or 0 for as stored. Any other number takes files with that
             many, and repeats the channel of a mono one.
 
-    Example:
+    Examples:
         >>> ops.DecodeAudio(rate=8000)(Path("second.wav").read_bytes()).shape
         (8000,)
     """
@@ -60,7 +60,7 @@ class DecodeAudio(SoundOp):
 class Duration(SoundOp):
     """The seconds of a sound or video file, as a float64, without decoding it.
 
-    Example:
+    Examples:
         >>> float(ops.Duration()(Path("second.wav").read_bytes()))
         1.0
     """
@@ -78,7 +78,7 @@ class RandomSpeed(SoundOp):
     Args:
         factors: From 0.25 to 4, rounded to thousandths. 1.1 is faster and shorter.
 
-    Example:
+    Examples:
         >>> ops.RandomSpeed([2])(np.zeros(16000, np.float32)).shape
         (8000,)
     """
@@ -98,7 +98,7 @@ class RandomSlice(SoundOp):
     Args:
         length: How long the run is.
 
-    Example:
+    Examples:
         >>> ops.RandomSlice(400)(np.zeros((16000, 2))).shape
         (400, 2)
     """
@@ -114,7 +114,7 @@ class LogMel(SoundOp):
 
     Make one with `LogMel.whisper()` or `LogMel.kaldi()`.
 
-    Example:
+    Examples:
         >>> ops.LogMel.whisper(seconds=None)(np.zeros(16000, np.float32)).shape
         (100, 80)
     """
@@ -132,7 +132,7 @@ class LogMel(SoundOp):
             bands: 80, or 128 for large-v3.
             seconds: What the samples are padded or trimmed to; or None to leave them.
 
-        Example:
+        Examples:
             >>> ops.LogMel.whisper()(np.zeros(16000, np.float32)).shape
             (3000, 80)
         """
@@ -148,7 +148,7 @@ class LogMel(SoundOp):
                 mirrored.
             high: The top of the highest band, in Hz; or, if not above 0, its offset from 8,000.
 
-        Example:
+        Examples:
             >>> ops.LogMel.kaldi()(np.zeros(16000, np.float32)).shape
             (98, 80)
         """
@@ -200,7 +200,7 @@ class SpecAugment(SoundOp):
         frames: The longest such run.
         value: What a mask is filled with: a number, or "mean" for that of the input.
 
-    Example:
+    Examples:
         >>> masked = ops.SpecAugment()(np.ones((300, 80), np.float32), seed=0)
         >>> np.unique(masked).tolist()
         [0.0, 1.0]

@@ -23,7 +23,7 @@ class RandomClip:
         count: How many frames.
         stride: How far apart they lie; 1 for adjacent ones.
 
-    Example:
+    Examples:
         >>> ops.DecodeVideo(ops.RandomClip(8, stride=2))(Path("second.mp4").read_bytes()).shape
         (8, 48, 64, 3)
     """
@@ -46,7 +46,7 @@ class EvenFrames:
     Args:
         count: How many frames.
 
-    Example:
+    Examples:
         >>> ops.DecodeVideo(ops.EvenFrames(4))(Path("second.mp4").read_bytes()).shape
         (4, 48, 64, 3)
     """
@@ -70,7 +70,7 @@ class DecodeVideo(ImageOp):
     Args:
         frames: A `RandomClip` or `EvenFrames`; or None for all.
 
-    Example:
+    Examples:
         >>> ops.DecodeVideo()(Path("second.mp4").read_bytes()).shape
         (30, 48, 64, 3)
     """

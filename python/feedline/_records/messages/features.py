@@ -19,7 +19,7 @@ class Feature(Record):
         float_list: A `FloatList`.
         int64_list: An `Int64List`.
 
-    Example:
+    Examples:
         >>> fl.Feature(int64_list=fl.Int64List(value=[7])).WhichOneof("kind")
         'int64_list'
     """
@@ -65,7 +65,7 @@ class Features(MapMessage[Feature]):
     Args:
         feature: A dict of them. Looking up a new name adds an empty one.
 
-    Example:
+    Examples:
         >>> features = fl.Features()
         >>> features.feature["label"].int64_list.value.append(7)
         >>> list(features.feature)
@@ -95,7 +95,7 @@ class FeatureList(Message):
     Args:
         feature: A `Feature` for each step.
 
-    Example:
+    Examples:
         >>> len(fl.FeatureList(feature=[fl.Feature(), fl.Feature()]).feature)
         2
     """
@@ -140,7 +140,7 @@ class FeatureLists(MapMessage[FeatureList]):
     Args:
         feature_list: A dict of them. Looking up a new name adds an empty one.
 
-    Example:
+    Examples:
         >>> list(fl.FeatureLists(feature_list={"reward": fl.FeatureList()}).feature_list)
         ['reward']
     """
@@ -162,7 +162,7 @@ class Example(Record):
     Args:
         features: Its `Features`.
 
-    Example:
+    Examples:
         >>> example = fl.Example()
         >>> example.features.feature["label"].int64_list.value.append(7)
         >>> fl.parse_single_example(example.SerializeToString())
@@ -187,7 +187,7 @@ class SequenceExample(Record):
         context: The `Features` of the whole.
         feature_lists: The `FeatureLists` of the steps.
 
-    Example:
+    Examples:
         >>> episode = fl.SequenceExample()
         >>> episode.feature_lists.feature_list["reward"].feature.add().float_list.value.append(1)
         >>> fl.SequenceExample.FromString(episode.SerializeToString()) == episode

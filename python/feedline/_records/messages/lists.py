@@ -56,7 +56,7 @@ class BytesList(_ValueList[bytes]):
     Args:
         value: The strings, as bytes.
 
-    Example:
+    Examples:
         >>> list(fl.BytesList(value=[b"cat"]).value)
         [b'cat']
     """
@@ -89,7 +89,7 @@ class FloatList(_ValueList[float]):
     Args:
         value: The numbers, which are rounded to float32.
 
-    Example:
+    Examples:
         >>> list(fl.FloatList(value=[0.5]).value)
         [0.5]
     """
@@ -122,7 +122,7 @@ class Int64List(_ValueList[int]):
     Args:
         value: The numbers.
 
-    Example:
+    Examples:
         >>> list(fl.Int64List(value=[7]).value)
         [7]
     """

@@ -59,7 +59,7 @@ def read_csv(
         shard: `(index, count)` divides the files, or the records where files are fewer than that.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> _ = Path("pets.csv").write_text("name;age\nRex;3\nTom;\n")
         >>> next(iter(fl.read_csv("pets.csv", defaults={"age": -1}).batch(2)))["age"]
         array([ 3, -1])

@@ -62,7 +62,7 @@ def read_tfds(
         compression: "gzip", "zlib", "zstd", None, or "auto" to tell from each file's contents.
         storage_options: Keys, endpoints and the like for URLs, as fsspec takes them.
 
-    Example:
+    Examples:
         >>> len(list(fl.read_tfds("numbers/1.0.0", "train[:10]")))
         10
     """
