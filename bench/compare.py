@@ -3,7 +3,7 @@
     python bench/compare.py FOLDER
 
 FOLDER, outside the checkout, gets the data and an environment for each peer on the first run:
-about 12 GB. The systems alternate, and each figure is a median.
+about 25 GB. The systems alternate, and each figure is a median.
 """
 
 import argparse
@@ -20,9 +20,20 @@ PACKAGES = {
     "tensorflow": ["tensorflow-cpu", "pillow", "scikit-image"],
     "torch": ["torch", "torchvision", "tfrecord"],
     "dali": ["nvidia-dali-cuda120", "numpy"],
+    "litdata": ["litdata", "torchvision", "tfrecord"],
+    "ray": ["ray[data]", "torchvision", "tfrecord"],
 }
-PEERS = {"tf.data": "tensorflow", "tf.queues": "tensorflow", "torch": "torch", "dali": "dali"}
-UNABLE = {("dali", "tokens_gzip"), ("dali", "slices")}
+PEERS = {
+    "tf.data": "tensorflow",
+    "tf.queues": "tensorflow",
+    **{name: name for name in ("torch", "dali", "litdata", "ray")},
+}
+# The peers that run only some of the workloads.
+ONLY = {
+    "dali": set(WORKLOADS) - {"tokens_gzip", "slices"},
+    "litdata": {"jpeg", "tokens"},
+    "ray": {"jpeg"},
+}
 
 
 def python_of(environment: str, folder: Path) -> Path:
@@ -45,7 +56,7 @@ def measure(system: str, workload: str, folder: Path, seconds: float) -> dict[st
 
 
 def compare(workload: str, args: argparse.Namespace) -> dict[str, dict[str, float]]:
-    systems = ["feedline", *(peer for peer in args.peers if (peer, workload) not in UNABLE)]
+    systems = ["feedline", *(peer for peer in args.peers if workload in ONLY.get(peer, WORKLOADS))]
     rounds = [
         {system: measure(system, workload, args.folder, args.seconds) for system in systems}
         for _ in range(args.rounds)
@@ -66,7 +77,7 @@ def ratio(medians: dict[str, dict[str, float]]) -> float:
 
 def table_row(workload: str, medians: dict[str, dict[str, float]], peers: list[str]) -> str:
     rates = [
-        f"{medians[system]['examples_per_s']:,.0f}" if system in medians else "cannot"
+        f"{medians[system]['examples_per_s']:,.0f}" if system in medians else ""
         for system in ("feedline", *peers)
     ]
     starts = [

@@ -2,13 +2,11 @@
 
     python bench/recipes.py DATA [RECIPE...]
 
-DATA is the yardstick's folder. By default, it runs the recipes that feedline has the features for.
-The systems alternate, and each figure is a median.
+DATA is the yardstick's folder. The systems alternate, and each figure is a median.
 """
 
 import argparse
 import functools
-import inspect
 import json
 import subprocess
 import sys
@@ -16,8 +14,6 @@ from pathlib import Path
 
 from compare import YARDSTICK
 from timing import medians
-
-import feedline as fl
 
 # Each script of the yardstick, with the folder that its `make` writes last, and its recipes.
 SCRIPTS = {
@@ -27,17 +23,6 @@ SCRIPTS = {
 }
 SCRIPT_OF = {recipe: script for script, (_, recipes) in SCRIPTS.items() for recipe in recipes}
 SECOND_PEERS = {"deit": "spdl", "dataset": "grain"}
-
-
-def supported_recipes() -> list[str]:
-    features = inspect.signature(fl.Stream.parse_json).parameters["features"]
-    is_supported = {
-        "criteo": hasattr(fl, "read_csv"),
-        "chat": features.default is None,
-        "speech": hasattr(fl.ops, "DecodeAudio"),
-        "video": hasattr(fl.ops, "DecodeVideo"),
-    }
-    return [recipe for recipe in SCRIPT_OF if is_supported.get(recipe, True)]
 
 
 def make_missing_data(recipes: list[str], data: Path) -> None:
@@ -77,7 +62,7 @@ def chart(ratios: dict[str, float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("recipes", nargs="*", default=supported_recipes())
+    parser.add_argument("recipes", nargs="*", default=list(SCRIPT_OF))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=8)
     parser.add_argument("--chart", type=Path, help="also draw the ratios, as an SVG file")

@@ -242,12 +242,93 @@ def dali(name: str, work: Workload, files: list[str]) -> Iterator[Any]:
         yield {key: value.as_array() for key, value in zip(spec, pipeline.run(), strict=False)}
 
 
+def rows_in(files: list[str], work: Workload) -> Iterator[dict[str, Any]]:
+    """For peers that get a copy of the data in a format of their own."""
+    from tfrecord.reader import tfrecord_loader
+
+    for file in files:
+        yield from tfrecord_loader(file, None, list(work.features))
+
+
+def torchvision_augment(data: bytes) -> Any:
+    import torch
+    from torchvision.io import ImageReadMode, decode_jpeg
+    from torchvision.transforms import v2
+
+    image = decode_jpeg(torch.frombuffer(bytearray(data), dtype=torch.uint8), ImageReadMode.RGB)
+    return v2.RandomHorizontalFlip()(v2.RandomResizedCrop(224)(image))
+
+
+def litdata(name: str, work: Workload, files: list[str]) -> Iterator[Any]:
+    """From its own chunks, which have no CRC. Tokens are stored without their labels."""
+    os.environ["LITDATA_DISABLE_VERSION_CHECK"] = "1"
+    import litdata as ld
+    import torch
+    from litdata.streaming import Cache, TokensLoader
+
+    is_jpeg, folder = name == "jpeg", Path(files[0]).parent / "litdata"
+    loader = None if is_jpeg else TokensLoader(block_size=512)
+    if not (folder / "index.json").exists():
+        folder.mkdir(exist_ok=True)
+        cache = Cache(str(folder), chunk_bytes="8MB", item_loader=loader)
+        for number, row in enumerate(rows_in(files, work)):
+            cache[number] = (
+                {"image": bytes(row["image"]), "label": int(row["label"][0])}
+                if is_jpeg
+                else torch.tensor(row["input_ids"])
+            )
+        cache.done()
+        cache.merge()
+
+    def prepare(row: Any) -> Any:
+        return {**row, "image": torchvision_augment(row["image"])} if is_jpeg else row
+
+    rows = ld.StreamingDataset(str(folder), shuffle=True, item_loader=loader, transform=prepare)
+    # Workers pay only for decoding: tokens come faster without them.
+    workers = {"num_workers": CORES, "persistent_workers": True} if is_jpeg else {}
+    batches = ld.StreamingDataLoader(rows, batch_size=work.batch, **workers)
+    while True:
+        yield from (batch if is_jpeg else {"label": batch} for batch in batches)
+
+
+def ray_data(name: str, work: Workload, files: list[str]) -> Iterator[Any]:
+    """From a copy in Parquet, which it reads faster than TFRecords, on a cluster of one node."""
+    sys.path.append(str(Path(__file__).parents[2] / "tests/helpers"))
+    import local_ray
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet
+    import ray.data
+
+    copies = [f"{Path(file).parent}/parquet-{i}" for i, file in enumerate(files)]
+    for file, copy in zip(files, copies, strict=True):
+        if not Path(copy).exists():
+            rows = rows_in([file], work)
+            plain = [{"image": bytes(row["image"]), "label": row["label"][0]} for row in rows]
+            pa.parquet.write_table(pa.Table.from_pylist(plain), copy, compression="none")
+
+    def prepare(rows: dict[str, Any]) -> dict[str, Any]:
+        return {**rows, "image": np.stack([torchvision_augment(one) for one in rows["image"]])}
+
+    with local_ray.cluster(num_cpus=CORES, object_store_memory=10**9):
+        context = ray.data.DataContext.get_current()
+        context.enable_progress_bars = False
+        context.target_max_block_size = 8 << 20  # or batches come in bursts longer than the timing
+        epochs = ray.data.read_parquet(copies * 50, shuffle="files", file_extensions=None)
+        images = epochs.map_batches(prepare, batch_size=work.batch)
+        yield from images.iter_batches(
+            batch_size=work.batch, local_shuffle_buffer_size=work.shuffle
+        )
+
+
 SYSTEMS = {
     "feedline": feedline,
     "tf.data": tf_data,
     "tf.queues": tf_queues,
     "torch": torch_loader,
     "dali": dali,
+    "litdata": litdata,
+    "ray": ray_data,
 }
 
 
@@ -280,6 +361,8 @@ def main() -> None:
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
     }
     print(json.dumps(result), flush=True)
+    if args.system == "ray":
+        batches.close()  # stops its cluster
     os._exit(0)  # Some peers' endless pipelines never let the interpreter exit.
 
 
