@@ -44,7 +44,7 @@ def slice_input_producer(
         shuffle: Takes the rows in a new order each epoch.
         seed: Fixes the order and all draws downstream. Without it, each feed draws one.
 
-    Example:
+    Examples:
         >>> list(fl.slice_input_producer(np.arange(3), shuffle=False).batch(5).take(1))
         [array([0, 1, 2, 0, 1])]
     """
@@ -77,7 +77,7 @@ def from_rows(
             chunk of an HDF5 or Zarr array, or a few megabytes of a remote row set, which are then
             one request. Let a `Stream.shuffle` follow.
 
-    Example:
+    Examples:
         >>> rows = fl.from_rows({"x": np.eye(4), "y": np.arange(4)}, shuffle=True, seed=0)
         >>> next(iter(rows.batch(2)))["x"].shape
         (2, 4)

@@ -40,7 +40,7 @@ class DecodeImage(ImageOp):
             format is turned.
         truncated: Gives what there is of a JPEG that is cut short, and gray for the rest.
 
-    Example:
+    Examples:
         >>> Image.new("L", (6, 4)).save("gray.png")
         >>> ops.DecodeImage()(Path("gray.png").read_bytes()).shape
         (4, 6, 3)
@@ -79,11 +79,11 @@ class Resize(ImageOp):
 
     Args:
         size: (height, width), or an int for the shorter side, keeping the aspect ratio.
-        interpolation: "nearest", which takes any dtype; or "bilinear" or "bicubic", which take
-            uint8, uint16 and float32.
+        interpolation: "nearest", which takes any dtype; or "bilinear", "bicubic" or "lanczos",
+            which take uint8, uint16 and float32.
         max_size: With an int for `size`, the most for the longer side.
 
-    Example:
+    Examples:
         >>> ops.Resize(16)(np.zeros((32, 48, 3), np.uint8)).shape
         (16, 24, 3)
     """
@@ -109,9 +109,9 @@ class RandomShortestSize(ImageOp):
     Args:
         sizes: The lengths to choose from.
         max_size: The most for the longer side.
-        interpolation: "nearest", "bilinear" or "bicubic".
+        interpolation: As for `Resize`.
 
-    Example:
+    Examples:
         >>> ops.RandomShortestSize([64, 96], max_size=72)(np.zeros((32, 48, 3), np.uint8)).shape
         (48, 72, 3)
     """
@@ -142,7 +142,7 @@ class Letterbox(ImageOp):
         fill: The value of new pixels: a number, or one for each channel.
         centered: Puts the image in the middle, and not in the top left corner.
 
-    Example:
+    Examples:
         >>> ops.Letterbox(3)(np.ones((2, 6, 1), np.uint8))[..., 0].tolist()
         [[0, 0, 0], [1, 1, 1], [0, 0, 0]]
     """
@@ -165,7 +165,7 @@ class CenterCrop(ImageOp):
         size: (height, width), or the side of a square.
         fill: The value of new pixels: a number, or one for each channel.
 
-    Example:
+    Examples:
         >>> ops.CenterCrop(8)(np.zeros((32, 48, 3), np.uint8)).shape
         (8, 8, 3)
     """
@@ -188,7 +188,7 @@ class RandomCrop(ImageOp):
         pad_if_needed: Pads an image that is still too small. Otherwise that is an error.
         fill: The value of new pixels: a number, or one for each channel.
 
-    Example:
+    Examples:
         >>> ops.RandomCrop(32, padding=4)(np.zeros((32, 32, 3), np.uint8)).shape
         (32, 32, 3)
     """
@@ -216,9 +216,9 @@ class RandomResizedCrop(ImageOp):
         size: (height, width), or the side of a square.
         scale: The range of the region's share of the image's area.
         ratio: The range of the region's width over its height.
-        interpolation: "nearest", "bilinear" or "bicubic".
+        interpolation: As for `Resize`.
 
-    Example:
+    Examples:
         >>> ops.RandomResizedCrop(16)(np.zeros((32, 48, 3), np.uint8)).shape
         (16, 16, 3)
     """
@@ -245,7 +245,7 @@ class RandomFlip(ImageOp):
         probability: From 0 to 1.
         vertical: Mirrors top to bottom.
 
-    Example:
+    Examples:
         >>> ops.RandomFlip(1)(np.array([[[1], [2]]], np.uint8)).tolist()
         [[[2], [1]]]
     """
@@ -272,7 +272,7 @@ class ColorJitter(ImageOp):
         saturation: The same.
         hue: The range of its shift.
 
-    Example:
+    Examples:
         >>> ops.ColorJitter(brightness=(2, 2))(np.full((1, 1, 3), 50, np.uint8)).tolist()
         [[[100, 100, 100]]]
     """
@@ -301,9 +301,9 @@ class Normalize(Op):
     Args:
         mean: What is subtracted.
         std: What the rest is divided by.
-        dtype: That of the result: "float32", "float16" or "bfloat16".
+        dtype: That of the result: "float32", "float64", "float16" or "bfloat16".
 
-    Example:
+    Examples:
         >>> ops.Normalize(0.5, 0.5)(np.array([[[0, 255, 0]]], np.uint8)).tolist()
         [[[-1.0, 1.0, -1.0]]]
     """
