@@ -27,28 +27,40 @@ float choose(bool condition, float yes, float no) {
 // For x from -1 to 2.
 float fraction(float x) { return x + choose(x < 0, 1, 0) - choose(x >= 1, 1, 0); }
 
-// Through hue, saturation and value, for samples from 0 to 1.
-std::array<float, 3> shift_hue(float red, float green, float blue, float shift) {
+using Triple = std::array<float, 3>;
+
+// Hue, in sixths of a turn from -1 to 5, saturation and value; of samples from 0 to 1.
+Triple to_hsv(float red, float green, float blue) {
   const float value = max(red, max(green, blue));
   const float range = value - min(red, min(green, blue));
   const float saturation = range / choose(range == 0, 1, value);
   const float divisor = choose(range == 0, 1, range);
-  const float r = (value - red) / divisor;
-  const float g = (value - green) / divisor;
-  const float b = (value - blue) / divisor;
-  const float sixths = choose(value == red, b - g, choose(value == green, 2 + r - b, 4 + g - r));
-  const float shifted = clamp(fraction(fraction(sixths / 6 + 1) + shift) * 6, 6);
-
-  const float part = shifted - truncate(shifted);
-  const float sector = choose(shifted == 6, 0, truncate(shifted));
-  // Each channel rises for a sector, stays high for two, falls for one and stays low for two.
-  const auto channel = [&](float rises_in) {
-    const float since = sector - rises_in + choose(sector < rises_in, 6, 0);
-    const float drop =
-        choose(since == 0, 1 - part, choose(since == 3, part, choose(since > 3, 1, 0)));
-    return clamp(value * (1 - saturation * drop), 1);
+  const auto by_highest = [&](float if_red, float if_green, float if_blue) {
+    return choose(value == red, if_red, choose(value == green, if_green, if_blue));
   };
-  return {channel(4), channel(0), channel(2)};
+  const float before = (value - by_highest(blue, red, green)) / divisor;
+  const float after = (value - by_highest(green, blue, red)) / divisor;
+  return {by_highest(0, 2, 4) + before - after, saturation, value};
+}
+
+// From 0 to 6.
+float shift_hue(float sixths, float turns) {
+  return clamp(fraction(fraction(sixths / 6 + 1) + turns) * 6, 6);
+}
+
+// `hue` is from 0 to 6.
+Triple to_rgb(float hue, float saturation, float value) {
+  const float part = hue - truncate(hue);
+  const float sector = choose(hue == 6, 0, truncate(hue));
+  const auto less = [&](float drop) { return clamp(value * (1 - saturation * drop), 1); };
+  const float high = less(0);
+  const float low = less(1);
+  // In each sector one channel is high, one is low, and the third rises or falls.
+  const auto in = [&](float one, float other) { return (sector == one) | (sector == other); };
+  const float moving = less(choose(in(1, 3) | (sector == 5), part, 1 - part));
+  return {choose(in(1, 4), moving, choose(in(0, 5), high, low)),
+          choose(in(0, 3), moving, choose(in(1, 2), high, low)),
+          choose(in(2, 5), moving, choose(in(3, 4), high, low))};
 }
 
 // Several sums side by side, so that vectors of any width add in the same order.
@@ -134,11 +146,16 @@ class Tile {
     });
   }
 
-  void turn_hue(float shift) {
-    update([shift](Color& color) {
-      const Color turned =
-          shift_hue(color[0] / kWhite, color[1] / kWhite, color[2] / kWhite, shift);
-      for (int c = 0; c < kColors; ++c) color[c] = as_sample(turned[c] * (kLevels ? 255.999F : 1));
+  // In short loops, since the CPU cannot overlap the rounds of one long one.
+  void turn_hue(float turns) {
+    if constexpr (kLevels) {
+      update([](Color& rgb) { rgb = {rgb[0] / kWhite, rgb[1] / kWhite, rgb[2] / kWhite}; });
+    }
+    update([](Color& color) { color = to_hsv(color[0], color[1], color[2]); });
+    update([turns](Color& hsv) { hsv[0] = shift_hue(hsv[0], turns); });
+    update([](Color& color) {
+      color = to_rgb(color[0], color[1], color[2]);
+      for (float& sample : color) sample = as_sample(sample * (kLevels ? 255.999F : 1));
     });
   }
 

@@ -42,6 +42,14 @@ FEEDLINE_AVX512 void look_up_avx512(const uint8_t* from, std::span<const LevelTa
 }
 #endif
 
+template <int kChannels>
+void look_up_each(const uint8_t* from, const LevelTable* tables, uint8_t* to, size_t count) {
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; i += kChannels) {
+    for (int c = 0; c < kChannels; ++c) to[i + c] = tables[c][from[i + c]];
+  }
+}
+
 // `tables` has one for each channel, or a single one for all samples.
 void look_up(const Pixels& from, std::span<const LevelTable> tables, const Pixels& to) {
   const uint8_t* const source = from.row<uint8_t>(0);
@@ -51,9 +59,7 @@ void look_up(const Pixels& from, std::span<const LevelTable> tables, const Pixel
   if (cpu_level() >= CpuLevel::kWide) return look_up_avx512(source, tables, result, count);
 #endif
   with_channels(static_cast<int64_t>(tables.size()), [&]<int kChannels>() {
-    for (size_t i = 0; i < count; i += kChannels) {
-      for (int c = 0; c < kChannels; ++c) result[i + c] = tables[c][source[i + c]];
-    }
+    look_up_each<kChannels>(source, tables.data(), result, count);
   });
 }
 

@@ -134,7 +134,10 @@ class LevelSampler {
         size_(from.size),
         channels_(from.channels) {}
 
-  void operator()(Point p, char* pixel) const { blend(reach(p.x), reach(p.y), pixel); }
+  void operator()(Point p, char* pixel) const {
+    blend(reach(static_cast<int64_t>(in_phases(p.x))), reach(static_cast<int64_t>(in_phases(p.y))),
+          pixel);
+  }
 
  protected:
   // Pillow cuts the fraction off. This much is added first, for what the float sums lose.
@@ -147,8 +150,9 @@ class LevelSampler {
     const FixedWeights& weights;
   };
 
-  Reach reach(double place) const {
-    const auto fixed = static_cast<int64_t>((place + 0.5) * (1 << kPhaseBits) + 0.5);
+  static double in_phases(double place) { return (place + 0.5) * (1 << kPhaseBits) + 0.5; }
+
+  Reach reach(int64_t fixed) const {
     return {(fixed >> kPhaseBits) - 2, phases_[fixed & ((1 << kPhaseBits) - 1)]};
   }
 
@@ -204,9 +208,52 @@ class VectorSampler : LevelSampler {
  public:
   using LevelSampler::LevelSampler;
 
-  FEEDLINE_AVX2 void operator()(Point p, char* pixel) const {
-    const Reach across = reach(p.x);
-    const Reach down = reach(p.y);
+  FEEDLINE_AVX2 void warp_row(const Affine& to_source, int64_t y, int64_t width, const char* fill,
+                              char* pixel) const {
+    for (int64_t begin = 0; begin < width; begin += kRun) {
+      const int64_t count = std::min(kRun, width - begin);
+      Places places;
+      find(places, to_source, {begin + 0.5, y + 0.5}, count);
+      for (int64_t i = 0; i < count; ++i, pixel += kChannels) {
+        if (places.y[i] < 0) {
+          std::memcpy(pixel, fill, kChannels);
+        } else {
+          sample(reach(places.x[i]), reach(places.y[i]), pixel);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr int64_t kRun = 256;
+
+  // Of a run of pixels, in phases. One that lies outside has a negative `y`.
+  struct Places {
+    alignas(16) std::array<int32_t, kRun> x;
+    alignas(16) std::array<int32_t, kRun> y;
+  };
+
+  // `Affine::operator()`, `is_inside` and `in_phases`, for four pixels at once.
+  FEEDLINE_AVX2 void find(Places& places, const Affine map, Point first, int64_t count) const {
+    __m256d center = first.x + _mm256_setr_pd(0, 1, 2, 3);
+    for (int64_t i = 0; i < count; i += 4, center += 4) {
+      const __m256d x = map.xx * center + map.xy * first.y + map.x0;
+      const __m256d y = map.yx * center + map.yy * first.y + map.y0;
+      const auto inside = (x >= 0) & (x < static_cast<double>(size_.width)) & (y >= 0) &
+                          (y < static_cast<double>(size_.height));
+      const __m256d y_or_less =
+          _mm256_blendv_pd(_mm256_set1_pd(-1), y, reinterpret_cast<__m256d>(inside));
+      store_in_phases(x, &places.x[i]);
+      store_in_phases(y_or_less, &places.y[i]);
+    }
+  }
+
+  FEEDLINE_AVX2 static void store_in_phases(__m256d places, int32_t* to) {
+    _mm_store_si128(reinterpret_cast<__m128i*>(to),
+                    _mm256_cvttpd_epi32((places + 0.5) * (1 << kPhaseBits) + 0.5));
+  }
+
+  FEEDLINE_AVX2 void sample(Reach across, Reach down, char* pixel) const {
     if (across.first < 0 || (size_.width - across.first) * kChannels < 16 || down.first < 0 ||
         down.first + 4 > size_.height) {
       return blend(across, down, pixel);
@@ -217,13 +264,14 @@ class VectorSampler : LevelSampler {
     const __m256 row_weights =
         _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm_set1_epi64x(load<int64_t>(&down.weights[0]))));
     const uint8_t* row = data_ + down.first * stride_ + across.first * kChannels;
-    __m256 sums = _mm256_setzero_ps();
-    for (int i = 0; i < 4; ++i, row += stride_) {
-      const __m256i samples =
-          _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(row)));
+    const auto term = [&](int i) FEEDLINE_AVX2 {
+      const __m256i samples = _mm256_broadcastsi128_si256(
+          _mm_loadu_si128(reinterpret_cast<const __m128i*>(row + i * stride_)));
       const __m256i terms = _mm256_madd_epi16(_mm256_shuffle_epi8(samples, pairs), weights);
-      sums += _mm256_cvtepi32_ps(terms) * _mm256_permutevar_ps(row_weights, _mm256_set1_epi32(i));
-    }
+      return _mm256_cvtepi32_ps(terms) * _mm256_permutevar_ps(row_weights, _mm256_set1_epi32(i));
+    };
+    const bool is_on_a_row = &down.weights == phases_.data();  // as in any move or shear across
+    const __m256 sums = is_on_a_row ? term(1) : term(0) + term(1) + term(2) + term(3);
     const __m128 sum = _mm256_castps256_ps128(sums) + _mm256_extractf128_ps(sums, 1);
     const __m128i levels = _mm_cvttps_epi32(sum * kUnit + kSlack);
     const __m128i words = _mm_packs_epi32(levels, levels);
@@ -231,7 +279,6 @@ class VectorSampler : LevelSampler {
     std::memcpy(pixel, &packed, kChannels);
   }
 
- private:
   // Widens each channel's samples of the left two pixels into one half of a vector, and those of
   // the right two into the other.
   static constexpr std::array<int8_t, 32> kPairs = [] {
@@ -250,14 +297,18 @@ template <int kChannels>
 [[gnu::flatten]] FEEDLINE_AVX2 void warp_levels_avx2(const Pixels& from, const Affine& to_source,
                                                      Interpolation interpolation, const Array& fill,
                                                      const Pixels& to) {
-  warp_with(VectorSampler<kChannels>(from, interpolation), from.size, to_source, fill, to);
+  const VectorSampler<kChannels> sampler(from, interpolation);
+  for (int64_t y = 0; y < to.size.height; ++y)
+    sampler.warp_row(to_source, y, to.size.width, fill.data(), to.row(y));
 }
 #endif
 
 void warp_levels(const Pixels& from, const Affine& to_source, Interpolation interpolation,
                  const Array& fill, const Pixels& to) {
 #ifdef FEEDLINE_X86
-  if (from.channels <= 4 && cpu_level() >= CpuLevel::kVector) {
+  const bool has_short_places =
+      std::max(from.size.height, from.size.width) < 1 << (30 - kPhaseBits);
+  if (from.channels <= 4 && has_short_places && cpu_level() >= CpuLevel::kVector) {
     constexpr std::array kByChannels = {warp_levels_avx2<1>, warp_levels_avx2<2>,
                                         warp_levels_avx2<3>, warp_levels_avx2<4>};
     return kByChannels[from.channels - 1](from, to_source, interpolation, fill, to);

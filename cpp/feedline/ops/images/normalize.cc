@@ -58,13 +58,23 @@ void convert_samples(const Array& from, const Array& to, bool planar, Convert co
   }
 }
 
+// Divides by 255, exactly as floats do, with two products that need no rounding.
+constexpr float unit_of(uint8_t level) { return level * 0x1.0101p-8F + level * 0x1.0101p-32F; }
+static_assert([] {
+  for (int level = 0; level < kLevels; ++level) {
+    if (unit_of(level) != level / 255.0F) return false;
+  }
+  return true;
+}());
+
 // The common case, where vectors compute faster than a table can be read.
 template <bool kPlanar>
 void normalize_rgb(const uint8_t* __restrict from, std::array<Normalize::Channel, 3> channels,
                    int64_t pixels, float* __restrict to) {
   for (int64_t i = 0; i < pixels; ++i) {
     for (int c = 0; c < 3; ++c) {
-      to[kPlanar ? c * pixels + i : i * 3 + c] = normalized<float>(from[i * 3 + c], channels[c]);
+      to[kPlanar ? c * pixels + i : i * 3 + c] =
+          normalized<float>(unit_of(from[i * 3 + c]), channels[c]);
     }
   }
 }
@@ -138,7 +148,7 @@ void Normalize::check_input(const Array& image) const {
 void Normalize::write(const Array& from, const Array& to, bool planar) const {
   const int64_t step = channels_.size() == 1 ? 0 : 1;
   if (from.dtype() == DType::kUint8 && dtype_ == DType::kFloat32 && from.shape()[2] == 3 &&
-      cpu_level() >= CpuLevel::kWide) {
+      cpu_level() >= CpuLevel::kVector) {
     const std::array rgb = {channels_[0], channels_[step], channels_[2 * step]};
     const int64_t pixels = from.shape()[1];
     for (int64_t begin = 0; begin < std::ssize(from); begin += 3 * pixels) {
