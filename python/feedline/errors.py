@@ -64,11 +64,29 @@ class Error(Exception):
 
 
 class OutOfRangeError(Error):
-    """The input has ended. Never used for a failure."""
+    """The input has ended. Never used for a failure.
+
+    Examples:
+        >>> try:
+        ...     fl.from_rows([1]).skip(1).start().get()
+        ... except fl.errors.OutOfRangeError:
+        ...     print("caught")
+        caught
+    """
 
 
 class CancelledError(Error):
-    """The queue or feed was closed under the caller."""
+    """The queue or feed was closed under the caller.
+
+    Examples:
+        >>> queue = fl.FIFOQueue(1, "int64")
+        >>> queue.close()
+        >>> try:
+        ...     queue.enqueue(1)
+        ... except fl.errors.CancelledError:
+        ...     print("caught")
+        caught
+    """
 
 
 class DeadlineExceededError(Error, TimeoutError):
@@ -76,29 +94,79 @@ class DeadlineExceededError(Error, TimeoutError):
 
     Attributes:
         enqueued: How many elements an `enqueue_many` put in before that.
+
+    Examples:
+        >>> try:
+        ...     fl.FIFOQueue(1, "int64").dequeue(timeout=0)
+        ... except fl.errors.DeadlineExceededError:
+        ...     print("caught")
+        caught
     """
 
     enqueued: int = 0
 
 
 class InvalidArgumentError(Error, ValueError):
-    """The data does not fit what was asked of it."""
+    """The data does not fit what was asked of it.
+
+    Examples:
+        >>> try:
+        ...     ops.DecodeImage()(b"no image")
+        ... except fl.errors.InvalidArgumentError:
+        ...     print("caught")
+        caught
+    """
 
 
 class DataLossError(Error):
-    """A file is cut short or damaged; the message says which."""
+    """A file is cut short or damaged; the message says which.
+
+    Examples:
+        >>> _ = Path("cut.tfrecord").write_bytes(bytes(5))
+        >>> try:
+        ...     list(fl.read_tfrecords("cut.tfrecord"))
+        ... except fl.errors.DataLossError:
+        ...     print("caught")
+        caught
+    """
 
 
 class NotFoundError(Error, FileNotFoundError):
-    """There is no such file."""
+    """There is no such file.
+
+    Examples:
+        >>> try:
+        ...     list(fl.read_lines("absent.txt"))
+        ... except fl.errors.NotFoundError:
+        ...     print("caught")
+        caught
+    """
 
 
 class FailedPreconditionError(Error):
-    """Wrong state: a closed writer, a saved state of another stream, a forked child."""
+    """Wrong state: a closed writer, a saved state of another stream, a forked child.
+
+    Examples:
+        >>> state = fl.from_rows([1, 2]).start().state_dict()
+        >>> try:
+        ...     fl.from_rows([1, 2, 3]).start(state=state)
+        ... except fl.errors.FailedPreconditionError:
+        ...     print("caught")
+        caught
+    """
 
 
 class ResourceExhaustedError(Error):
-    """A stated limit was passed; the message names the argument that raises it."""
+    """A stated limit was passed; the message names the argument that raises it.
+
+    Examples:
+        >>> pool = fl.from_generator(lambda: [bytes(10**6)] * 9).shuffle(9)
+        >>> try:
+        ...     next(pool.start(memory_limit=10**6))
+        ... except fl.errors.ResourceExhaustedError:
+        ...     print("caught")
+        caught
+    """
 
 
 # Failed system calls are also the `OSError` that Python's own file functions would raise.

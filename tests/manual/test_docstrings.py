@@ -11,6 +11,8 @@ import wave
 import pytest
 from support import ROOT
 
+import feedline as fl
+
 NEEDS = {
     "feedline": "numpy",
     "feedline.ops": "numpy",
@@ -26,6 +28,10 @@ IMPORTS = re.search(
 )[1]
 
 
+def has_example(thing):
+    return ">>> " in (thing.__doc__ or "") and thing.__module__.startswith("feedline")
+
+
 def named(module):
     pytest.importorskip(NEEDS[module])
     found = importlib.import_module(module)
@@ -34,29 +40,30 @@ def named(module):
 
 
 def methods(things):
-    """The public ones that feedline defines, each once."""
+    """Those of `Stream`, and all others that have an example."""
     found = {}
     for kind in filter(inspect.isclass, things.values()):
         for name, method in inspect.getmembers(kind, inspect.isroutine):
-            if name[0] != "_" and getattr(method, "__module__", "").startswith("feedline"):
+            if name[0] != "_" and (kind is fl.Stream or has_example(method)):
                 found[method.__qualname__] = method
     return found
 
 
 def arguments(thing):
-    try:
-        return [name for name in inspect.signature(thing).parameters if name != "self"]
-    except ValueError:  # an exception, which has BaseException's
+    is_error = inspect.isclass(thing) and issubclass(thing, Exception)
+    if is_error or thing in (fl.Feed, fl.RowSet):  # only feedline makes these
         return []
+    return [name for name in inspect.signature(thing).parameters if name != "self"]
 
 
 @pytest.mark.parametrize("module", NEEDS)
 def test_each_name_has_an_example_and_each_argument_is_named(module):
     things = named(module)
-    assert [name for name, thing in things.items() if ">>> " not in thing.__doc__] == []
+    things |= methods(things)
+    assert [name for name, thing in things.items() if not has_example(thing)] == []
     unnamed = [
         f"{name}({argument})"
-        for name, thing in (things | methods(things)).items()
+        for name, thing in things.items()
         for argument in arguments(thing)
         if argument[0] != "_" and not re.search(rf"\b{argument}\b", inspect.getdoc(thing) or "")
     ]
@@ -82,7 +89,7 @@ def test_the_examples_give_what_they_show(module, tmp_path, monkeypatch):
     things = named(module)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
     for name, thing in (things | methods(things)).items():
-        if ">>> " in (text := thing.__doc__ or "") and can_run(text):
+        if can_run(text := thing.__doc__):
             prepare(tmp_path / name, text)
             monkeypatch.chdir(tmp_path / name)
             exec(IMPORTS, names := {"__name__": "__main__"})

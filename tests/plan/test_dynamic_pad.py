@@ -88,3 +88,14 @@ def test_length_takes_columns_but_no_scalar():
     for scalar in 3, b"abc":
         with pytest.raises(fl.errors.InvalidArgumentError, match="first axis"):
             fl.ops.Length()(scalar)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_batch_too_large_for_the_caches_is_padded_alike(side):
+    rng = np.random.default_rng(0)
+    rows = [rng.integers(0, 200, shape, np.uint8) for shape in [(2001, 3001), (1, 2), (1999, 777)]]
+    (batch,) = fl.from_rows(rows).batch(3, dynamic_pad=True, pad_value=255, pad_side=side)
+    for row, padded in zip(rows, batch, strict=True):
+        down, across = np.subtract(padded.shape, row.shape)
+        widths = (down, 0) if side == "left" else (0, down), (0, across)
+        assert np.array_equal(padded, np.pad(row, widths, constant_values=255))

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "feedline/memory/streaming_copy.h"
 #include "feedline/value/evening.h"
 #include "feedline/value/gather.h"
 #include "feedline/value/objects.h"
@@ -18,13 +19,18 @@ class CornerCopy {
       : outer_(batch.shape().without_first()),
         strides_(contiguous_strides(batch.dtype(), outer_)),
         filler_(batch.dtype(), {batch.dtype() == DType::kString ? 0 : kFillerItems}),
-        side_(side) {
+        side_(side),
+        streams_(batch.dtype() != DType::kString && batch.nbytes() >= kWorthStreaming) {
     values.fill(key, filler_);
   }
 
   void operator()(const Array& from, char* to) const {
-    if (from.size() == 0) return pad(to, outer_[0] * strides_[0]);
-    copy(from.shape(), 0, from.data(), to);
+    if (from.size() == 0) {
+      pad(to, outer_[0] * strides_[0]);
+    } else {
+      copy(from.shape(), 0, from.data(), to);
+    }
+    if (streams_) finish_streaming();
   }
 
  private:
@@ -38,7 +44,7 @@ class CornerCopy {
     pad(pads_ahead ? to : to + used, unused);
     if (pads_ahead) to += unused;
     if (std::equal(inner.begin() + axis + 1, inner.end(), outer_.begin() + axis + 1)) {
-      copy_items(filler_.dtype(), from, to, used / item_size(filler_.dtype()));
+      write(from, to, used);
       from += used;
     } else {
       for (int64_t i = 0; i < inner[axis]; ++i)
@@ -50,14 +56,20 @@ class CornerCopy {
   void pad(char* to, size_t bytes) const {
     if (filler_.dtype() == DType::kString) return;  // they start empty
     for (size_t done = 0, step = filler_.nbytes(); done < bytes; done += step) {
-      std::memcpy(to + done, filler_.data(), std::min(step, bytes - done));
+      write(filler_.data(), to + done, std::min(step, bytes - done));
     }
+  }
+
+  void write(const char* from, char* to, size_t bytes) const {
+    if (streams_) return copy_streaming(to, from, bytes);
+    copy_items(filler_.dtype(), from, to, bytes / item_size(filler_.dtype()));
   }
 
   const Shape outer_;
   const Shape strides_;
   const Array filler_;  // repeated as often as need be
   const PadSide side_;
+  const bool streams_;
 };
 
 bool stays_ragged(std::string_view path, const StackOptions& options) {

@@ -86,14 +86,13 @@ class PngReader {
 
   // Leaves whole bytes, and the colours and transparency that `format` needs.
   void choose_transforms(const PixelFormat& format) {
-    if (!format.dtype && format.channels == 0) {
+    const bool has_palette = png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE;
+    if (format.channels == 0 && (!format.dtype || (has_palette && !format.as_tensorflow))) {
       png_set_packing(png_);
-    } else if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE) {
-      png_set_expand_gray_1_2_4_to_8(png_);
-    } else if (format.channels == 0 && !format.as_tensorflow) {
-      png_set_packing(png_);
-    } else {
+    } else if (has_palette) {
       png_set_palette_to_rgb(png_);
+    } else {
+      png_set_expand_gray_1_2_4_to_8(png_);
     }
     if (format.channels == 2 || format.channels == 4) png_set_tRNS_to_alpha(png_);
     if (wants_libpng_gray(format) && (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR)) {
