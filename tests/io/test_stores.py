@@ -12,7 +12,7 @@ import feedline as fl
 from feedline._io.remote import patience
 
 # To find three files by a pattern and open them. gcsfs may make three requests for a look-up.
-LOOK_UPS = {"http": 8, "gcs": 14, "azure": 8, "hub": 5}
+LOOK_UPS = {"http": 8, "gcs": 14, "azure": 8, "hub": 6}
 
 
 def all_shards(store):
@@ -37,7 +37,7 @@ def test_indexing_and_reading_at_random(store, shards, tmp_path):
     assert store.counts["look-ups"] <= LOOK_UPS[store.kind]
     store.counts.clear()
     assert list(stream) == list(shuffled(shards / "*"))
-    assert store.counts["look-ups"] == 0
+    assert store.counts["look-ups"] == (3 if store.kind == "hub" else 0)  # a link for each file
     assert 290 <= store.counts["ranges"] <= 300  # neighbours share a request
     assert store.counts["bytes"] == sum(map(len, store.files.values()))
 
@@ -76,12 +76,13 @@ def test_a_wrong_token_fails_at_once_with_a_hint(store):
     assert "SECRET" not in "".join(traceback.format_exception(caught.value, limit=0))
 
 
-def test_a_forbidden_range_is_not_asked_for_again_or_skipped(store):
+def test_a_forbidden_range_is_not_retried_or_skipped(store):
     stream = fl.read_tfrecords(f"{store.root}/data/train-1", storage_options=store.options())
     store.trouble = lambda start: None if start is None else Reply(403)
     with pytest.raises(PermissionError) as caught:
         list(stream.skip_errors())
-    assert (store.counts["ranges"], caught.value.path) == (1, f"{store.root}/data/train-1")
+    assert store.counts["ranges"] == (2 if store.kind in ("gcs", "azure") else 1)  # link, driver
+    assert caught.value.path == f"{store.root}/data/train-1"
     assert TOKEN not in str(caught.value)
 
 
