@@ -6,6 +6,8 @@ from pathlib import Path
 import programs
 import pytest
 
+pytestmark = pytest.mark.slow
+
 FILES = "compat_session", "compat_input", "compat_ops", "compat_around", "classic_programs"
 
 

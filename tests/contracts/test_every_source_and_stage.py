@@ -27,6 +27,8 @@ from support import assert_resumes, assert_resumes_on_any_ranks, run, until_erro
 import feedline as fl
 from feedline._plan.stage import Stage
 
+pytestmark = pytest.mark.slow
+
 STARTS = (
     {"num_threads": 1, "prefetch": 1},
     {"num_threads": 2, "memory_limit": 200_000},

@@ -10,6 +10,8 @@ transformers = pytest.importorskip("transformers")
 pytest.importorskip("accelerate")
 from feedline.transformers import Trainer  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 DOCUMENTS = [np.random.default_rng(n).integers(1, 64, n) for n in (5, 9, 3, 7, 4, 8)]
 
 

@@ -10,6 +10,8 @@ transformers = pytest.importorskip("transformers")
 pytest.importorskip("accelerate")
 from feedline.transformers import Trainer  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 ROWS = job.rows(16, shuffle=True, seed=0)
 STREAMS = {
     "length": ROWS.batch(4),

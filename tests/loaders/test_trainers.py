@@ -14,6 +14,8 @@ import programs
 import pytest
 from jobs import job
 
+pytestmark = pytest.mark.slow
+
 JOBS = Path(job.__file__).parent
 MPIRUN = [
     *("mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "2", "--host", "localhost:2"),

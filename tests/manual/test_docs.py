@@ -8,6 +8,8 @@ import pytest
 from PIL import Image
 from support import ROOT, run_python
 
+pytestmark = pytest.mark.slow
+
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 TUTORIAL = ROOT / "docs" / "tutorial.md"  # its own test runs it, and checks what it prints
 LOCAL_RAY = f"""

@@ -8,6 +8,8 @@ import numpy as np
 import programs
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PRETRAIN = programs.EXAMPLES / "text" / "pretrain.py"
 PROGRAM = """
 import os, runpy, signal, sys, time

@@ -11,6 +11,8 @@ from support import ROOT
 
 import feedline as fl
 
+pytestmark = pytest.mark.slow
+
 TRAINING = programs.EXAMPLES / "training"
 
 # Runs torch_ddp.py as it is, noting each step's rows, and dies abruptly at a given step.

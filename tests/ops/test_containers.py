@@ -139,10 +139,10 @@ def test_a_store_s_failure_is_not_taken_for_damage(monkeypatch):
     video = encode(size=(128, 256), pictures=noise, options={"qp": "0"})
     read = RemoteFile.read
 
-    def failing(file, offset, size):
+    def failing(file, offset, *rest):
         if 0 < offset < len(video) / 2:
             raise ConnectionError("the store is down")
-        return read(file, offset, size)
+        return read(file, offset, *rest)
 
     monkeypatch.setattr(RemoteFile, "read", failing)
     with fsspec.open("memory://videos/a.mp4", "wb") as file:

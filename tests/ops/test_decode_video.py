@@ -306,7 +306,7 @@ def test_a_long_video_is_not_fetched_whole(long_video, monkeypatch):
 
     fetched, fetch = [], RemoteFile.fetch
     monkeypatch.setattr(
-        RemoteFile, "fetch", lambda file, a, b: fetched.append(b - a) or fetch(file, a, b)
+        RemoteFile, "fetch", lambda *args: fetched.append(args[-1] - args[-2]) or fetch(*args)
     )
     with fsspec.open("memory://videos/long.mp4", "wb") as file:
         file.write(long_video)

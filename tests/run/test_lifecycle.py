@@ -13,6 +13,8 @@ import lifecycle
 import pytest
 from support import run_python, write_shards
 
+pytestmark = pytest.mark.slow
+
 REPEATS = int(os.environ.get("FEEDLINE_REPEATS", 3))
 
 

@@ -27,6 +27,8 @@ import ray
 
 from feedline.ray import Workers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster():

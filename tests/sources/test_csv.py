@@ -99,6 +99,19 @@ def test_an_ambiguous_file_names_the_argument_that_reads_it(read, saved, argumen
     assert assert_resumes(read(saved, saved, **argument)) == ROWS * 2
 
 
+@pytest.mark.parametrize(
+    ("saved", "words"),
+    [
+        ("name,depth,mass\n,m,kg\na,1,2\nb,3,4\nc,5,6\n", "words above columns of numbers"),
+        ("name;depth\na;1 200\nb;13 400\nc;500\n", "types"),
+        ("name;depth\na;1\N{NO-BREAK SPACE}200\nb;13'400\nc;500\n", "types"),
+    ],
+)
+def test_units_and_marks_for_thousands_make_no_column_of_text(read, saved, words):
+    with pytest.raises(InvalidArgumentError, match=words):
+        run(read(saved))
+
+
 def test_a_file_without_a_header_needs_names(read):
     with pytest.raises(InvalidArgumentError, match="pass names"):
         read("1,2\n3,4\n")

@@ -1,6 +1,8 @@
 #include "feedline/value/row_layout.h"
 
+#include <algorithm>
 #include <array>
+#include <memory>
 
 #include "feedline/memory/prefetch.h"
 #include "feedline/value/gather.h"
@@ -24,6 +26,13 @@ void with_size(size_t size, const Copy& copy) {
   if (size != 0) copy(size);
 }
 
+template <class Write>
+void write_string(const Bytes& string, const Write& write) {
+  const uint64_t header = string.header();
+  write(&header, sizeof header);
+  write(string.data(), string.size());
+}
+
 // Gives `write(data, size)` the packed form of the rows [begin, end) of a leaf, piece by piece.
 template <class Write>
 void write_leaf_rows(const Value& leaf, int64_t begin, int64_t end, const Write& write) {
@@ -42,12 +51,34 @@ void write_leaf_rows(const Value& leaf, int64_t begin, int64_t end, const Write&
     const size_t row_bytes = width * item_size(array.dtype());
     return write(array.data() + begin * row_bytes, (end - begin) * row_bytes);
   }
-  for (size_t i = begin * width; i < end * width; ++i) {
-    const Bytes& string = array.data<Bytes>()[i];
-    const uint64_t header = string.header();
-    write(&header, sizeof header);
-    write(string.data(), string.size());
+  for (size_t i = begin * width; i < end * width; ++i) write_string(array.data<Bytes>()[i], write);
+}
+
+// A leaf that is not numbers of a fixed shape.
+class VaryingLeaf {
+ public:
+  explicit VaryingLeaf(const Value& leaf) : leaf_(leaf) {
+    const auto* array = leaf.get<Array>();
+    if (array != nullptr && array->rank() == 1) strings_ = array->data<Bytes>();
   }
+
+  template <class Write>
+  void write_row(int64_t row, const Write& write) const {
+    strings_ != nullptr ? write_string(strings_[row], write)
+                        : write_leaf_rows(leaf_, row, row + 1, write);
+  }
+
+ private:
+  const Value& leaf_;
+  const Bytes* strings_ = nullptr;  // if it has one for each row, as most have
+};
+
+// As `memcpy`, without a call for the sizes of a category's name. Returns the end in `to`.
+char* append(const char* from, size_t size, char* to) {
+  if (size < 8 || size > 16) return std::copy_n(from, size, to);
+  store(to, load<uint64_t>(from));
+  store(to + size - 8, load<uint64_t>(from + size - 8));
+  return to + size;
 }
 
 // How far a packed row has been read, and how many rows of the current leaf come next in it.
@@ -55,7 +86,20 @@ struct RowReader {
   const Buffer* owner;
   const char* at;
   int64_t rows;
+
+  Bytes next_string(Buffer share) {
+    const auto header = load<uint64_t>(at);
+    const std::string_view string(at + sizeof header, Bytes::size_in(header));
+    at = string.data() + string.size();
+    return Bytes(std::move(share), string).as(Bytes::kind_in(header));
+  }
 };
+
+// Whether the rows are cheaper to copy than to hold, which each of their strings would do.
+bool are_worth_joining(size_t rows, size_t leaves, size_t bytes) {
+  constexpr size_t kShortString = 64;
+  return rows > 1 && leaves >= 4 && bytes <= rows * leaves * kShortString;
+}
 
 // The reverse of `write_leaf_rows`, for all packed rows at once. `model` is the leaf without rows.
 Value read_leaf_rows(const Value& model, std::span<RowReader> readers) {
@@ -92,13 +136,17 @@ Value read_leaf_rows(const Value& model, std::span<RowReader> readers) {
     return result;
   }
   Bytes* to = result.data<Bytes>();
+  const auto is_like_first = [&](const RowReader& reader) {
+    return reader.rows * width == 1 && reader.owner == readers[0].owner;
+  };
+  if (readers.size() > 1 && std::ranges::all_of(readers, is_like_first)) {
+    readers[0].owner->share_out(readers.size(), [&](size_t row, Buffer share) {
+      std::construct_at(to + row, readers[row].next_string(std::move(share)));  // over an empty one
+    });
+    return result;
+  }
   for (RowReader& reader : readers) {
-    for (size_t i = 0; i < reader.rows * width; ++i) {
-      const auto header = load<uint64_t>(reader.at);
-      const std::string_view string(reader.at + sizeof header, Bytes::size_in(header));
-      *to++ = Bytes(*reader.owner, string).as(Bytes::kind_in(header));
-      reader.at = string.data() + string.size();
-    }
+    for (size_t i = 0; i < reader.rows * width; ++i) *to++ = reader.next_string(*reader.owner);
   }
   return result;
 }
@@ -192,11 +240,11 @@ bool RowLayout::fits(const Value& columns) const { return have_one_layout(empty_
 std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t end,
                                     std::vector<Buffer> spare) const {
   std::vector<FixedLeaf> fixed;
-  std::vector<const Value*> varying;
+  std::vector<VaryingLeaf> varying;
   size_t offset = 0;
   for_each_leaf(columns, [&](const Value& leaf) {
     const std::optional<size_t> size = fixed_row_bytes(leaf);
-    if (!size) return varying.push_back(&leaf);
+    if (!size) return varying.push_back(VaryingLeaf(leaf));
     fixed.push_back({leaf.get<Array>()->data() + begin * *size, *size, offset});
     offset += *size;
   });
@@ -206,17 +254,15 @@ std::vector<Buffer> RowLayout::pack(const Value& columns, int64_t begin, int64_t
   starts.reserve(end - begin);
   for (int64_t row = begin; row < end; ++row) {
     size_t total = fixed_bytes_;
-    for (const Value* leaf : varying) {
-      write_leaf_rows(*leaf, row, row + 1,
-                      [&](const void* /*data*/, size_t size) { total += size; });
-    }
+    for (const VaryingLeaf& leaf : varying)
+      leaf.write_row(row, [&](const void* /*data*/, size_t size) { total += size; });
     Buffer& buffer = packed[row - begin];
     const bool suits = buffer && buffer.size() >= total && buffer.size() <= kLargestSpare * total;
     if (!suits || !buffer.unique()) buffer = Buffer::for_record(total);
     char* to = starts.emplace_back(buffer.data()) + fixed_bytes_;
-    for (const Value* leaf : varying) {
-      write_leaf_rows(*leaf, row, row + 1, [&](const void* data, size_t size) {
-        to = std::copy_n(static_cast<const char*>(data), size, to);
+    for (const VaryingLeaf& leaf : varying) {
+      leaf.write_row(row, [&](const void* data, size_t size) {
+        to = append(static_cast<const char*>(data), size, to);
       });
     }
   }
@@ -248,7 +294,15 @@ Value RowLayout::unpack_columns(std::span<const Bytes> rows) const {
 
   std::vector<RowReader> readers;
   readers.reserve(rows.size());
-  for (const Bytes& row : rows) readers.push_back({&row.owner(), row.data() + fixed_bytes_, 0});
+  size_t bytes = 0;
+  for (const Bytes& row : rows) bytes += row.size() - fixed_bytes_;
+  const Buffer joined =
+      are_worth_joining(rows.size(), varying.size(), bytes) ? Buffer(bytes) : Buffer();
+  for (char* to = joined.data(); const Bytes& row : rows) {
+    const std::string_view rest = row.view().substr(fixed_bytes_);
+    readers.push_back(joined ? RowReader{&joined, to, 0} : RowReader{&row.owner(), rest.data(), 0});
+    if (joined) to += rest.copy(to, rest.size());
+  }
   for (Value* leaf : varying) {
     for (RowReader& reader : readers) reader.rows = 1;
     *leaf = read_leaf_rows(*leaf, readers);

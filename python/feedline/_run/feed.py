@@ -4,7 +4,7 @@ import atexit
 import functools
 import time
 import weakref
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from feedline import _native
 from feedline._io.storage import Storage
@@ -13,11 +13,9 @@ from feedline._plan.rules import Rules
 from feedline._plan.stages.reading import storage_of_names
 from feedline._run import launch
 from feedline._run.processes import WorkerPool
+from feedline._run.stats import FeedStats, gather_stats
 from feedline._state import saving
 from feedline._state.fingerprint import Fingerprint
-
-if TYPE_CHECKING:
-    from feedline._run.stats import FeedStats
 
 _live_feeds: "weakref.WeakValueDictionary[int, Feed]" = weakref.WeakValueDictionary()
 
@@ -81,10 +79,8 @@ class Feed(_native.Feed):
         """The position after the last element delivered, as JSON for `Stream.start(state=)`."""
         return saving.sealed({**self._identity, "position": self._position()})
 
-    def stats(self) -> "FeedStats":
+    def stats(self) -> FeedStats:
         """What each step has done, and what holds the feed back. It prints as a table."""
-        from feedline._run.stats import gather_stats
-
         elapsed = time.perf_counter() - self._started
         return gather_stats(self._labels, self._counters(), elapsed, self._options.num_threads)
 

@@ -111,14 +111,16 @@ std::string_view string_at(const ArrowField& field, const ArrowArray& array, int
               {.key = field.key});
 }
 
-Bytes copy_string(const ArrowField& field, std::string_view string) {
+Bytes take_string(const ArrowField& field, std::string_view string) {
   if (field.is_text && !is_utf8(string)) {
     throw Error(Code::kInvalidArgument, describe_bad_utf8(string),
                 field.key.empty() ? Place() : Place{.key = field.key});
   }
-  Bytes copy = string.empty() ? Bytes() : Bytes::copy_of(string);
-  if (field.is_text) copy.set_kind(Bytes::Kind::kText);
-  return copy;
+  Bytes taken = string.empty()          ? Bytes()
+                : field.borrows_strings ? Bytes({}, string)
+                                        : Bytes::copy_of(string);
+  if (field.is_text) taken.set_kind(Bytes::Kind::kText);
+  return taken;
 }
 
 void copy_valid(const ArrowField& field, const Stretch& rows, char* to) {
@@ -136,7 +138,7 @@ void copy_valid(const ArrowField& field, const Stretch& rows, char* to) {
     } else if (field.kind == Kind::kBits) {
       to[i] = Stretches::bit_at(static_cast<const uint8_t*>(array.buffers[1]), row) ? 1 : 0;
     } else {
-      reinterpret_cast<Bytes*>(to)[i] = copy_string(field, string_at(field, array, row));
+      reinterpret_cast<Bytes*>(to)[i] = take_string(field, string_at(field, array, row));
     }
   }
 }

@@ -96,6 +96,11 @@ class ArrowCursor final : public RecordCursor {
   size_t taken_ = 0;
 };
 
+ArrowOptions borrowing(ArrowOptions options) {
+  options.borrows_strings = true;  // since rows are packed while their piece is held
+  return options;
+}
+
 class ArrowFormat final : public RecordFormat {
  public:
   ArrowFormat(std::shared_ptr<const ArrowRecords> records, OpenArrow open)
@@ -118,7 +123,7 @@ class ArrowFormat final : public RecordFormat {
 }  // namespace
 
 ArrowRecords::ArrowRecords(const ArrowSchema& schema, const ArrowOptions& options)
-    : field_(ArrowField::of(schema, options)), layout_(arrow_columns(field_, {})) {
+    : field_(ArrowField::of(schema, borrowing(options))), layout_(arrow_columns(field_, {})) {
   if (field_.kind != ArrowField::Kind::kStruct) reject("the rows of a file must have columns");
 }
 
