@@ -98,8 +98,8 @@ def test_a_source_keeps_its_relative_paths_after_a_change_of_folder(tmp_path, mo
 
 
 @pytest.mark.parametrize("source", sorted(SOURCES.keys() - RUNS_ONCE))
-def test_a_source_resumes_at_every_step(tmp_path, source):
-    assert len(assert_resumes(SOURCES[source](tmp_path))) == 2 * COUNT
+def test_a_source_resumes_at_every_step(tmp_path, source, workers):
+    assert len(assert_resumes(workers(SOURCES[source](tmp_path)))) == 2 * COUNT
 
 
 @pytest.mark.parametrize("source", sorted(SOURCES.keys() - RUNS_ONCE))

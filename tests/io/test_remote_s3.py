@@ -14,7 +14,10 @@ import feedline as fl
 from feedline._io.remote.stores import s3
 
 s3_server = pytest.importorskip("s3_server")
-pytestmark = pytest.mark.skipif(shutil.which("weed") is None, reason="needs SeaweedFS")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(shutil.which("weed") is None, reason="needs SeaweedFS"),
+]
 
 
 @pytest.fixture(scope="module")
