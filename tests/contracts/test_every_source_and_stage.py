@@ -27,6 +27,8 @@ from support import assert_resumes, assert_resumes_on_any_ranks, run, until_erro
 import feedline as fl
 from feedline._plan.stage import Stage
 
+pytestmark = pytest.mark.slow
+
 STARTS = (
     {"num_threads": 1, "prefetch": 1},
     {"num_threads": 2, "memory_limit": 200_000},
@@ -96,8 +98,8 @@ def test_a_source_keeps_its_relative_paths_after_a_change_of_folder(tmp_path, mo
 
 
 @pytest.mark.parametrize("source", sorted(SOURCES.keys() - RUNS_ONCE))
-def test_a_source_resumes_at_every_step(tmp_path, source):
-    assert len(assert_resumes(SOURCES[source](tmp_path))) == 2 * COUNT
+def test_a_source_resumes_at_every_step(tmp_path, source, workers):
+    assert len(assert_resumes(workers(SOURCES[source](tmp_path)))) == 2 * COUNT
 
 
 @pytest.mark.parametrize("source", sorted(SOURCES.keys() - RUNS_ONCE))
