@@ -58,7 +58,8 @@ def test_elements_that_suddenly_grow(num_threads, finish):
     sizes = fl.slice_input_producer([1] * 3000 + [5 * MB] * 300, num_epochs=1, shuffle=False)
     stream = finish(sizes.map(ones))
     steps = 1502 if "batch" in repr(stream) else 3004
-    assert_stays_within(stream, steps, allowed_mb=10 * min(num_threads, 3), num_threads=num_threads)
+    allowed_mb = 5 * (num_threads + min(num_threads, 2))  # a result a thread; some are being copied
+    assert_stays_within(stream, steps, allowed_mb=allowed_mb, num_threads=num_threads)
 
 
 def test_wildly_mixed_sizes_on_many_threads():
