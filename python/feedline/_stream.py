@@ -178,6 +178,7 @@ class Stream:
         followers = checked_followers(follow, mask_keys, keys)
         if followers:
             require_followable(fns)
+        maps.check_order(fns, self._node, (copied or keys)[0])
         return self._then(maps.Map(fns, Fields(keys, followers), copied))
 
     def random_map(

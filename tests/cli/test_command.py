@@ -89,7 +89,7 @@ def test_verify_names_every_place(tmp_path):
     assert [line.partition(": ")[0] for line in out.splitlines()] == [
         *(f"{tmp_path}/a, record {i}, offset {i}00" for i in (2, 5, 9)),
         f"{tmp_path}/c, record 0, offset 0",
-        "17 sound records in 3 files; 1 damaged file, 1 of another kind",
+        "17 intact records in 3 files; 1 damaged file, 1 of another kind",
     ]
     assert feedline("count", tmp_path / "b") == (0, "10\n", "")
     assert feedline("count", tmp_path / "a")[:2] == (1, "5\n")

@@ -31,7 +31,7 @@ def test_each_command_reads_csv_of_any_name(tmp_path, compress):
     assert head(path) == ROWS
     assert [row["text"] for row in inspected(path)] == ["a, b\nc", "d"]
     assert feedline("count", path).out == "2\n"
-    assert feedline("verify", path).out == "2 sound records in 1 file; 0 damaged files\n"
+    assert feedline("verify", path).out == "2 intact records in 1 file; 0 damaged files\n"
     assert feedline("bench", path, "--seconds", 0.05, "--json").json["records_per_second"] > 0
     assert feedline("pack", path, tmp_path / "out", "--no-shuffle").code == 0
     packed = fl.read_tfrecords(tmp_path / "out-*").parse_example(

@@ -85,7 +85,7 @@ def test_count_verify_and_bench(lines, photos):
         assert feedline("count", path).json == count
         assert feedline("verify", path)[:2] == (
             0,
-            f"{count} sound records in 1 file; 0 damaged files\n",
+            f"{count} intact records in 1 file; 0 damaged files\n",
         )
         benched = feedline("bench", path, "--seconds=0.01", "--batch-size=8")
         assert (benched.code, "DecodeImage" in benched.out) == (0, path == photos)

@@ -72,3 +72,17 @@ def test_pack_and_preview_take_a_folder(tmp_path):
     assert [(one["label"][0], one["seconds"][0]) for one in records] == [(0, 0.5), (1, 1), (1, 2)]
     assert len(read(records[1]["audio"][0])) == 16000
     assert feedline("preview", tmp_path / "in", "-o", tmp_path / "a.png").out.startswith("drew 5")
+
+
+def test_verify_finds_an_empty_sound(tmp_path):
+    path = write_examples(tmp_path / "a", [*FILES.items(), ("wav", b"")])
+    assert "record 3: the sound at 'audio' cannot be decoded" in feedline("verify", path).out
+
+
+def test_a_loose_sound_file_is_named_and_not_called_damaged(tmp_path):
+    for ending in "flac", "wav":
+        (path := tmp_path / f"a.{ending}").write_bytes(FILES[ending])
+        for command in "verify", "inspect":
+            result = feedline(command, path)
+            assert "a sound file" in result.out + result.err
+            assert "is damaged" not in result.out + result.err

@@ -44,7 +44,7 @@ def test_inspect_prints_code_that_reads_all_it_can(rows):
 
 def test_the_other_commands(rows, tmp_path):
     assert feedline("count", rows).json == 6
-    assert feedline("verify", rows)[:2] == (0, "6 sound records in 1 file; 0 damaged files\n")
+    assert feedline("verify", rows)[:2] == (0, "6 intact records in 1 file; 0 damaged files\n")
     assert json.loads(feedline("head", rows).out.splitlines()[2])["it's\x1b"] == [2, 3]
     assert "labelled by 'label'" in feedline("preview", rows, "-o", tmp_path / "p.png").out
     assert "DecodeImage" in feedline("bench", rows, "--seconds=0.01", "--batch-size=4").out
@@ -103,7 +103,7 @@ def test_the_commands_take_a_folder(folder, end):
     first = json.loads(feedline("head", files).out.splitlines()[0])
     assert first == {"id": 0, "count": None, "box": None, "day": 1}
     assert feedline("count", files, "--json").json["records"] == 3
-    assert feedline("verify", files)[:2] == (0, "3 sound records in 2 files; 0 damaged files\n")
+    assert feedline("verify", files)[:2] == (0, "3 intact records in 2 files; 0 damaged files\n")
     assert "records/s" in feedline("bench", files, "--seconds=0.01").out
 
 

@@ -14,6 +14,7 @@ from support import flip, framed, run, run_python, write
 
 import feedline as fl
 from feedline._io.remote.cache.filling import BLOCK_BYTES
+from feedline._io.remote.cache.keys import key_of
 
 # Prints a checksum of the file at a URL, which it reads through a cache with a rank's own order.
 READER = """
@@ -206,6 +207,14 @@ def test_a_new_source_evicts_what_is_no_longer_used(web, url, expected, cache):
     other = fl.read_tfrecords(f"{web.root}/other")
     assert [fetched(web, other, expected, **options) > 0 for _ in range(2)] == [True, False]
     assert bytes_in(cache) <= 12_000_000
+
+
+def test_only_a_signed_url_loses_parameters_in_its_name():
+    def key(query):
+        return key_of(f"http://host/d?{query}", {}, 3, "date")
+
+    assert key("policy=ppo") != key("policy=dqn")
+    assert key("Policy=a&Signature=b") == key("Policy=c&Signature=d")
 
 
 def test_its_files_are_private_and_hold_no_signature(web, url, expected, cache):

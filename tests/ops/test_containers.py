@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pytest
+import sounds
 from numpy.testing import assert_allclose, assert_array_equal
 from sounds import encode_with_ffmpeg, read_with_ffmpeg, real, voice
 from support import run_python, until_error
@@ -119,6 +120,37 @@ def test_cut_aac_is_an_error(container):
     for op in ops.DecodeAudio(), ops.Duration():
         with pytest.raises(errors.DataLossError, match="cut short"):
             op(file[:-40])
+
+
+@pytest.mark.parametrize("rate", [32000, 44100, 48000])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "aiff pcm_s16be",
+        "au pcm_s16be",
+        "caf pcm_s16be",
+        "w64 pcm_s16le",
+        "asf aac",
+        "ac3 ac3",
+        "eac3 eac3",
+    ],
+)
+def test_a_cut_shows_in_the_rarer_formats_of_sound(kind, rate):
+    file = encode_with_ffmpeg(voice(1, rate), rate, *kind.split())
+    assert len(ops.DecodeAudio()(file)) >= 16000
+    for op in ops.DecodeAudio(), ops.Duration():
+        with pytest.raises(errors.DataLossError, match="cut short"):
+            op(file[: len(file) * 2 // 3 | 1])
+
+
+def test_mp3_inside_wav():
+    file = encode_with_ffmpeg(voice(3, 44100), 44100, "wav", "libmp3lame")
+    assert np.abs(ops.DecodeAudio(None)(file) - read_with_ffmpeg(file)[:, 0]).max() < 1e-4
+
+
+def test_the_duration_of_joined_ogg_files_is_that_of_all():
+    file = b"".join(sounds.encode(voice(seconds), kind="OGG VORBIS") for seconds in (2, 3))
+    assert ops.Duration()(file) == pytest.approx(len(ops.DecodeAudio()(file)) / 16000, abs=0.1)
 
 
 def test_behind_read_file_an_error_names_the_file(tmp_path):

@@ -99,3 +99,10 @@ def test_stack_takes_text_and_objects_and_refuses_what_would_change():
     ):
         assert words in str(until_error(rows.stack({"x": keys}).batch(1))[1])
     assert "the element has it" in str(until_error(rows.stack({"l": ["n"]}))[1])
+
+
+def test_a_series_that_may_be_a_mapping_is_refused():
+    pd = pytest.importorskip("pandas")
+    with pytest.raises(TypeError, match="to_dict"):
+        ops.Lookup(pd.Series([1, 2], index=["a", "b"]))
+    assert ops.Lookup(pd.Series(["a", "a", "b"]).drop_duplicates())(["b"]).tolist() == [1]

@@ -287,3 +287,14 @@ def test_wrong_arguments(make, message):
 def test_features_pickle_and_print_as_they_were_made():
     for op in ops.LogMel.whisper(128, None), ops.LogMel.kaldi(high=-400):
         assert pickle.loads(pickle.dumps(op)) == op == eval(repr(op), {"LogMel": ops.LogMel})
+
+
+@pytest.mark.parametrize("rate", [None, 48000])
+def test_features_refuse_sound_of_another_rate(rate):
+    rows, decode, features = fl.from_rows({"a": [b""]}), ops.DecodeAudio(rate), ops.LogMel.kaldi()
+    decoded = rows.map(decode, key="a", into="b").shuffle(2).map(len, key="a").filter(len)
+    with pytest.raises(ValueError, match="rate=16000"):
+        rows.map(decode, ops.RandomSpeed(), features, key="a")
+    with pytest.raises(ValueError, match="rate=16000"):
+        decoded.map(features, key="b")
+    decoded.map(lambda samples: samples[::3], features, key="b")

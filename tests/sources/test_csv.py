@@ -112,6 +112,24 @@ def test_units_and_marks_for_thousands_make_no_column_of_text(read, saved, words
         run(read(saved))
 
 
+@pytest.mark.parametrize("rows", ["5.1,3.5,setosa\n4.9,3.0,setosa\n", "cat,1\ndog,2\neel,3\n"])
+def test_a_first_row_with_text_is_not_taken_for_a_header(read, rows):
+    with pytest.raises(InvalidArgumentError, match="pass names"):
+        read(rows)
+
+
+def test_years_may_be_names(read):
+    assert run(read("land,2019,2020\na,1,2\n")) == [{"land": "a", "2019": 1, "2020": 2}]
+
+
+@pytest.mark.parametrize("usual", ["12345", "1.5"])
+def test_a_late_leading_zero_is_not_dropped(read, usual):
+    contents = "code,x\n" + f"{usual},1\n" * 200_000 + "01234,2\n"
+    with pytest.raises(InvalidArgumentError, match=r"01234.*types"):
+        run(read(contents).batch(10_000))
+    assert run(read(contents, types={"code": "float64"}).skip(200_000))[0]["code"] == 1234
+
+
 def test_a_file_without_a_header_needs_names(read):
     with pytest.raises(InvalidArgumentError, match="pass names"):
         read("1,2\n3,4\n")

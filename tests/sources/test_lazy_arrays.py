@@ -109,3 +109,20 @@ def test_a_bad_record_in_a_block_goes_alone(tmp_path):
     delivered, error = until_error(stream)
     assert (len(delivered), error.record, error.path) == (7, 7, path)
     assert assert_resumes(stream.skip_errors()) == [b"%02d" % n for n in range(20) if n != 7]
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_an_array_that_has_shrunk_is_an_error(tmp_path, shuffle):
+    zarr = pytest.importorskip("zarr")
+    array = zarr.create_array(tmp_path / "a", data=np.arange(10))
+    rows = fl.from_rows(array, shuffle=shuffle, seed=0)
+    array.resize((7,))
+    for stream in rows.batch(10), rows.skip_errors():
+        with pytest.raises(fl.errors.FailedPreconditionError, match="has changed"):
+            run(stream)
+
+
+def test_a_group_of_zarr_gives_dicts(tmp_path):
+    group = pytest.importorskip("zarr").create_group(tmp_path / "a")
+    group["x"], group["y"] = np.arange(2), np.ones(2)
+    assert run(fl.from_rows(group)) == [{"x": 0, "y": 1}, {"x": 1, "y": 1}]

@@ -154,6 +154,8 @@ def test_only_the_listed_files_of_a_saved_data_set_count(tmp_path):
     ("names", "words"),
     [
         (["train/a.arrow", "dataset_dict.json"], "splits"),
+        (["Train.parquet", "test.parquet"], "splits"),
+        (["default/train/0000.parquet", "default/validation/0000.parquet"], "splits"),
         (["data/train-00000-of-00001.parquet", "data/test-00000-of-00001.parquet"], "splits"),
         (["a.parquet", "_delta_log/000.json", "_delta_log/001.json"], "Delta Lake"),
         (["data/a.parquet", "metadata/snap-1-1-a.avro", "metadata/snap-2-1-b.avro"], "Iceberg"),

@@ -48,8 +48,8 @@ std::vector<Value> ExtentRows::rows(std::span<const uint64_t> numbers) const {
   std::vector<Value> values(numbers.size());
   for (size_t i = 0, count = 0; i < numbers.size(); i += count) {
     const RowInFile first = numbering_.find(numbers[i]);
-    const size_t most =
-        std::min(numbers.size() - i, indexes_[first.file]->offsets.size() - 1 - first.number);
+    const size_t most = std::min<uint64_t>(numbers.size() - i,
+                                           indexes_[first.file]->offsets.size() - 1 - first.number);
     const auto joins = [&](size_t at) {
       return numbers[i + at] == numbers[i] + at && !was_read_early({first.file, first.number + at});
     };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "feedline/base/text.h"
 #include "feedline/io/crc32c.h"
@@ -68,6 +69,29 @@ constexpr std::array kSignatures = {
     Signature{"\x04\x22\x4d\x18", {"lz4", "an LZ4 file", kDecompress}},
     Signature{"\xff\x06\0\0sNaPpY"sv, {"snappy", "a snappy file", kDecompress}},
 };
+
+constexpr FileKind kSound = {
+    "sound", "a sound file",
+    "decode it with ops.DecodeAudio, or give its folder to `feedline pack`"};
+constexpr FileKind kVideo = {
+    "video", "a video or sound file",
+    "decode it with ops.DecodeVideo or ops.DecodeAudio, or give its folder to `feedline pack`"};
+
+// Too short to rule other files out, so they only explain why one could not be read.
+constexpr std::array kMediaSignatures = {
+    Signature{"WAVE", kSound, 8},     Signature{"AIFF", kSound, 8},
+    Signature{"fLaC", kSound},        Signature{"OggS\0"sv, kSound},
+    Signature{"ID3\x03", kSound},     Signature{"ID3\x04", kSound},
+    Signature{"NIST_1A\n", kSound},   Signature{"ftyp", kVideo, 4},
+    Signature{"AVI LIST", kVideo, 8}, Signature{"\x1a\x45\xdf\xa3", kVideo},
+};
+
+const FileKind* first_match(std::span<const Signature> signatures, std::string_view start) {
+  for (const auto& [magic, kind, offset] : signatures) {
+    if (start.size() > offset && start.substr(offset).starts_with(magic)) return &kind;
+  }
+  return nullptr;
+}
 
 constexpr FileKind kTFRecords = {"tfrecord", "TFRecords", "read it with read_tfrecords"};
 constexpr FileKind kUtf16 = {"utf16", "UTF-16 text", "save it as UTF-8"};
@@ -136,10 +160,7 @@ const FileKind* kind_by_signature(std::string_view start) {
   // Arrow's writers put the root of the schema's table there.
   if (is_arrow_stream(start) && start.substr(8).starts_with("\x10\0\0\0"sv)) return &kArrow;
   if (is_old_arrow_stream(start)) return &kArrow;
-  for (const auto& [magic, kind, offset] : kSignatures) {
-    if (start.size() > offset && start.substr(offset).starts_with(magic)) return &kind;
-  }
-  return nullptr;
+  return first_match(kSignatures, start);
 }
 
 const FileKind* foreign_kind(std::string_view start) {
@@ -148,7 +169,9 @@ const FileKind* foreign_kind(std::string_view start) {
   if (is_arrow_stream(start)) return &kArrow;
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return &kUtf16;
   if (is_hadoop_snappy(start)) return &kHadoopSnappy;
-  return start.size() >= 4 && looks_like_text(start) ? &kind_of_text(start) : nullptr;
+  if (start.size() >= 4 && looks_like_text(start) && !start.starts_with("NIST_1A\n"))
+    return &kind_of_text(start);
+  return first_match(kMediaSignatures, start);
 }
 
 }  // namespace feedline

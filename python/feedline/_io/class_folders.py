@@ -17,7 +17,7 @@ IMAGE_SUFFIXES = frozenset(
         *(".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"),
     }
 )
-_SPLIT = re.compile(
+SPLIT = re.compile(
     r"(?<![a-z])(train(ing)?|val(id(ate|ation)?)?|test(ing)?|dev|eval(uation)?|holdout)"
     r"(?=(set|data)?(?![a-z]))"
 )
@@ -81,11 +81,11 @@ class ClassFolders:
 
 def _refuse_splits(root: Path, folders: Sequence[str]) -> None:
     """Raises if the subfolders are named like "train" and "val", or "seg_train" and "seg_test"."""
-    forms = Counter(_SPLIT.sub("*", name.lower()) for name in folders)
+    forms = Counter(SPLIT.sub("*", name.lower()) for name in folders)
     is_lone_split = list(forms) == ["*"]
     has_several = any("*" in form and count > 1 for form, count in forms.items())
     if is_lone_split or (has_several and len(folders) <= _MOST_FOLDERS_BESIDE_SPLITS):
-        split = next(name for name in folders if _SPLIT.search(name.lower()))
+        split = next(name for name in folders if SPLIT.search(name.lower()))
         raise InvalidArgumentError(
             f"the subfolders {list(folders)} would become the classes, but they look like splits; "
             f"give each by itself, as in {str(root / split)!r}",

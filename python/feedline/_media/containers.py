@@ -105,13 +105,17 @@ def _span_of_packets(container: InputContainer, stream: Stream) -> float:
     opening.read_only(container, stream)
     times: list[int] = []  # the earliest and the latest
     untimed = 0
+    earlier_parts = 0  # of a sound that was joined from several, each with times of its own
     for packet in opening.packets_of(container, stream):
         if packet.pts is None:
             untimed += packet.duration or 0
         elif not packet.is_discard:
+            if times and stream.type == "audio" and packet.pts + (packet.duration or 0) < times[1]:
+                earlier_parts += times[1] - times[0]
+                times = []
             times += packet.pts, packet.pts + (packet.duration or 0)
             times = [min(times), max(times)]
     if not times:
         return float(untimed * (stream.time_base or 0))
     start = times[0] if stream.start_time is None else max(times[0], stream.start_time)
-    return float((times[1] - start) * (stream.time_base or 0))
+    return float((earlier_parts + times[1] - start) * (stream.time_base or 0))

@@ -48,6 +48,8 @@ class _TableOfList(Table):
 
 
 def _with_row_sets(data: Any, name: str) -> Any:
+    if hasattr(type(data), "array_keys"):  # a group of Zarr
+        data = {key: data[key] for key in sorted(data.keys())}
     if isinstance(data, Mapping):
         return {key: _with_row_sets(one, f"{name}[{key!r}]") for key, one in data.items()}
     if isinstance(data, tuple):

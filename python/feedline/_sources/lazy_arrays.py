@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from feedline import _native
 from feedline._base.conversion import is_masked_array, is_tensor
 from feedline._sources.row_set import RowSet
+from feedline.errors import FailedPreconditionError
 
 # One for all, since libraries such as netCDF's are not safe on threads even for different files.
 _LOCK = threading.RLock()
@@ -84,5 +85,9 @@ def _read_span(array: Any, rising: NDArray[np.int64]) -> Any:
     with contextlib.nullcontext() if is_safe else _LOCK:
         span = (array.asstr() if holds_text and hasattr(array, "asstr") else array)[first:end]
         span = span.toarray() if hasattr(span, "toarray") else np.asanyarray(span)
+    if span.shape[:1] != (end - first,):
+        raise FailedPreconditionError(
+            f"the array has changed since from_rows was called: it no longer has row {end - 1}"
+        )
     is_each_once = len(rising) == end - first and bool(np.diff(rising).all())
     return span if is_each_once else span[rising - first]

@@ -96,7 +96,7 @@ def _strings(inputs: Inputs, record: Any) -> Iterator[tuple[str, bytes]]:
     with contextlib.suppress(errors.Error):  # a record that is no Example has none
         for key, values in inputs.format.features(record).items():
             if values.dtype.hasobject:
-                yield from ((key, value) for value in values if value)
+                yield from ((key, value) for value in values)
 
 
 def _probe(inputs: Inputs, files: Sequence[Match]) -> dict[str, MediaKind]:

@@ -148,7 +148,7 @@ def _first_frame(values: dict[str, Any], keys: Sequence[str]) -> NDArray[Any] | 
     try:
         return picture_of(frames[0])
     except errors.Error as error:
-        raise errors.InvalidArgumentError(f"an image cannot be decoded: {error}", key=key) from None
+        raise errors.InvalidArgumentError(f"the file cannot be decoded: {error}", key=key) from None
 
 
 def _boxes(values: dict[str, Any]) -> list[_Box]:

@@ -88,7 +88,7 @@ def verify(options: argparse.Namespace) -> int:
     for report in reports:
         for complaint in report.complaints():
             say(complaint)
-    records = counted(sum(report.records for report in reports), "sound record")
+    records = counted(sum(report.records for report in reports), "intact record")
     others = sum(report.is_of_another_kind() for report in reports)
     damaged = counted(sum(bool(report.damage) for report in reports) - others, "damaged file")
     faults = [damaged] if not others or others < len(reports) else []

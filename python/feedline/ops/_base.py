@@ -2,6 +2,7 @@
 
 import abc
 import enum
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -47,6 +48,9 @@ class Op(abc.ABC):
     def _to_native_in(self, folder: str | None) -> _native.Op:
         """In a stream whose relative paths start from `folder`."""
         return self._to_native()
+
+    def _check_after(self, earlier: Iterator[Any]) -> None:  # noqa: B027
+        """Refuses to follow the ops and callables that make its input, which come latest first."""
 
     def _work(self) -> Any:
         """Pickles the same for ops that do the same."""

@@ -60,7 +60,9 @@ class Lookup(Op):
     def __post_init__(self) -> None:
         if isinstance(self.vocabulary, str | bytes | set | frozenset):
             raise TypeError("vocabulary must be a list or a dict, whose order does not change")
-        given = self.vocabulary
+        given: Any = self.vocabulary
+        if hasattr(given, "iloc") and (given.ndim > 1 or _may_be_a_mapping(given)):
+            raise TypeError("say which are the words: pass .to_dict(), .index or .tolist()")
         vars(self)["vocabulary"] = dict(given) if isinstance(given, Mapping) else tuple(given)
         super().__post_init__()
 
@@ -87,6 +89,10 @@ class Lookup(Op):
 
     def __reduce__(self) -> Any:
         return Lookup, (self.vocabulary, self.default)
+
+
+def _may_be_a_mapping(series: Any) -> bool:
+    return series.dtype.kind in "iuf" and list(series.index) != list(range(len(series)))
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Decoding sound, and its features. Samples are [T] or [T, channels], and features [T, bands]."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from feedline import _native
 from feedline._base import arguments as check
@@ -123,6 +123,13 @@ class LogMel(SoundOp):
         if cls is LogMel:
             raise TypeError("choose a definition: LogMel.whisper(...) or LogMel.kaldi(...)")
         return super().__new__(cls)
+
+    def _check_after(self, earlier: Iterator[Any]) -> None:
+        for one in earlier:
+            if not isinstance(one, Op):
+                return  # a callable may have resampled
+            if isinstance(one, DecodeAudio) and one.rate != _SPEECH_RATE:
+                raise ValueError(f"LogMel takes 16 kHz, so pass rate={_SPEECH_RATE} in {one}")
 
     @staticmethod
     def whisper(bands: int = 80, seconds: float | None = 30) -> "LogMel":

@@ -1,6 +1,7 @@
 // The numbers in cells. `_sources/csv/inference.py` goes by the same forms.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 

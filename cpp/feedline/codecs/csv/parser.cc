@@ -30,8 +30,15 @@ bool is_rounded(std::string_view text, double number, char decimal) {
   return !whole || number >= 0x1p63 || static_cast<int64_t>(number) != *whole;
 }
 
+// A cell such as a postal code, which would have made the column text among the first rows.
+bool loses_a_zero(std::string_view cell, const Column& column) {
+  return column.is_inferred && cell.size() > 1 && cell[0] == '0' && cell[1] >= '0' &&
+         cell[1] <= '9';
+}
+
 template <class T>
 std::optional<T> value_in(std::string_view cell, const Column& column, char decimal) {
+  if (loses_a_zero(cell, column)) return std::nullopt;
   if constexpr (std::is_same_v<T, bool>) {
     return bool_in(cell);
   } else if constexpr (std::is_same_v<T, uint64_t>) {
@@ -147,7 +154,8 @@ class Batch {
     constexpr bool kHoldsShortIntegers = std::is_same_v<T, int64_t> || std::is_floating_point_v<T>;
     for (size_t row = 0; row < block_.starts.size(); ++row) {
       std::string_view cell = block_.at(row, column.place);
-      if (int64_t whole = 0; kHoldsShortIntegers && is_short_integer(cell, whole)) {
+      if (int64_t whole = 0;
+          kHoldsShortIntegers && is_short_integer(cell, whole) && !loses_a_zero(cell, column)) {
         to[row] = static_cast<T>(whole);
         continue;
       }

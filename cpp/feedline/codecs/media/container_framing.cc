@@ -1,6 +1,7 @@
 #include "feedline/codecs/media/container_framing.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "feedline/base/wait.h"
@@ -96,6 +97,56 @@ void check_ogg(MediaFile& file) {
     sound::parse_ogg(tail.substr(page));
 }
 
+// The formats whose header states the size of all that follows. A pipe leaves that open.
+void check_stated_size(MediaFile& file) {
+  constexpr std::string_view kAsf = "\x30\x26\xb2\x75\x8e\x66\xcf\x11";
+  constexpr std::string_view kAsfProperties = "\xa1\xdc\xab\x8c\x47\xa9\xcf\x11";
+  const std::string_view head = file.at(0, 4096);
+  const auto require = [&](std::string_view format, uint64_t start, uint64_t size) {
+    if (!sound::is_placeholder(size) && size != INT64_MAX)
+      end_of_part(file, std::min(start, file.size()), size, format);
+  };
+  if (head.size() < 24) return;
+  if (head.starts_with("FORM") && has_at(head, 8, "AIF"))
+    require("AIFF", 8, big_endian_at(head, 4, 4));
+  if (head.starts_with(".snd")) require("AU", big_endian_at(head, 4, 4), big_endian_at(head, 8, 4));
+  if (head.starts_with("riff\x2e\x91")) require("Wave64", 0, sound::number_at(head, 16, 8, false));
+  const size_t at = head.starts_with(kAsf) ? head.find(kAsfProperties) : head.npos;
+  if (at != head.npos && at + 88 < head.size() && (byte_at(head, at + 88) & 1) == 0)  // not live
+    require("ASF", 0, sound::number_at(head, at + 40, 8, false));
+}
+
+void check_caf(MediaFile& file) {
+  constexpr size_t kHead = 12;
+  for (uint64_t offset = 8; offset + kHead <= file.size();) {
+    const uint64_t size = big_endian_at(file.at(offset, kHead), 4, 8);
+    if (size == UINT64_MAX) return;  // written to a pipe
+    offset = end_of_part(file, offset + kHead, size, "CAF");
+  }
+}
+
+// The size of the AC-3 or E-AC-3 frame at `offset`, or 0 if none begins there.
+uint64_t ac3_size(MediaFile& file, uint64_t offset) {
+  constexpr std::array<uint64_t, 19> kKilobits = {32,  40,  48,  56,  64,  80,  96,  112, 128, 160,
+                                                  192, 224, 256, 320, 384, 448, 512, 576, 640};
+  constexpr std::array<uint64_t, 3> kRates = {48'000, 44'100, 32'000};
+  constexpr size_t kHead = 6;
+  const std::string_view head = file.at(offset, kHead);
+  if (!head.starts_with("\x0b\x77")) return 0;
+  if (head.size() < kHead) return kHead;
+  if (byte_at(head, 5) >> 3 > 10) return 2 * ((big_endian_at(head, 2, 2) & 0x7ff) + 1);
+  const size_t rate = byte_at(head, 4) >> 6;
+  const size_t code = byte_at(head, 4) & 63;
+  if (rate >= kRates.size() || code / 2 >= kKilobits.size()) return 0;
+  return 2 *
+         (kKilobits[code / 2] * 96'000 / kRates[rate] + (kRates[rate] == 44'100 ? code % 2 : 0));
+}
+
+void check_ac3(MediaFile& file) {
+  for (uint64_t offset = 0; const uint64_t size = ac3_size(file, offset);)
+    offset = end_of_part(file, offset, size, "AC-3");
+}
+
 bool is_transport_stream(std::string_view start) {
   for (size_t at = 0; at <= 3 * kTransportPacket; at += kTransportPacket) {
     if (at >= start.size() || byte_at(start, at) != 0x47) return false;
@@ -129,6 +180,9 @@ ContainerFraming check_container(MediaFile& file) {
   if (demuxer == "mpegts" && file.size() % kTransportPacket != 0)
     fail_as_cut("MPEG-TS", "it ends inside a packet");
   if (file.at(0, 4) == "OggS") check_ogg(file);
+  if (file.at(0, 4) == "caff") check_caf(file);
+  check_ac3(file);
+  check_stated_size(file);
   return {demuxer};
 }
 

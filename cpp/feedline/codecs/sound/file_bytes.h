@@ -31,6 +31,13 @@ inline bool has_at(std::string_view bytes, size_t at, std::string_view text) {
   return at <= bytes.size() && bytes.substr(at).starts_with(text);
 }
 
+// A writer that cannot seek back leaves a size at, or a little under, 2 or 4 GiB.
+inline bool is_placeholder(uint64_t size) {
+  constexpr uint64_t kSlack = 0x10000;
+  const auto is_just_under = [&](uint64_t top) { return size <= top && size >= top - kSlack; };
+  return is_just_under(uint64_t{1} << 31) || is_just_under(UINT32_MAX) || size == UINT64_MAX;
+}
+
 // For a CRC that goes from the top bit down, as those of FLAC and Ogg do.
 template <class Sum>
 constexpr std::array<Sum, 256> checksum_table(Sum polynomial) {

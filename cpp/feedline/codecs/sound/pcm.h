@@ -26,6 +26,9 @@ struct Pcm {
 bool is_wav(std::string_view file);
 bool is_sphere(std::string_view file);
 
+// The frames, if that is what the WAV file holds.
+std::optional<std::string_view> mp3_in_wav(std::string_view file);
+
 // These give nothing if the samples are compressed.
 std::optional<Pcm> parse_wav(std::string_view file);
 std::optional<Pcm> parse_sphere(std::string_view file);

@@ -83,7 +83,9 @@ std::unique_ptr<Reader> open_sound(std::string_view file, const FindSndfile& fin
   }
   if (is_wav(file)) {
     if (const auto pcm = parse_wav(file)) return std::make_unique<PcmReader>(*pcm);
-    return std::make_unique<LibraryReader>("WAV", file, find_sndfile);
+    const auto frames = mp3_in_wav(file);  // whose length the library would only guess
+    if (!frames) return std::make_unique<LibraryReader>("WAV", file, find_sndfile);
+    file = *frames;
   }
   if (is_sphere(file)) {
     const auto pcm = parse_sphere(file);

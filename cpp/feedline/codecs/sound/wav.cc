@@ -37,13 +37,6 @@ std::optional<Pcm> parse_format_chunk(std::string_view chunk, bool is_big_endian
   }
 }
 
-// A writer that cannot seek back leaves a size at, or a little under, 2 or 4 GiB.
-bool is_placeholder(uint64_t size) {
-  constexpr uint64_t kSlack = 0x10000;
-  const auto is_just_under = [&](uint64_t top) { return size <= top && size >= top - kSlack; };
-  return is_just_under(uint64_t{1} << 31) || is_just_under(UINT32_MAX) || size == UINT64_MAX;
-}
-
 bool begins_with_chunk(std::string_view rest, bool is_big_endian) {
   const auto is_printable = [](char letter) { return letter >= ' ' && letter <= '~'; };
   return rest.size() >= kChunkHeader && std::ranges::all_of(rest.substr(0, 4), is_printable) &&
@@ -57,15 +50,7 @@ std::string_view samples_in(std::string_view rest, uint64_t size, bool is_big_en
   return rest.substr(0, size);
 }
 
-}  // namespace
-
-bool is_wav(std::string_view file) {
-  const std::string_view form = file.substr(0, 4);
-  return (form == "RIFF" || form == "RIFX" || form == "RF64" || form == "BW64") &&
-         has_at(file, 8, "WAVE");
-}
-
-std::optional<Pcm> parse_wav(std::string_view file) {
+std::pair<std::string_view, std::string_view> format_and_samples(std::string_view file) {
   const bool is_big_endian = file.starts_with("RIFX");
   std::optional<std::string_view> format;
   std::optional<std::string_view> samples;
@@ -93,9 +78,27 @@ std::optional<Pcm> parse_wav(std::string_view file) {
       rest.remove_prefix(1);
     }
   }
-  std::optional<Pcm> pcm = parse_format_chunk(*format, is_big_endian);
-  if (pcm) pcm->set_data(*samples);
+  return {*format, *samples};
+}
+
+}  // namespace
+
+bool is_wav(std::string_view file) {
+  const std::string_view form = file.substr(0, 4);
+  return (form == "RIFF" || form == "RIFX" || form == "RF64" || form == "BW64") &&
+         has_at(file, 8, "WAVE");
+}
+
+std::optional<Pcm> parse_wav(std::string_view file) {
+  const auto [format, samples] = format_and_samples(file);
+  std::optional<Pcm> pcm = parse_format_chunk(format, file.starts_with("RIFX"));
+  if (pcm) pcm->set_data(samples);
   return pcm;
+}
+
+std::optional<std::string_view> mp3_in_wav(std::string_view file) {
+  const auto [format, samples] = format_and_samples(file);
+  return format.starts_with(std::string_view("\x55\0", 2)) ? std::optional(samples) : std::nullopt;
 }
 
 }  // namespace feedline::sound

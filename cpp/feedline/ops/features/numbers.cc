@@ -14,8 +14,9 @@ namespace {
 template <class T>
 T nearest(long double bound) {
   if constexpr (std::is_floating_point_v<T>) return static_cast<T>(bound);
-  return static_cast<T>(std::clamp<long double>(bound, std::numeric_limits<T>::lowest(),
-                                                std::numeric_limits<T>::max()));
+  using Limits = std::numeric_limits<T>;
+  if (bound >= static_cast<long double>(Limits::max())) return Limits::max();
+  return static_cast<T>(std::max<long double>(bound, Limits::lowest()));
 }
 
 Array clipped(const Array& array, long double low, long double high) {

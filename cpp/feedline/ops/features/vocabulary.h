@@ -1,6 +1,7 @@
 // A table from strings to numbers, which takes about 35 bytes for each beside its text.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

@@ -11,6 +11,7 @@ from typing import TypeVar
 from feedline import _native, errors
 from feedline._base.sharing import shared
 from feedline._base.text import without_credentials
+from feedline._io.class_folders import SPLIT
 from feedline._io.files import Files, Match, given_names, match_as_written, match_files, whole_sets
 from feedline._io.storage import Storage, StorageOptions
 from feedline._io.walking import all_below, files_below
@@ -29,7 +30,6 @@ _LEFTOVER_SUFFIXES = (
 _NOTE_SUFFIXES = (".json", ".md", ".txt", ".yaml", ".yml", ".avro")
 _WILDCARD = re.compile(r"[*?\[{]")
 _KEY_VALUE = re.compile(r"([^=]+)=(.*)", re.S)
-_HUB_SPLIT = re.compile(r"(train|validation|test)-\d{5}-of-\d{5}")
 _LOGS = ("_delta_log", ".hoodie")
 _COMMITS = {
     "Delta Lake": re.compile(r"_delta_log/(\d+)\.(?:json|checkpoint.*parquet)"),
@@ -78,11 +78,11 @@ def in_folder(pattern: str, storage: Storage) -> list[Match]:
     depth = _fixed_depth(pattern, found)
     _refuse_history(pattern, ["/".join(_parts(one)[depth:]) for one in found])
     visible = [one for one in found if not _is_left_out(_parts(one)[depth:])]
-    _refuse_splits(pattern, visible)
     listed = _without_caches(visible)
     tables = [
         one for one, holds in zip(listed, in_parallel(_holds_table, listed), strict=True) if holds
     ]
+    _refuse_splits(pattern, visible, [_parts(one)[depth:] for one in tables])
     return [_partitioned(one, depth) for one in tables]
 
 
@@ -228,12 +228,14 @@ def _refuse_history(pattern: str, paths: list[str]) -> None:
             )
 
 
-def _refuse_splits(pattern: str, found: list[Match]) -> None:
-    splits = {split[1] for one in found if (split := _HUB_SPLIT.match(one.base_name))}
+def _refuse_splits(pattern: str, found: list[Match], tables: list[list[str]]) -> None:
+    """`tables` has the parts of each one's path. A partition says in a column which it is."""
+    paths = ("/".join(part for part in parts if "=" not in part).lower() for parts in tables)
+    splits = {split[0][:3] for path in paths if (split := SPLIT.search(path))}
     if any(one.base_name == "dataset_dict.json" for one in found):
         advice = "the subfolder of one"
     elif len(splits) > 1:
-        advice = "a glob for one, such as '**/train-*'"
+        advice = "a glob for one, such as '**/train*' or '**/train/*'"
     else:
         return
     raise errors.InvalidArgumentError(

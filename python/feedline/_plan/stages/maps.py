@@ -1,6 +1,7 @@
 """The stages that apply ops and callables."""
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 from feedline import _native
@@ -196,6 +197,28 @@ def ahead_of_collate(node: Node, method: str) -> tuple[Node, list[Stage]]:
         chain.append(node.stage)
         node = node.inputs[0]
     return node.inputs[0], [node.stage, *reversed(chain)]
+
+
+def check_order(functions: tuple[Function, ...], node: Node, key: str) -> None:
+    """Of a map on `key` that follows `node`."""
+    for place, function in enumerate(functions):
+        if isinstance(function, Op):
+            function._check_after(itertools.chain(functions[:place][::-1], _applied(node, key)))
+
+
+def _applied(node: Node, key: str) -> Iterator[Function]:
+    """The functions that made the value at `key`, latest first, as far as that is certain."""
+    while len(node.inputs) == 1:
+        if isinstance(stage := node.stage, Map) and key in stage.fields.keys:
+            yield from reversed(stage.functions)
+            key = stage.copied[stage.fields.keys.index(key)] if stage.copied else key
+        elif stage.kind == "flat_map" or (isinstance(stage, Steps) and _may_change_any(stage)):
+            return
+        node = node.inputs[0]
+
+
+def _may_change_any(stage: Steps) -> bool:
+    return not isinstance(stage, Map) or "" in stage.fields.keys
 
 
 def _has_rows(node: Node, key: str) -> bool:

@@ -3,8 +3,9 @@
 import codecs
 import collections
 import functools
+import itertools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
@@ -245,25 +246,39 @@ class _Sample:
             )
         named = [name for name in names if name]
         is_counted = named == list(map(str, range(len(named))))
-        if not is_counted and inference.are_numbers(
-            [one.lower() for one in named], self._options.decimal
-        ):
+        if not is_counted and (self._are_numbers(named) or self._is_like_the_rows(body)):
             self._refuse(
-                f"{where} has numbers in place of names; for a file without a header, pass names"
+                f"{where} has numbers in place of names. For a file without a header, pass names; "
+                "if it is the header, pass skip_header_lines too"
             )
+
+    def _is_like_the_rows(self, body: list[list[str]]) -> bool:
+        """Whether the header has a number above each column of numbers, and those are no years."""
+        above_numbers = [
+            name
+            for name, cells in zip(self.names, zip(*body[:100], strict=True), strict=False)
+            if name not in self._options.types and self._are_numbers(cells)
+        ]
+        whole = [int(name) for name in above_numbers if name.isdecimal() and len(name) < 20]
+        steps = {after - before for before, after in itertools.pairwise(whole)}
+        is_series = len(whole) == len(above_numbers) and len(steps) == 1 and 0 not in steps
+        return self._are_numbers(above_numbers) and not is_series
+
+    def _are_numbers(self, cells: Iterable[str]) -> bool:
+        values = inference.values_in(cells)
+        return bool(values) and inference.are_numbers(values, self._options.decimal)
 
     def _check_first_row(self, rows: list[_Row]) -> None:
         """Words above numbers, in all the columns that have numbers, are a header or its units."""
         whole = [cells for _, cells in rows[:100] if cells and len(cells) == len(self.names)]
         is_word = []
         for name, (top, *below) in zip(self.names, zip(*whole, strict=True), strict=False):
-            values, decimal = inference.values_in(below), self._options.decimal
+            decimal = self._options.decimal
             if (
                 name not in self._options.types
                 and len(below) > 1
                 and inference.values_in([top])
-                and values
-                and inference.are_numbers(values, decimal)
+                and self._are_numbers(below)
             ):
                 is_word.append(
                     not inference.have_other_marks(inference.values_in([top]), decimal)
