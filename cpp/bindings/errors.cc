@@ -43,11 +43,19 @@ bool is_bug(py::handle raised) {
          PyErr_GivenExceptionMatches(raised.ptr(), PyExc_AttributeError) != 0;
 }
 
+// Such as a file that has changed, or a missing extra. A failed system call goes by its number.
+bool is_failed_precondition(py::handle raised) {
+  const py::object kind = bridge("errors").attr("FailedPreconditionError");
+  return PyErr_GivenExceptionMatches(raised.ptr(), kind.ptr()) != 0 &&
+         PyErr_GivenExceptionMatches(raised.ptr(), PyExc_OSError) == 0;
+}
+
 class PythonCause final : public Cause {
  public:
   explicit PythonCause(py::object raised)
       : fatal_(PyErr_GivenExceptionMatches(raised.ptr(), PyExc_Exception) == 0),
-        of_data_(!fatal_ && !is_bug(raised) && !has_cause_in_machine(raised)),
+        of_data_(!fatal_ && !is_bug(raised) && !is_failed_precondition(raised) &&
+                 !has_cause_in_machine(raised)),
         traceback_(share(raised.attr("__traceback__"))),
         exception_(share(std::move(raised))) {}
 

@@ -69,4 +69,4 @@ def test_one_column_is_told_by_the_name(tmp_path):
 def test_verify_names_each_bad_row(tmp_path):
     (path := tmp_path / "x.csv").write_text("a,b\n" + "1,2\n" * 20 + "3\n4,5\n6,7,8\n")
     code, out, _ = feedline("verify", path)
-    assert (code, "line 22" in out, "line 24" in out, "21 sound" in out) == (1, True, True, True)
+    assert (code, "line 22" in out, "line 24" in out, "21 intact" in out) == (1, True, True, True)

@@ -59,7 +59,7 @@ def test_verify_names_a_damaged_row_group_and_a_cut(tmp_path, rows):
         pq.ParquetFile(tmp_path / "y").metadata.row_group(1).column(0).dictionary_page_offset + 40,
     )
     result = feedline("verify", tmp_path / "y")
-    assert (result.code, "record 20: row group 1" in result.out, "40 sound" in result.out) == (
+    assert (result.code, "record 20: row group 1" in result.out, "40 intact" in result.out) == (
         1,
         True,
         True,

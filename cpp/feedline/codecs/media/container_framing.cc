@@ -132,7 +132,7 @@ uint64_t ac3_size(MediaFile& file, uint64_t offset) {
   constexpr std::array<uint64_t, 3> kRates = {48'000, 44'100, 32'000};
   constexpr size_t kHead = 6;
   const std::string_view head = file.at(offset, kHead);
-  if (!head.starts_with("\x0b\x77")) return 0;
+  if (!head.starts_with("\x0b\x77") && (head != "\x0b" || offset == 0)) return 0;
   if (head.size() < kHead) return kHead;
   if (byte_at(head, 5) >> 3 > 10) return 2 * ((big_endian_at(head, 2, 2) & 0x7ff) + 1);
   const size_t rate = byte_at(head, 4) >> 6;
