@@ -43,30 +43,24 @@ std::optional<PyGILState_STATE> enter_unless_exiting() {
   return state;
 }
 
-// Keeps one Python thread state for the life of a feed's thread: making one for each call is slow,
-// and would reset the user's `threading.local`s.
-class ThreadStateAnchor {
- public:
-  ~ThreadStateAnchor() {
-    if (!held_ || !enter_unless_exiting()) return;
-    PyGILState_Release(PyGILState_LOCKED);  // the anchor's own count
-    parked_at_exit([] { PyGILState_Release(PyGILState_UNLOCKED); });
-  }
+// An anchor keeps one Python thread state for the life of a feed's thread: making one for each call
+// is slow, and would reset the user's `threading.local`s.
+thread_local bool is_anchored = false;
 
-  bool held() const { return held_; }
+void drop_anchor() {
+  if (!enter_unless_exiting()) return;
+  PyGILState_Release(PyGILState_LOCKED);  // the anchor's own count
+  parked_at_exit([] { PyGILState_Release(PyGILState_UNLOCKED); });
+  is_anchored = false;
+}
 
-  // With the GIL held.
-  void hold() {
-    if (std::exchange(held_, true)) return;
-    PyGILState_Ensure();
-    Threads::accept_signals();
-  }
-
- private:
-  bool held_ = false;
-};
-
-thread_local ThreadStateAnchor anchor;
+// With the GIL held.
+void hold_anchor() {
+  if (is_anchored || !Threads::at_end(drop_anchor)) return;
+  is_anchored = true;
+  PyGILState_Ensure();
+  Threads::accept_signals();
+}
 
 bool has_gil() {
 #if PY_VERSION_HEX >= 0x030D0000
@@ -96,14 +90,14 @@ void refuse_further_entry() {
 }  // namespace
 
 WithGil::WithGil() {
-  if (!anchor.held() && PyGILState_GetThisThreadState() != nullptr) {
+  if (!is_anchored && PyGILState_GetThisThreadState() != nullptr) {
     parked_at_exit([this] { state_ = PyGILState_Ensure(); });  // one of Python's own threads
     return;
   }
   const std::optional<PyGILState_STATE> state = enter_unless_exiting();
   if (!state) fail(Code::kCancelled, "the interpreter is exiting");
   state_ = *state;
-  anchor.hold();
+  hold_anchor();
 }
 
 WithGil::~WithGil() { PyGILState_Release(state_); }

@@ -62,6 +62,8 @@ void bind_process_pool(py::module_& module) {
       .def_readonly("number", &RemoteTask::number);
   module.attr("LINES_FOR_A_PROCESS") = ProcessPool::kLinesForAProcess;
   module.def("end_with_parent", end_with_parent);
+  // Python's own call is missing from conda's builds.
+  module.def("open_memory_file", [] { return make_memory_file().release(); });
   module.def("adopt_orphans", adopt_orphans);
 }
 

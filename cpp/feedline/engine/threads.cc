@@ -19,6 +19,18 @@ constexpr std::chrono::seconds kGracePeriod(1);
 // The mask that this thread had before `block_signals`, until `accept_signals` restores it.
 thread_local std::optional<sigset_t> program_mask;
 
+// Where `at_end` puts its action, while a spawned thread has yet to run it.
+thread_local void (**last_action)() = nullptr;
+
+// What `run` holds is destroyed ahead of the last action.
+void run_to_end(std::function<void()> run) {
+  void (*action)() = nullptr;
+  last_action = &action;
+  std::exchange(run, nullptr)();
+  last_action = nullptr;
+  if (action != nullptr) action();
+}
+
 // Signals then go to the threads of the program, which can act on them. Faults stay open, so that
 // a crash is still reported.
 void block_signals() {
@@ -46,7 +58,7 @@ void Threads::spawn(const char* name, std::shared_ptr<void> keep_alive,
   const std::lock_guard lock(mutex_);
   if (stopped_) fail(Code::kCancelled, "the feed is closed");
   try {
-    threads_.emplace_back(std::move(run));
+    threads_.emplace_back(run_to_end, std::move(run));
   } catch (const std::system_error& error) {
     fail(Code::kResourceExhausted, "cannot start a thread (", error.what(), "); lower num_threads");
   }
@@ -56,6 +68,11 @@ void Threads::spawn(const char* name, std::shared_ptr<void> keep_alive,
 void Threads::accept_signals() {
   if (program_mask) pthread_sigmask(SIG_SETMASK, &*program_mask, nullptr);
   program_mask.reset();
+}
+
+bool Threads::at_end(void (*action)()) {
+  if (last_action != nullptr) *last_action = action;
+  return last_action != nullptr;
 }
 
 void Threads::stop() {

@@ -20,6 +20,11 @@ class Threads {
   // before running users' code, whose child processes would otherwise be deaf to signals.
   static void accept_signals();
 
+  // Has the calling thread run `action` last of all; false unless `spawn` started it. A
+  // thread-local destructor would not do: some runtimes call it when other libraries' keys are
+  // already gone.
+  static bool at_end(void (*action)());
+
   // Joins the threads, which must have been told to end. One that is stuck in a user's callable
   // cannot be ended, so after a grace period they are left to finish by themselves. So they are if
   // the caller is one of them.

@@ -14,6 +14,7 @@ class Handle {
   ~Handle();
 
   int get() const { return descriptor_; }
+  int release() && { return std::exchange(descriptor_, -1); }
 
  private:
   int descriptor_;

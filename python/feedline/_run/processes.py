@@ -89,7 +89,7 @@ class FeedWorkers:
                 return
             if (program := processes.program()) is not None:
                 return append_lesson(program, numbered)
-            program = os.memfd_create("feedline-program")
+            program = _native.open_memory_file()
             try:
                 append_lesson(program, numbered)
                 server = (self._pool() or WorkerPool()).server()
