@@ -42,8 +42,9 @@ def encode(
         options = {"x264-params": X264} if codec == "libx264" else {"g": "12"}
     with av.open(out := io.BytesIO(), "w", container, container_options=muxing) as file:
         stream = file.add_stream(codec, 25, dict(options))
-        stream.height, stream.width = size
-        stream.pix_fmt, stream.thread_count = layout, 1
+        context = stream.codec_context
+        context.height, context.width = size
+        context.pix_fmt, context.thread_count = layout, 1
         if prepare:
             prepare(stream)
         if sound is not None:
@@ -82,7 +83,7 @@ def remux(file, container="mp4", change=list, muxing=None):
 def decoded(file):
     with av.open(io.BytesIO(file)) as container:
         stream = container.streams.best("video")
-        stream.thread_count = 1
+        stream.codec_context.thread_count = 1
         return list(container.decode(stream))
 
 

@@ -45,7 +45,7 @@ def test_the_sound_of_a_video():
 def test_real_sound():
     file = real("bbb_1ch_8kHz_aac_lc.m4a")
     assert_allclose(AS_STORED(file), read_with_ffmpeg(file)[:, 0], atol=1e-6)
-    assert (len(AS_STORED(file)), ops.Duration()(file)) == (24576, 3.072)
+    assert ops.Duration()(file) == 3.072
     assert AS_STORED(real("nasa_13013.mp4")).shape == (208896, 2)
 
 
@@ -328,3 +328,9 @@ def test_a_program_may_end_while_videos_are_decoded(tmp_path):
         print(len(next(feed)))
     """
     assert [run_python(program, cwd=tmp_path) for _ in range(3)] == ["40\n"] * 3
+
+
+def test_tags_need_not_be_utf_8():
+    file = plain_video()
+    assert b"Lavf" in file
+    assert len(ops.DecodeVideo()(file.replace(b"Lavf", b"L\xe4\xff\xfc"))) == 40

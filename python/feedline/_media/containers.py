@@ -33,7 +33,9 @@ def contents(file: _native.LentFile) -> Contents:
         opening.read_only(container, stream)
         codec = stream.codec_context.codec.canonical_name
         if isinstance(stream, AudioStream):
-            return Contents(False, codec, stream.sample_rate, stream.channels)
+            return Contents(
+                False, codec, stream.codec_context.sample_rate, stream.codec_context.channels
+            )
         return Contents(True, codec)
 
 
@@ -85,9 +87,10 @@ def _default_sound(container: InputContainer) -> AudioStream:
 
 def _check_length(stream: AudioStream) -> None:
     seconds = (stream.duration or 0) * (stream.time_base or 0)
-    if seconds * stream.sample_rate * stream.channels > _native.MOST_SOUND_SAMPLES:
+    context = stream.codec_context
+    if seconds * context.sample_rate * context.channels > _native.MOST_SOUND_SAMPLES:
         raise InvalidArgumentError(
-            f"the sound is too long: {float(seconds):.0f} s in each of {stream.channels} channels, "
+            f"the sound is too long: {float(seconds):.0f} s in each of {context.channels} channels, "
             f"where the limit is {_native.MOST_SOUND_SAMPLES} samples in all"
         )
 

@@ -21,6 +21,10 @@ _DEMUXERS = (
     "h264,hevc,obu,m4v,mpegvideo,"
     "aac,mp3,ac3,eac3,amr,aiff,caf,au,wav,w64,wv,ape,flac,nistsphere"
 )
+# Before version 19, PyAV refuses a file whose tags are not UTF-8.
+_ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
 _AMPLE_BYTES = 1 << 30
 DECODER_OPTIONS = {"threads": "1", "max_pixels": str(_native.MOST_FRAME_PIXELS)}
 
@@ -43,7 +47,7 @@ def open_container(file: _native.LentFile, may_decode: bool = True) -> InputCont
                 file.demuxer or None,
                 options=DECODER_OPTIONS,
                 container_options=options,
-                metadata_errors="replace",
+                **_ANY_METADATA,
             )
             return container
     except DataLossError:
@@ -70,7 +74,8 @@ def default_video(container: InputContainer) -> VideoStream | None:
     """Of those that are marked as the default, the largest. A cover picture is no video."""
 
     def rank(stream: VideoStream) -> tuple[bool, int]:
-        pixels = stream.width * stream.height if stream.codec_context else 0
+        context = stream.codec_context
+        pixels = context.width * context.height if context else 0
         return bool(stream.disposition & Disposition.default), pixels
 
     videos = container.streams.video

@@ -40,7 +40,7 @@ class Video:
         self._open(may_decode=False)  # its memory is not counted yet
 
     def working_bytes(self) -> int:
-        area = self._stream.width * self._stream.height
+        area = self._stream.codec_context.width * self._stream.codec_context.height
         return _LEAST_WORKING_BYTES + _WORKING_BYTES_PER_PIXEL * area
 
     def count_frames(self) -> int:
@@ -82,9 +82,10 @@ class Video:
                 raise InvalidArgumentError("the file has no video, and so no frames")
             opening.read_only(self._container, stream)
             opening.check_index(self._file, stream)
-            if stream.width * stream.height > _native.MOST_FRAME_PIXELS:
+            height, width = stream.codec_context.height, stream.codec_context.width
+            if height * width > _native.MOST_FRAME_PIXELS:
                 raise InvalidArgumentError(
-                    f"a frame of {stream.height} x {stream.width} pixels is over the limit of "
+                    f"a frame of {height} x {width} pixels is over the limit of "
                     f"{_native.MOST_FRAME_PIXELS}"
                 )
             on_failure.pop_all()
