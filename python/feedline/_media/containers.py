@@ -90,8 +90,8 @@ def _check_length(stream: AudioStream) -> None:
     context = stream.codec_context
     if seconds * context.sample_rate * context.channels > _native.MOST_SOUND_SAMPLES:
         raise InvalidArgumentError(
-            f"the sound is too long: {float(seconds):.0f} s in each of {context.channels} channels, "
-            f"where the limit is {_native.MOST_SOUND_SAMPLES} samples in all"
+            f"the sound is too long: {float(seconds):.0f} s in each of {context.channels} "
+            f"channels, where the limit is {_native.MOST_SOUND_SAMPLES} samples in all"
         )
 
 
