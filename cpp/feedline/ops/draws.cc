@@ -1,5 +1,6 @@
 #include "feedline/ops/draws.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -12,7 +13,7 @@ double draw_log_gamma(Random& random, double shape) {
   const double boost = shape < 1 ? std::log(1 - random.uniform()) / shape : 0;
   const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
   while (true) {
-    const double normal = draw_normals(random)[0];
+    const double normal = draw_normal(random);
     const double root = 1 + normal / std::sqrt(9 * d);
     if (root <= 0) continue;
     const double cube = root * root * root;
@@ -42,15 +43,33 @@ size_t draw_index(Random& random, std::span<const double> weights) {
 }
 
 // Marsaglia's polar method.
-std::array<double, 2> draw_normals(Random& random) {
-  while (true) {
-    const double x = random.uniform(-1, 1);
-    const double y = random.uniform(-1, 1);
-    const double square = x * x + y * y;
-    if (square >= 1 || square == 0) continue;
-    const double scale = std::sqrt(-2 * std::log(square) / square);
-    return {x * scale, y * scale};
+// Marsaglia's polar method, a step at a time for many pairs, so that no step waits for the last.
+void draw_normals(Random& random, std::span<double> normals) {
+  constexpr size_t kPairs = 64;
+  for (size_t begin = 0; begin < normals.size(); begin += 2 * kPairs) {
+    const size_t pairs = std::min(kPairs, (normals.size() - begin) / 2);
+    double* const points = &normals[begin];
+    std::array<double, kPairs> squares;
+    for (size_t i = 0; i < pairs;) {
+      const double x = points[2 * i] = random.uniform(-1, 1);
+      const double y = points[2 * i + 1] = random.uniform(-1, 1);
+      const double square = squares[i] = x * x + y * y;
+      i += static_cast<size_t>(square < 1) & static_cast<size_t>(square != 0);
+    }
+    std::array<double, kPairs> logs;
+    for (size_t i = 0; i < pairs; ++i) logs[i] = std::log(squares[i]);
+    for (size_t i = 0; i < pairs; ++i) {
+      const double scale = std::sqrt(-2 * logs[i] / squares[i]);
+      points[2 * i] *= scale;
+      points[2 * i + 1] *= scale;
+    }
   }
+}
+
+double draw_normal(Random& random) {
+  std::array<double, 2> pair;
+  draw_normals(random, pair);
+  return pair[0];
 }
 
 double draw_beta(Random& random, double alpha) {

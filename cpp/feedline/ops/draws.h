@@ -27,8 +27,9 @@ double draw_sign(Random& random, double magnitude);
 // An index into `weights`, with chances in proportion to them. At least one is positive.
 size_t draw_index(Random& random, std::span<const double> weights);
 
-// Two independent numbers from the standard normal distribution.
-std::array<double, 2> draw_normals(Random& random);
+// Standard normal numbers. They come in pairs, so the span's size must be even.
+void draw_normals(Random& random, std::span<double> normals);
+double draw_normal(Random& random);
 
 // From Beta(alpha, alpha), for a positive `alpha`.
 double draw_beta(Random& random, double alpha);

@@ -116,9 +116,9 @@ Bytes take_string(const ArrowField& field, std::string_view string) {
     throw Error(Code::kInvalidArgument, describe_bad_utf8(string),
                 field.key.empty() ? Place() : Place{.key = field.key});
   }
-  Bytes taken = string.empty()          ? Bytes()
-                : field.borrows_strings ? Bytes({}, string)
-                                        : Bytes::copy_of(string);
+  Bytes taken = string.empty()  ? Bytes()
+                : field.borrows ? Bytes({}, string)
+                                : Bytes::copy_of(string);
   if (field.is_text) taken.set_kind(Bytes::Kind::kText);
   return taken;
 }
@@ -143,7 +143,19 @@ void copy_valid(const ArrowField& field, const Stretch& rows, char* to) {
   }
 }
 
+std::optional<Array> borrowed_numbers(const ArrowField& field, const Stretches& stretches) {
+  const bool may_borrow = field.borrows && field.kind == Kind::kNumbers &&
+                          std::cmp_equal(field.width, item_size(field.dtype));
+  if (!may_borrow || stretches.end() - stretches.begin() != 1) return std::nullopt;
+  const Stretch& rows = *stretches.begin();
+  if (rows.from != From::kArray) return std::nullopt;
+  const char* data = buffer_of(*rows.array, 1) + rows.begin * field.width;
+  if (reinterpret_cast<uintptr_t>(data) % field.width != 0) return std::nullopt;
+  return Array(field.dtype, {rows.size()}, {}, const_cast<char*>(data));
+}
+
 Array leaf_column(const ArrowField& field, const Stretches& stretches) {
+  if (std::optional<Array> borrowed = borrowed_numbers(field, stretches)) return *borrowed;
   Array column(field.dtype, {stretches.rows()});
   char* to = column.data();
   // Scattered rows are all asked for first, so that they arrive together.

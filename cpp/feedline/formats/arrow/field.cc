@@ -138,7 +138,7 @@ class FieldMaker {
       std::tie(field.kind, field.key, field.dtype, field.width) =
           std::tie(type.kind, key, type.dtype, type.width);
       field.is_text = format == "u" || format == "U" || format == "vu";
-      field.borrows_strings = options_.borrows_strings;
+      field.borrows = options_.borrows;
       if (type.kind == Kind::kDecimals) {
         if (parse_decimal_format(format, field)) return field;
         break;

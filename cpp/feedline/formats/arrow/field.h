@@ -16,8 +16,8 @@ struct ArrowOptions {
   std::map<std::string, Array> defaults = {};  // by key path
   // Whether the user can pass the two above, and so should be told to in errors.
   bool are_arguments = true;
-  // Strings point into Arrow's arrays without owning them, for one who copies them at once.
-  bool borrows_strings = false;
+  // Values may point into Arrow's arrays without owning them, for one who copies them at once.
+  bool borrows = false;
 };
 
 // One node of a type's tree. Immutable.
@@ -51,7 +51,7 @@ struct ArrowField {
   std::string key;  // the path to it, for errors
   DType dtype = DType::kFloat64;
   bool is_text = false;  // of strings
-  bool borrows_strings = false;
+  bool borrows = false;
   int64_t width = 0;
   int scale = 0;                  // of decimals
   std::optional<int64_t> length;  // of every list, where the type tells it

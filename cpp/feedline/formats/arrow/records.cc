@@ -97,7 +97,7 @@ class ArrowCursor final : public RecordCursor {
 };
 
 ArrowOptions borrowing(ArrowOptions options) {
-  options.borrows_strings = true;  // since rows are packed while their piece is held
+  options.borrows = true;  // since rows are packed while their piece is held
   return options;
 }
 

@@ -19,11 +19,12 @@ Array noise_patch(DType dtype, const Shape& shape, Random& random) {
   const double deviation = range == 0 ? 1 : range / 4;
   const Array noise = scratch_array(DType::kFloat32, shape);
   const std::span<float> samples = noise.items<float>();
-  for (size_t i = 0; i < samples.size(); i += 2) {
-    const auto [first, second] = draw_normals(random);
-    samples[std::min(i + 1, samples.size() - 1)] =
-        static_cast<float>(range / 2 + deviation * second);
-    samples[i] = static_cast<float>(range / 2 + deviation * first);
+  std::array<double, 1024> normals;
+  for (size_t begin = 0; begin < samples.size(); begin += normals.size()) {
+    const size_t count = std::min(normals.size(), samples.size() - begin);
+    draw_normals(random, std::span(normals).first(count + count % 2));
+    for (size_t i = 0; i < count; ++i)
+      samples[begin + i] = static_cast<float>(range / 2 + deviation * normals[i]);
   }
   return cast(noise, dtype);
 }

@@ -97,10 +97,9 @@ class TimmRandAugment final : public ImageOp {
 
  private:
   double draw_magnitude(Random& random) const {
-    const double magnitude =
-        std::isinf(policy_.magnitude_std)
-            ? random.uniform(0, policy_.magnitude)
-            : policy_.magnitude + policy_.magnitude_std * draw_normals(random)[0];
+    const double magnitude = std::isinf(policy_.magnitude_std)
+                                 ? random.uniform(0, policy_.magnitude)
+                                 : policy_.magnitude + policy_.magnitude_std * draw_normal(random);
     return std::clamp(magnitude, 0.0, policy_.magnitude_max);
   }
 
