@@ -143,7 +143,8 @@ uint64_t ac3_size(MediaFile& file, uint64_t offset) {
 }
 
 void check_ac3(MediaFile& file) {
-  for (uint64_t offset = 0; const uint64_t size = ac3_size(file, offset);)
+  uint64_t offset = 0;
+  while (const uint64_t size = ac3_size(file, offset))
     offset = end_of_part(file, offset, size, "AC-3");
 }
 
