@@ -198,7 +198,7 @@ class Recorder(torch.nn.Module):
         return {"loss": self.weight * torch.rand(()), "logits": input_ids.sum(1)}
 
 
-def trained(kind, folder, data, collator, checkpoint=None, **options):
+def trained(kind, folder, data, collator, checkpoint=None):
     arguments = transformers.TrainingArguments(
         folder,
         per_device_train_batch_size=BATCH,
@@ -208,7 +208,6 @@ def trained(kind, folder, data, collator, checkpoint=None, **options):
         remove_unused_columns=False,
         report_to="none",
         use_cpu=True,
-        **options,
     )
     trainer = kind(Recorder(), arguments, collator, train_dataset=data, eval_dataset=data)
     trainer.train(checkpoint)
@@ -218,9 +217,12 @@ def trained(kind, folder, data, collator, checkpoint=None, **options):
 @pytest.mark.parametrize("program", [seq2seq, language_modeling])
 def test_the_model_gets_what_it_does_from_transformers_own_trainer(tmp_path, program):
     data, collator = program(tmp_path, is_random=False)
-    theirs = trained(
-        transformers.Trainer, tmp_path / "a", data, collator, train_sampling_strategy="sequential"
-    )
+
+    class InOrder(transformers.Trainer):
+        def _get_train_sampler(self, *_):
+            return torch.utils.data.SequentialSampler(data)
+
+    theirs = trained(InOrder, tmp_path / "a", data, collator)
     ours = trained(Trainer, tmp_path / "b", fl.from_rows(data), collator)
     theirs.evaluate()
     ours.evaluate()
