@@ -193,7 +193,7 @@ class Recorder(torch.nn.Module):
         self.weight = torch.nn.Parameter(torch.ones(()))
         self.inputs = []
 
-    def forward(self, input_ids, attention_mask, labels):
+    def forward(self, input_ids, attention_mask, labels, token_type_ids=None):
         self.inputs.append(described([input_ids, attention_mask, labels]))
         return {"loss": self.weight * torch.rand(()), "logits": input_ids.sum(1)}
 
