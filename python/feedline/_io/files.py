@@ -5,7 +5,7 @@ import glob
 import itertools
 import os
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from feedline._base.sharing import shared
@@ -74,6 +74,15 @@ def match_filenames_once(files: Files, *, storage_options: StorageOptions = None
 
 def match_files(files: Files, options: StorageOptions | Storage = None) -> tuple[Match, ...]:
     """The matches of each pattern in turn, so that a list of names keeps its order."""
+    return match_each(files, options, _match_whole)
+
+
+def match_each(
+    files: Files,
+    options: StorageOptions | Storage,
+    resolve: Callable[[str, list[Match], Storage], Sequence[Match]],
+) -> tuple[Match, ...]:
+    """`resolve` gives the files of a pattern, from what that has matched as it is written."""
     storage = options if isinstance(options, Storage) else Storage(options)
     given = given_names(files)
 
@@ -81,10 +90,14 @@ def match_files(files: Files, options: StorageOptions | Storage = None) -> tuple
         return tuple(
             match
             for pattern, found in match_as_written(given, storage)
-            for match in whole_sets(pattern, found) or _match_expanded(pattern, storage)
+            for match in resolve(pattern, found, storage)
         )
 
-    return shared(matches, storage.folder, repr(storage.options), *given)
+    return shared(matches, storage.folder, repr(storage.options), resolve.__name__, *given)
+
+
+def _match_whole(pattern: str, found: list[Match], storage: Storage) -> Sequence[Match]:
+    return whole_sets(pattern, found) or _match_expanded(pattern, storage)
 
 
 def given_names(files: Files) -> list[str]:

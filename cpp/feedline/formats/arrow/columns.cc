@@ -266,7 +266,10 @@ Value list_column(const ArrowField& field, const Stretches& stretches) {
   return column;
 }
 
-Value dictionary_column(const ArrowField& field, const Stretches& stretches) {
+// Each row is one of the values that its array holds apart. `entry_of(array, row)` gives those
+// values, and the row's place among them.
+template <class EntryOf>
+Value encoded_column(const ArrowField& field, const Stretches& stretches, const EntryOf& entry_of) {
   const ArrowField& type = field.children.front();
   Stretches values;
   for (const Stretch& rows : stretches) {
@@ -275,16 +278,23 @@ Value dictionary_column(const ArrowField& field, const Stretches& stretches) {
       continue;
     }
     for (int64_t row = rows.begin; row < rows.end; ++row) {
-      const int64_t index =
-          visit_numeric(field.dtype, [&]<class T>(std::type_identity<T>) -> int64_t {
-            if constexpr (std::is_integral_v<T>)
-              return load<T>(buffer_of(*rows.array, 1) + row * sizeof(T));
-            return -1;
-          });
-      values.add_rows(type, *rows.array->dictionary, index, index < INT64_MAX ? index + 1 : -1);
+      const auto [entries, index] = entry_of(*rows.array, row);
+      values.add_rows(type, *entries, index, index < INT64_MAX ? index + 1 : -1);
     }
   }
   return column_of(type, values);
+}
+
+Value dictionary_column(const ArrowField& field, const Stretches& stretches) {
+  return encoded_column(field, stretches, [&](const ArrowArray& array, int64_t row) {
+    const int64_t index =
+        visit_numeric(field.dtype, [&]<class T>(std::type_identity<T>) -> int64_t {
+          if constexpr (std::is_integral_v<T>)
+            return load<T>(buffer_of(array, 1) + row * sizeof(T));
+          return -1;
+        });
+    return std::pair(array.dictionary, index);
+  });
 }
 
 // The number of the run that holds `row`, or that of all runs if none does.
@@ -305,19 +315,9 @@ int64_t run_of(const ArrowField& field, const ArrowArray& ends, int64_t row) {
 }
 
 Value column_of_runs(const ArrowField& field, const Stretches& stretches) {
-  const ArrowField& type = field.children.front();
-  Stretches values;
-  for (const Stretch& rows : stretches) {
-    if (rows.from != From::kArray) {
-      values.add_nulls(rows.size());
-      continue;
-    }
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      const int64_t run = run_of(field, *rows.array->children[0], row);
-      values.add_rows(type, *rows.array->children[1], run, run + 1);
-    }
-  }
-  return column_of(type, values);
+  return encoded_column(field, stretches, [&](const ArrowArray& array, int64_t row) {
+    return std::pair(array.children[1], run_of(field, *array.children[0], row));
+  });
 }
 
 Value column_of(const ArrowField& field, const Stretches& stretches) {

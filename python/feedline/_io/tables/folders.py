@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from feedline import _native, errors
-from feedline._base.sharing import shared
 from feedline._base.text import without_credentials
 from feedline._io.class_folders import SPLIT
-from feedline._io.files import Files, Match, given_names, match_as_written, match_files, whole_sets
+from feedline._io.files import Files, Match, match_each, match_files, whole_sets
 from feedline._io.storage import Storage, StorageOptions
 from feedline._io.walking import all_below, files_below
 
@@ -40,17 +39,7 @@ _COMMITS = {
 
 def match_tables(files: Files, options: StorageOptions | Storage = None) -> tuple[Match, ...]:
     """As `match_files`, but a folder stands for its table, and each match has its `partition`."""
-    storage = options if isinstance(options, Storage) else Storage(options)
-    given = given_names(files)
-
-    def matches() -> tuple[Match, ...]:
-        return tuple(
-            match
-            for pattern, found in match_as_written(given, storage)
-            for match in _match_table(pattern, found, storage)
-        )
-
-    return shared(matches, storage.folder, repr(storage.options), *given)
+    return match_each(files, options, _match_table)
 
 
 def is_table_folder(pattern: str, storage: Storage) -> bool:
