@@ -143,6 +143,13 @@ def test_a_cut_shows_in_the_rarer_formats_of_sound(kind, rate):
             op(file[: len(file) * 2 // 3 | 1])
 
 
+@pytest.mark.parametrize("kind", ["nut mpeg4", "yuv4mpegpipe rawvideo", "mxf mpeg2video"])
+def test_a_format_whose_cuts_would_go_unseen_is_refused(kind):
+    file = encode(20, *kind.split())
+    with pytest.raises(errors.InvalidArgumentError, match="known format"):
+        ops.DecodeVideo()(file[: len(file) * 2 // 3])
+
+
 def test_mp3_inside_wav():
     file = encode_with_ffmpeg(voice(3, 44100), 44100, "wav", "libmp3lame")
     assert np.abs(ops.DecodeAudio(None)(file) - read_with_ffmpeg(file)[:, 0]).max() < 1e-4

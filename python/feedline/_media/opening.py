@@ -16,10 +16,11 @@ from feedline import _native
 from feedline.errors import DataLossError, InvalidArgumentError
 
 # Each of these holds its own media. Playlists, such as HLS, DASH and concat, do not.
+# MXF, NUT, Y4M, DV, AMR and APE are left out, since nothing here would notice that one is cut.
 _DEMUXERS = (
-    "mov,matroska,avi,flv,gif,mpegts,mpeg,asf,ogg,nut,mxf,dv,rm,ivf,yuv4mpegpipe,"
+    "mov,matroska,avi,flv,gif,mpegts,mpeg,asf,ogg,rm,ivf,"
     "h264,hevc,obu,m4v,mpegvideo,"
-    "aac,mp3,ac3,eac3,amr,aiff,caf,au,wav,w64,wv,ape,flac,nistsphere"
+    "aac,mp3,ac3,eac3,aiff,caf,au,wav,w64,wv,flac,nistsphere"
 )
 # Before version 19, PyAV refuses a file whose tags are not UTF-8.
 _ANY_METADATA: dict[str, Any] = (
