@@ -148,6 +148,10 @@ def test_batches_in_flight_count_towards_the_limit(late, monkeypatch):
     assert counted == [4, 8, 8, 8]
 
 
+def ends_of(batch):
+    return torch.stack([batch["large"].min(), batch["large"].max(), batch["small"][0]])
+
+
 @needs_cuda
 @pytest.mark.parametrize("slow", ["step", "copy"])
 def test_on_a_gpu_no_step_sees_another_batch_and_memory_stays_bounded(slow, monkeypatch):
@@ -159,7 +163,7 @@ def test_on_a_gpu_no_step_sees_another_batch_and_memory_stays_bounded(slow, monk
     for batch in Loader(large_batches(64), device="cuda"):
         if slow == "step":
             torch.cuda._sleep(10**7)
-        ends.append(torch.stack([batch["large"].min(), batch["large"].max(), batch["small"][0]]))
+        ends.append(ends_of(batch))
     assert torch.stack(ends).tolist() == [[i] * 3 for i in range(64)]
     assert slow == "step" or torch.cuda.max_memory_allocated() < 64 * MB
 
@@ -173,3 +177,51 @@ def test_on_a_gpu_large_batches_are_copied_from_where_they_were_made(monkeypatch
     monkeypatch.setattr(Device, "pinned_like", None)
     list(Loader(large_batches(8).select("large"), device="cuda"))
     assert sources == [True] * 8
+
+
+@needs_cuda
+def test_on_a_gpu_loaders_that_run_at_once_share_the_cores_blocks():
+    train, validation = (Loader(large_batches(count), device="cuda") for count in (24, 6))
+    for step, batch in enumerate(train):
+        if step % 4 == 0:
+            assert [ends_of(one).tolist() for one in validation] == [[i] * 3 for i in range(6)]
+        assert ends_of(batch).tolist() == [step] * 3
+
+
+@needs_cuda
+@pytest.mark.parametrize("size", [0, 3, 5 * MB])
+def test_on_a_gpu_each_dtype_arrives_as_on_the_cpu(size):
+    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
+    dtypes = bool, np.uint8, np.uint16, np.int32, np.uint64, np.float16, bfloat16, np.float64
+    numbers = np.random.default_rng(0).integers(0, 3, (3, size), np.uint8)
+    stream = fl.from_rows(tuple(map(numbers.astype, dtypes))).batch(2)
+    torch.testing.assert_close(
+        list(Loader(stream, device="cuda")), list(Loader(stream)), check_device=False
+    )
+
+
+@needs_cuda
+def test_on_a_gpu_collated_batches_come_from_workers_that_start_after_cuda():
+    def collate(rows):
+        grid = torch.arange(2 * MB).view(1024, -1) + rows[0]
+        return {"turned": grid.T, "strided": grid[::2, 1::3], "wide": grid[0].expand(5, -1)}
+
+    torch.ones(1, device="cuda")
+    stream = fl.from_rows(range(6)).batch(1, collate=collate)
+    batches = list(Loader(stream, device="cuda", num_processes=2))
+    assert {one.device.type for batch in batches for one in batch.values()} == {"cuda"}
+    torch.testing.assert_close(batches, [collate([i]) for i in range(6)], check_device=False)
+
+
+@needs_cuda
+def test_on_a_gpu_a_graph_is_captured_inside_a_pass():
+    graph, largest = torch.cuda.CUDAGraph(), []
+    for step, batch in enumerate(Loader(large_batches(16), device="cuda")):
+        if step == 0:
+            given = batch["large"].clone()
+            with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+                result = given.max()
+        given.copy_(batch["large"])
+        graph.replay()
+        largest.append(result.item())
+    assert largest == list(range(16))
