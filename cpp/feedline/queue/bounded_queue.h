@@ -148,8 +148,9 @@ class BoundedQueue {
   struct Guard {
     explicit Guard(BoundedQueue& queue) : queue(queue), lock(queue.mutex_) {}
     ~Guard() {
-      queue.wake_consumer();
-      queue.wake_producer();
+      const WaitList::Wakeup consumer = queue.wake_consumer();
+      const WaitList::Wakeup producer = queue.wake_producer();
+      lock.unlock();  // first, or one that takes over this core would find the lock held
     }
     BoundedQueue& queue;
     std::unique_lock<std::mutex> lock;
@@ -205,14 +206,16 @@ class BoundedQueue {
   }
   bool has_room() const { return storage_.size() < stretched_capacity(); }
 
-  void wake_consumer() {
-    if (consumers_.empty()) return;
-    if (available() >= consumers_.first_need() || is_final()) consumers_.wake_first();
+  WaitList::Wakeup wake_consumer() {
+    if (consumers_.empty()) return WaitList::Wakeup();
+    const bool can_go_on = available() >= consumers_.first_need() || is_final();
+    return can_go_on ? consumers_.wake_first() : WaitList::Wakeup();
   }
-  void wake_producer() {
-    if (producers_.empty()) return;
+  WaitList::Wakeup wake_producer() {
+    if (producers_.empty()) return WaitList::Wakeup();
     const bool is_served = !offers_.empty() && offers_.front()->is_taken();
-    if (is_served || storage_.size() + refill_ <= stretched_capacity()) producers_.wake_first();
+    const bool can_go_on = is_served || storage_.size() + refill_ <= stretched_capacity();
+    return can_go_on ? producers_.wake_first() : WaitList::Wakeup();
   }
 
   // Waits until the caller may pop; false at a clean end.

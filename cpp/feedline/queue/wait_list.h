@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -15,6 +16,21 @@ namespace feedline {
 // the one thread that can act on it.
 class WaitList {
  public:
+  // Wakes a waiter as it goes out of scope, which may be after the mutex has been released.
+  class Wakeup {
+   public:
+    explicit Wakeup(std::shared_ptr<std::condition_variable> wake = nullptr)
+        : wake_(std::move(wake)) {}
+    ~Wakeup() {
+      if (wake_) wake_->notify_one();
+    }
+    Wakeup(const Wakeup&) = delete;
+    Wakeup& operator=(const Wakeup&) = delete;
+
+   private:
+    std::shared_ptr<std::condition_variable> wake_;
+  };
+
   // A place in the line, for as long as it lives. Made and destroyed under the mutex.
   class Ticket {
    public:
@@ -31,11 +47,12 @@ class WaitList {
     // the deadline or on an interrupt. The lock is held either way.
     void wait(std::unique_lock<std::mutex>& lock, Deadline deadline) {
       if (deadline && Clock::now() >= *deadline) fail(Code::kDeadlineExceeded, "timed out");
+      if (!wake_) wake_ = std::make_shared<std::condition_variable>();
       if (Interrupt::needs_polling()) return wait_a_slice(lock, deadline);
       if (deadline) {
-        wake_.wait_until(lock, *deadline);
+        wake_->wait_until(lock, *deadline);
       } else {
-        wake_.wait(lock);
+        wake_->wait(lock);
       }
     }
 
@@ -44,7 +61,7 @@ class WaitList {
 
     void wait_a_slice(std::unique_lock<std::mutex>& lock, Deadline deadline) {
       if (!next_check_) next_check_ = Clock::now() + kWaitSlice;
-      wake_.wait_until(lock, std::min(*next_check_, deadline.value_or(*next_check_)));
+      wake_->wait_until(lock, std::min(*next_check_, deadline.value_or(*next_check_)));
       if (Clock::now() < *next_check_) return;
       next_check_.reset();
       lock.unlock();
@@ -60,18 +77,16 @@ class WaitList {
     WaitList& line_;
     size_t need_;
     Deadline next_check_;
-    std::condition_variable wake_;
+    std::shared_ptr<std::condition_variable> wake_;  // null until it waits
   };
 
   bool empty() const { return tickets_.empty(); }
   // How many elements the first in line waits for; 0 if nobody waits.
   size_t first_need() const { return empty() ? 0 : tickets_.front()->need_; }
 
-  void wake_first() {
-    if (!empty()) tickets_.front()->wake_.notify_one();
-  }
+  Wakeup wake_first() { return Wakeup(empty() ? nullptr : tickets_.front()->wake_); }
   void wake_all() {
-    for (Ticket* ticket : tickets_) ticket->wake_.notify_one();
+    for (Ticket* ticket : tickets_) const Wakeup now(ticket->wake_);
   }
 
  private:
