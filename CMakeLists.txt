@@ -108,6 +108,8 @@ foreach(source IN LISTS core_sources)
 endforeach()
 # Lets GCC vectorise loops that choose between floats. It changes no result.
 set_source_files_properties(cpp/feedline/codecs/image/color.cc PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+# GCC would keep the pointers into several records in one vector, and take them out for each use.
+set_source_files_properties(cpp/feedline/codecs/example/parser.cc PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 target_include_directories(feedline_core PUBLIC cpp)
 target_link_libraries(feedline_core PUBLIC library::z library::jpeg library::png Threads::Threads
                       ${CMAKE_DL_LIBS} PRIVATE library::zstd library::simdjson)

@@ -23,6 +23,7 @@ const ExampleParser& parser() {
       {"a", Layout::kFixed, DType::kInt64, false, {}, Array::zeros(DType::kInt64, {})},
       {"b", Layout::kFixed, DType::kFloat32, false, {}, Array::zeros(DType::kFloat32, {})},
       {"c", Layout::kFixed, DType::kString, false, {2}, Array::zeros(DType::kString, {2})},
+      {"d", Layout::kFixed, DType::kString, false, {}, Array::zeros(DType::kString, {})},
       {"tokens", Layout::kVarLen, DType::kInt64},
       {"a key of more than sixteen bytes", Layout::kSequence, DType::kFloat32, false, {2}},
   });
@@ -43,7 +44,7 @@ void check(std::string_view bytes) {
   }
   if (!succeeds([&] { some = parser().parse(record); })) return;
   require(valid);
-  const Value row = row_of(parser().parse_all(std::vector<Bytes>(3, record)), 1);
+  const Value row = row_of(parser().parse_all(std::vector<Bytes>(9, record)), 5);
   for (size_t i = 0; i < some.items.size(); ++i) {
     const std::string values = contents(some.items[i]);
     const Value* found = all.find((*some.keys)[i]);

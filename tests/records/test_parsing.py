@@ -1,3 +1,4 @@
+import contextlib
 import os
 import pickle
 import random
@@ -199,10 +200,13 @@ def test_mutated_records_parse_as_protobuf_parses_them(tmp_path):
         "b": 1.5,
         "ab": [-1, 2**40, *range(100, 170)],
         "c": [b"x", b"yz"],
+        "d": b"one",
         "é": [0.5, 2],
     }
     (record,) = fl.read_tfrecords(write(tmp_path / "a", [row]))
-    spec = {"a": fl.FixedLenFeature([], "int64", 9), "b": fl.FixedLenFeature([], "float32", 9)}
+    defaults = {"a": 9, "b": 9, "d": b"none"}
+    dtypes = {"a": "int64", "b": "float32", "d": "string"}
+    spec = {key: fl.FixedLenFeature([], dtypes[key], defaults[key]) for key in defaults}
     rng = random.Random(0)
     valid = 0
     for _ in range(int(os.environ.get("FEEDLINE_MUTATIONS", 5000))):
@@ -223,7 +227,7 @@ def test_mutated_records_parse_as_protobuf_parses_them(tmp_path):
         if all(
             kind == spec[key].dtype and len(values) == 1 for key, (kind, values) in found.items()
         ):
-            expected = {"a": 9, "b": 9} | {key: values[0] for key, (_, values) in found.items()}
+            expected = defaults | {key: values[0] for key, (_, values) in found.items()}
             np.testing.assert_equal(plain(fl.parse_single_example(mutated, spec)), expected)
         else:
             with pytest.raises(InvalidArgumentError):
@@ -231,26 +235,38 @@ def test_mutated_records_parse_as_protobuf_parses_them(tmp_path):
     assert valid > 500
 
 
+@pytest.mark.usefixtures("each_cpu_level")
 @pytest.mark.parametrize("key_length", [1, 7, 22, 30, 31])
-def test_a_record_parses_alike_after_one_that_taught_its_order(tmp_path, key_length):
-    numbers = [*(2 ** (7 * size) - 1 for size in range(10)), -1, 0.5, 1.5, 2.5, 3.5]
-    row = {chr(ord("a") + i) * key_length: number for i, number in enumerate(numbers)}
-    spec = {
-        key: fl.FixedLenFeature([], "int64" if isinstance(number, int) else "float32", 9)
-        for key, number in row.items()
-    }
-    (record,) = fl.read_tfrecords(write(tmp_path / "a", [row]))
-    assert {key: both[1] for key, both in fl.parse_example([record] * 2, spec).items()} == row
+def test_a_record_parses_alike_among_others_that_share_its_order(key_length):
     rng = random.Random(key_length)
-    for mutated in (mutate(record, rng) for _ in range(1500)):
-        try:
-            alone = fl.parse_single_example(mutated, spec)
-        except InvalidArgumentError:
-            with pytest.raises(InvalidArgumentError):
-                fl.parse_example([record, mutated], spec)
-            continue
-        batch = fl.parse_example([record, mutated], spec)
-        assert all(batch[key][1].tobytes() == alone[key].tobytes() for key in spec)
+    kinds = {chr(ord("a") + i) * key_length: rng.choice(["int64", "float"]) for i in range(15)}
+    spec = {
+        key: fl.FixedLenFeature([], kind.replace("float", "float32"), 9)
+        for key, kind in kinds.items()
+    }
+
+    def entry(key, count=1):
+        values = [rng.getrandbits(7 * rng.choice([*range(1, 9)] * 9 + [9])) for _ in range(count)]
+        features = {"feature": {key: {f"{kinds[key]}_list": {"value": values}}}}
+        return fl.Example(features=features).SerializeToString()[2:]
+
+    def record(more=b""):
+        body = b"".join(map(entry, kinds)) + more
+        return bytes([10, len(body) & 127 | 128, len(body) >> 7]) + body
+
+    def odd_record():
+        again = entry(rng.choice(list(kinds)), rng.choice([1, 3]))
+        return rng.choice([mutate(record(), rng), record(again), record() + record(again)])
+
+    records = [odd_record() if rng.random() < 0.2 else record() for _ in range(1000)]
+    alone = []
+    for one in records:
+        with contextlib.suppress(InvalidArgumentError):
+            alone.append(fl.parse_single_example(one, spec))
+    (batch,) = fl.from_rows(records).parse_example(spec).skip_errors(None).batch(len(records))
+    assert 800 < len(alone) < 1000
+    for key in spec:
+        assert batch[key].tobytes() == b"".join(row[key].tobytes() for row in alone)
 
 
 def nested_in_field_1(message):

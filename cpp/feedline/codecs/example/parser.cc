@@ -2,8 +2,10 @@
 
 #include <map>
 
+#include "feedline/base/cpu.h"
 #include "feedline/codecs/example/column.h"
 #include "feedline/codecs/example/contents.h"
+#include "feedline/codecs/example/usual_encoding.h"
 #include "feedline/codecs/example/varints.h"
 
 namespace feedline {
@@ -12,14 +14,11 @@ namespace {
 using Layout = FeatureSpec::Layout;
 
 constexpr std::string_view kAnExample = "an Example";
+constexpr size_t kTogether = 4;
 
-bool is_single_number(const FeatureSpec& spec) {
-  return spec.layout == Layout::kFixed && spec.shape.count() == 1 && spec.dtype != DType::kString;
-}
-
-// Whether the `size` bytes in `word`, from 1 to 8, are exactly one varint.
-bool is_lone_varint(uint64_t word, size_t size) {
-  return (word & kHighBits) == (kHighBits >> 8 >> (64 - 8 * size));
+// Text is left out, since it has to be checked.
+bool is_single_value(const FeatureSpec& spec) {
+  return spec.layout == Layout::kFixed && spec.shape.count() == 1 && !spec.is_text;
 }
 
 void prefetch(std::string_view record) {
@@ -33,12 +32,13 @@ void prefetch(std::string_view record) {
 
 }  // namespace
 
-// Parses records into columns, one row after another. A single number in its usual encoding is
+// Parses records into columns, one row after another. A single value in its usual encoding is
 // stored the moment it is met. Any other entry is noted, and decoded when the record has ended,
 // because a later entry with the same key replaces it.
 //
 // Most files repeat their order of keys, so each number remembers the one that followed it, and
-// that guess is tried before the key is looked up.
+// that guess is tried before the key is looked up. A few records follow the guesses in step, which
+// spreads the cost of each guess.
 class ExampleParser::Batch {
  public:
   Batch(const ExampleParser& parser, size_t rows) : parser_(parser), slots_(parser.specs_.size()) {
@@ -46,28 +46,51 @@ class ExampleParser::Batch {
     for (size_t i = 0; i < slots_.size(); ++i) {
       const FeatureSpec& spec = parser.specs_[i];
       const Array& values = columns_.emplace_back(spec, rows).values();
-      if (!is_single_number(spec)) continue;
+      if (!is_single_value(spec)) continue;
       slots_[i].stencil = parser.stencils_[i].get();
       if (slots_[i].stencil != nullptr) slots_[i].reach = slots_[i].stencil->reach();
       if (spec.dtype == DType::kInt64) slots_[i].integers = values.data<int64_t>();
       if (spec.dtype == DType::kFloat32) slots_[i].floats = values.data<float>();
+      if (spec.dtype == DType::kString) slots_[i].strings = values.data<Bytes>();
     }
   }
 
+  // Stores the numbers with which all of these records begin. They must then be parsed in turn.
+  void begin_together(size_t row, std::span<const Bytes, kTogether> records) {
+    std::array<const char*, kTogether> ends = {};
+    for (size_t i = 0; i < kTogether; ++i) {
+      const std::string_view map = only_map_of(records[i].view());
+      if (map.empty()) return;
+      lead_.rests[i] = map.data();
+      ends[i] = map.data() + map.size();
+    }
+    begin_row(row);
+    store_guessed(lead_.rests, ends);
+    lead_ = {lead_.rests, row + kTogether, found_, guess_};
+  }
+
   void parse(size_t row, const Bytes& record) {
-    row_ = row;
-    found_ = 0;
-    guess_ = &first_;
-    noted_.clear();
-    for_each_field(record.view(), kFeaturesField, [&](std::string_view map) { scan(map); });
+    begin_row(row);
+    if (row < lead_.until) {
+      found_ = lead_.found;
+      guess_ = lead_.guess;
+      scan({lead_.rests[row + kTogether - lead_.until], record.data() + record.size()},
+           record.owner());
+    } else {
+      for_each_field(record.view(), kFeaturesField,
+                     [&](std::string_view map) { scan(map, record.owner()); });
+    }
     for (const uint32_t index : noted_) decode(index, slots_[index].entry, record);
     for (uint32_t index = 0; found_ < slots_.size() && index < slots_.size(); ++index) {
-      if (slots_[index].row != row) decode(index, {}, record);
+      if (slots_[index].met_until <= row) decode(index, {}, record);
     }
   }
 
   void abandon(size_t row) {
     for (FeatureColumn& column : columns_) column.abandon(row);
+    // A list that is too long runs over the next rows, so those begin again.
+    lead_ = {};
+    for (Slot& slot : slots_) slot.met_until = 0;
   }
 
   template <class Finish>
@@ -81,10 +104,11 @@ class ExampleParser::Batch {
 
  private:
   struct Slot {
-    size_t row = SIZE_MAX;  // the last one in which the key was met
-    // One of these is the column, if the feature is a single number.
+    size_t met_until = 0;  // the row after the last one in which the key was met
+    // One of these is the column, if the feature is a single value.
     int64_t* integers = nullptr;
     float* floats = nullptr;
+    Bytes* strings = nullptr;
     const ScalarStencil* stencil = nullptr;
     size_t reach = SIZE_MAX;  // of the stencil, if there is one
     Slot* successor = nullptr;
@@ -92,85 +116,96 @@ class ExampleParser::Batch {
     std::string_view entry;
   };
 
-  void scan(std::string_view map) {
-    const char* at = map.data();
-    const char* end = at + map.size();
-    while ((at = store_scalars(store_guessed(at, end), end)) != end) {
-      FieldReader reader({at, end});
+  // What `begin_together` has done of the rows below `until`.
+  struct Lead {
+    std::array<const char*, kTogether> rests = {};
+    size_t until = 0;
+    size_t found = 0;
+    Slot** guess = nullptr;
+  };
+
+  void begin_row(size_t row) {
+    row_ = row;
+    found_ = 0;
+    guess_ = &first_;
+    noted_.clear();
+  }
+
+  void scan(std::string_view map, const Buffer& owner) {
+    const char* end = map.data() + map.size();
+    for (std::array at = {map.data()};;) {
+      store_guessed(at, {end});
+      at[0] = store_numbers(at[0], end);
+      if (store_string(at[0], end, owner)) continue;
+      FieldReader reader({at[0], end});
       Field field;
-      reader.next(field);
+      if (!reader.next(field)) return;
       if (field.is(1)) note(field.bytes);
-      at = reader.position();
+      at[0] = reader.position();
     }
   }
 
-  // Stores entries for as long as they come as guessed, and returns where it stopped.
-  const char* store_guessed(const char* at, const char* end) {
+  // Steps through this row and the next ones, for as long as the entries of all come as guessed.
+  template <size_t kRows>
+  void store_guessed(std::array<const char*, kRows>& at, std::array<const char*, kRows> ends) {
+    if (*guess_ == nullptr || static_cast<size_t>(ends[0] - at[0]) < (*guess_)->reach) return;
 #if defined(FEEDLINE_X86)
-    if (has_avx2_) return store_guessed_with_avx2(at, end);
+    if (has_avx2_) return follow_guesses_with_avx2(at, ends);
 #endif
-    return store_guessed<ScalarStencil::Portably>(at, end);
+    follow_guesses<ScalarStencil::Portably>(at, ends);
   }
 
 #if defined(FEEDLINE_X86)
-  [[gnu::flatten]] FEEDLINE_AVX2 const char* store_guessed_with_avx2(const char* at,
-                                                                     const char* end) {
-    return store_guessed<ScalarStencil::WithAvx2>(at, end);
+  [[gnu::flatten]] FEEDLINE_AVX2 void follow_guesses_with_avx2(auto& at, const auto& ends) {
+    follow_guesses<ScalarStencil::WithAvx2>(at, ends);
   }
 #endif
 
-  template <class Compare>
-  const char* store_guessed(const char* at, const char* end) {
+  template <class Test, size_t kRows>
+  void follow_guesses(std::array<const char*, kRows>& rests,
+                      const std::array<const char*, kRows>& ends) {
     const size_t row = row_;
     Slot** guess = guess_;
     size_t stored = 0;
-    for (uint64_t word;; ++stored) {
-      Slot* slot = *guess;
-      if (!slot || slot->row == row || static_cast<size_t>(end - at) < slot->reach ||
-          !slot->stencil->take<Compare>(at, word))
-        break;
-      if (slot->integers != nullptr) {
-        slot->integers[row] = static_cast<int64_t>(join_varint(word));
-      } else {
-        slot->floats[row] = std::bit_cast<float>(static_cast<uint32_t>(word));
+    std::array at = rests;
+    for (Slot* slot; (slot = *guess) != nullptr && slot->met_until <= row; ++stored) {
+      bool is_in_reach = true;
+      for (size_t i = 0; i < kRows; ++i) {
+        is_in_reach = is_in_reach && static_cast<size_t>(ends[i] - at[i]) >= slot->reach;
       }
-      slot->row = row;
+      const auto take = [&](auto* column) {
+        // There are more columns than the CPU follows by itself.
+        if (kRows > 1) __builtin_prefetch(column + row + 16, /*write=*/1);
+        return slot->stencil->template take<Test>(at, column + row);
+      };
+      if (!is_in_reach || !(slot->integers ? take(slot->integers) : take(slot->floats))) break;
+      slot->met_until = row + kRows;
       guess = &slot->successor;
     }
+    rests = at;
     guess_ = guess;
     found_ += stored;
-    return at;
   }
 
   // Stores entries for as long as they are single numbers, and returns where it stopped.
-  const char* store_scalars(const char* at, const char* end) {
+  const char* store_numbers(const char* at, const char* end) {
     const KeyTable& table = parser_.table_;
     Slot* const slots = slots_.data();
     const size_t row = row_;
     Slot** guess = guess_;
     size_t stored = 0;
-    while (end - at >= 12) {
-      // The entry's tag and length, and the key's tag and length.
-      const auto head = load<uint32_t>(at);
-      if ((head & 0x80ff80ff) != 0x000a000a) break;
-      const size_t entry_size = (head >> 8 & 0xff) + 2;
-      const size_t key_size = head >> 24;
-      const size_t size = entry_size - key_size - 10;
-      if (size - 1 >= 8 || key_size == 0 || entry_size > static_cast<size_t>(end - at)) break;
+    for (ShortEntry entry; entry.read(at, end); at = entry.end()) {
+      const size_t size = entry.value.size();
+      if (size - 1 >= 8) break;
+      const uint64_t word = load<uint64_t>(entry.end() - 8) >> (64 - 8 * size);
+      const bool is_int = entry.holds(kInt64Tag);
+      if (is_int ? !is_lone_varint(word, size) : !entry.holds(kFloatTag) || size != 4) break;
 
-      // Both loads end where their field does, so neither reaches past the entry.
-      const uint64_t prefix = load<uint64_t>(at + key_size + 2) >> 16;
-      const uint64_t word = load<uint64_t>(at + entry_size - 8) >> (64 - 8 * size);
-      const bool is_int = prefix == list_prefix(kInt64Tag, size);
-      if (is_int ? !is_lone_varint(word, size) : prefix != list_prefix(kFloatTag, 4) || size != 4)
-        break;
-
-      const std::string_view key(at + 4, key_size);
-      if (const uint32_t index = table.find_padded(key); index == KeyTable::kAbsent) {
-        check_utf8(key);
+      if (const uint32_t index = table.find_padded(entry.key); index == KeyTable::kAbsent) {
+        check_utf8(entry.key);
       } else {
         Slot& slot = slots[index];
-        if (slot.row == row) break;
+        if (slot.met_until > row) break;
         if (is_int && slot.integers != nullptr) {
           slot.integers[row] = static_cast<int64_t>(join_varint(word));
         } else if (!is_int && slot.floats != nullptr) {
@@ -178,16 +213,30 @@ class ExampleParser::Batch {
         } else {
           break;
         }
-        slot.row = row;
+        slot.met_until = row + 1;
         *guess = &slot;
         guess = &slot.successor;
         ++stored;
       }
-      at += entry_size;
     }
     guess_ = guess;
     found_ += stored;
     return at;
+  }
+
+  // Steps over the entry if it is a single string that is wanted, and the first of its key.
+  bool store_string(const char*& at, const char* end, const Buffer& owner) {
+    ShortEntry entry;
+    if (!entry.read(at, end) || !entry.holds(kBytesTag)) return false;
+    const uint32_t index = parser_.table_.find_padded(entry.key);
+    if (index == KeyTable::kAbsent) return false;
+    Slot& slot = slots_[index];
+    if (slot.strings == nullptr || slot.met_until > row_) return false;
+    slot.strings[row_] = Bytes(owner, entry.value);
+    slot.met_until = row_ + 1;
+    ++found_;
+    at = entry.end();
+    return true;
   }
 
   void note(std::string_view entry) {
@@ -199,8 +248,11 @@ class ExampleParser::Batch {
     } else {
       noted_.push_back(index);
     }
-    found_ += slot.row != row_ ? 1 : 0;
-    slot.row = slot.noted_row = row_;
+    if (slot.met_until <= row_) {
+      slot.met_until = row_ + 1;
+      ++found_;
+    }
+    slot.noted_row = row_;
     slot.entry = entry;
   }
 
@@ -235,6 +287,7 @@ class ExampleParser::Batch {
   std::vector<FeatureColumn> columns_;
   Feature feature_;
   Slot* first_ = nullptr;  // the first number of the last record
+  Lead lead_;
   // About the current record:
   Slot** guess_ = nullptr;
   size_t row_ = 0;
@@ -245,7 +298,8 @@ class ExampleParser::Batch {
 ExampleParser::ExampleParser(std::vector<FeatureSpec> specs)
     : specs_(std::move(specs)), keys_(make_keys(keys_of(specs_))), table_(*keys_) {
   for (const FeatureSpec& spec : specs_) {
-    const bool fits = is_single_number(spec) && spec.key.size() <= ScalarStencil::kLongestKey;
+    const bool fits = is_single_value(spec) && spec.dtype != DType::kString &&
+                      spec.key.size() <= ScalarStencil::kLongestKey;
     const uint8_t tag = spec.dtype == DType::kInt64 ? kInt64Tag : kFloatTag;
     stencils_.push_back(fits ? std::make_unique<ScalarStencil>(spec.key, tag) : nullptr);
   }
@@ -258,10 +312,13 @@ Dict ExampleParser::parse(const Bytes& record) const {
 }
 
 Dict ExampleParser::parse_batch(std::span<const Bytes> records, RowFailures& failures) const {
-  constexpr size_t kAhead = 2;
+  constexpr size_t kAhead = kTogether;
   Batch batch(*this, records.size());
   for (size_t row = 0; row < records.size(); ++row) {
     if (row + kAhead < records.size()) prefetch(records[row + kAhead].view());
+    if (row % kTogether == 0 && row + kTogether <= records.size()) {
+      batch.begin_together(row, records.subspan(row).first<kTogether>());
+    }
     try {
       expecting(kAnExample, records[row], [&] { batch.parse(row, records[row]); });
     } catch (const Error& error) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "feedline/base/cpu.h"
 #include "feedline/codecs/example/wire.h"
@@ -17,11 +18,12 @@ namespace {
 // Reads one value. Up to eight bytes take no branch on their number, which is unpredictable.
 uint64_t read_value(const char*& at, const char* end) {
   if (end - at < 8) return read_varint(at, end);
-  const auto word = load<uint64_t>(at);
+  auto word = load<uint64_t>(at);
   const uint64_t ends = ~word & kHighBits;
   if (ends == 0) return read_varint(at, end);
   at += std::countr_zero(ends) / 8 + 1;
-  return join_varint(word & (ends ^ (ends - 1)));
+  trim_to_varints(word);
+  return join_varint(word);
 }
 
 #if defined(FEEDLINE_X86)
@@ -38,18 +40,31 @@ alignas(32) constexpr auto kGather = [] {
   return table;
 }();
 
-// Decodes the values, of up to 4 bytes, that start at the marked bytes. Writes 8 places.
-FEEDLINE_AVX2 inline void decode_group(const char* bytes, uint8_t starts, int64_t* out) {
+// Values of up to 4 bytes are first gathered into a lane each, and then decoded in full vectors.
+// This gathers those that start at the marked ones of 8 bytes. It writes 8 lanes.
+FEEDLINE_AVX2 inline void gather_group(const char* bytes, uint8_t starts, uint32_t* lanes) {
   const __m256i loaded = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i*)bytes));
-  __m256i lanes = _mm256_shuffle_epi8(loaded, _mm256_load_si256((const __m256i*)&kGather[starts]));
+  const __m256i shuffle = _mm256_load_si256((const __m256i*)&kGather[starts]);
+  _mm256_storeu_si256((__m256i*)lanes, _mm256_shuffle_epi8(loaded, shuffle));
+}
+
+// Returns the end of the values. It reads and writes up to 7 places beyond.
+FEEDLINE_AVX2 inline int64_t* decode_lanes(const uint32_t* gathered, ptrdiff_t count,
+                                           int64_t* out) {
   const __m256i high = _mm256_set1_epi8(static_cast<char>(0x80));
-  const __m256i ends = _mm256_andnot_si256(lanes, high);
-  const __m256i own = _mm256_xor_si256(ends, _mm256_sub_epi32(ends, _mm256_set1_epi32(1)));
-  lanes = _mm256_andnot_si256(high, _mm256_and_si256(lanes, own));
-  lanes = _mm256_maddubs_epi16(_mm256_set1_epi16(static_cast<int16_t>(0x8001)), lanes);
-  lanes = _mm256_madd_epi16(lanes, _mm256_set1_epi32(0x40000001));
-  _mm256_storeu_si256((__m256i*)out, _mm256_cvtepu32_epi64(_mm256_castsi256_si128(lanes)));
-  _mm256_storeu_si256((__m256i*)out + 1, _mm256_cvtepu32_epi64(_mm256_extracti128_si256(lanes, 1)));
+  const __m256i zero = _mm256_setzero_si256();
+  for (ptrdiff_t at = 0; at < count; at += 8) {
+    __m256i lanes = _mm256_load_si256((const __m256i*)(gathered + at));
+    const __m256i ends = _mm256_andnot_si256(lanes, high);
+    const __m256i own = _mm256_xor_si256(ends, _mm256_sub_epi32(ends, _mm256_set1_epi32(1)));
+    lanes = _mm256_andnot_si256(high, _mm256_and_si256(lanes, own));
+    lanes = _mm256_maddubs_epi16(_mm256_set1_epi16(static_cast<int16_t>(0x8001)), lanes);
+    lanes = _mm256_madd_epi16(lanes, _mm256_set1_epi32(0x40000001));
+    lanes = _mm256_permute4x64_epi64(lanes, _MM_SHUFFLE(3, 1, 2, 0));
+    _mm256_storeu_si256((__m256i*)(out + at), _mm256_unpacklo_epi32(lanes, zero));
+    _mm256_storeu_si256((__m256i*)(out + at) + 1, _mm256_unpackhi_epi32(lanes, zero));
+  }
+  return out + count;
 }
 
 // Decodes from a value's start while there is room to spare, and stops at a value's start. The run
@@ -63,7 +78,9 @@ FEEDLINE_AVX2 void decode_blocks(const char*& at, const char* end, int64_t*& cur
   int64_t* out = cursor;
   uint64_t inside = 0;  // 1 if the block begins inside a value that is already decoded
   std::array<char, kBlock> last = {};
-  while (in < end && out_end - out >= kBlock) {
+  alignas(32) std::array<uint32_t, kValuesAhead + 8> lanes;
+  ptrdiff_t gathered = 0;
+  while (in < end && out_end - out - gathered >= kBlock) {
     const ptrdiff_t size = std::min(end - in, kStep);
     const char* block = in;
     if (end - in < kBlock) {
@@ -77,11 +94,14 @@ FEEDLINE_AVX2 void decode_blocks(const char*& at, const char* end, int64_t*& cur
     if (const uint64_t pairs = continues & continues >> 1; (pairs & pairs >> 2) == 0) {
       for (int group = 0; group < kStep; group += 8) {
         const auto marks = static_cast<uint8_t>(starts >> group);
-        __builtin_prefetch(out + kValuesAhead, /*write=*/1);
-        decode_group(block + group, marks, out);
-        out += _mm_popcnt_u32(marks);
+        if (group % 16 == 0) __builtin_prefetch(out + gathered + kValuesAhead, /*write=*/1);
+        gather_group(block + group, marks, &lanes[gathered]);
+        gathered += _mm_popcnt_u32(marks);
       }
+      if (gathered + kStep > kValuesAhead)
+        out = decode_lanes(lanes.data(), std::exchange(gathered, 0), out);
     } else {
+      out = decode_lanes(lanes.data(), std::exchange(gathered, 0), out);
       for (uint64_t left = starts; left != 0; left &= left - 1) {
         const char* value = in + _tzcnt_u64(left);
         *out++ = static_cast<int64_t>(read_value(value, end));
@@ -92,7 +112,7 @@ FEEDLINE_AVX2 void decode_blocks(const char*& at, const char* end, int64_t*& cur
   }
   while (inside != 0) inside = static_cast<uint8_t>(*in++) >> 7;
   at = in;
-  cursor = out;
+  cursor = decode_lanes(lanes.data(), gathered, out);
 }
 
 // For four lanes that each use 1 + n bytes, n taking two bits, the shuffle that closes the gaps.

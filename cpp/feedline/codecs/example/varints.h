@@ -12,11 +12,24 @@ namespace feedline {
 
 inline constexpr uint64_t kHighBits = 0x8080808080808080;
 
-// The value of the varint in the low bytes of `word`, whose other bytes must be 0.
+// Clears what follows the varint with which a word begins, or each word in a vector.
+template <class Words>
+void trim_to_varints(Words& words) {
+  const Words ends = ~words & kHighBits;
+  words &= ends ^ (ends - 1);
+}
+
+// Turns such trimmed words into their values.
+template <class Words>
+void join_varints(Words& words) {
+  words = (words & 0x007f007f007f007f) | (words & 0x7f007f007f007f00) >> 1;
+  words = (words & 0x00003fff00003fff) | (words & 0x3fff00003fff0000) >> 2;
+  words = (words & 0x0fffffff) | (words & 0x0fffffff00000000) >> 4;
+}
+
 inline uint64_t join_varint(uint64_t word) {
-  word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-  word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-  return (word & 0x0fffffff) | (word & 0x0fffffff00000000) >> 4;
+  join_varints(word);
+  return word;
 }
 
 // Both reject a run that is malformed.
