@@ -16,7 +16,7 @@ GOLDEN = Path(__file__).parent.parent / "data" / "golden"
 
 
 def examples(folder):
-    row = {"a": 300, "b": 0.5, "c": ["x", ""], "tokens": np.arange(90) ** 3}
+    row = {"a": 300, "b": 0.5, "c": ["x", ""], "d": "y", "tokens": np.arange(90) ** 3}
     with fl.TFRecordWriter(folder / "examples") as writer:
         writer.write(row | {"a key of more than sixteen bytes": [1.0, 2.0]})
     records = fl.read_tfrecords([folder / "examples", GOLDEN / "*.tfrecord"]).skip_errors(None)
@@ -55,6 +55,15 @@ def containers():
             file.mux(stream.encode(frame) + stream.encode())
         yield out.getvalue()
     yield b"\xff\xf1\x50\x40\x01\x1f\xfc\0" * 3
+    samples = av.AudioFrame.from_ndarray(np.zeros((1, 64), np.int16), layout="mono")
+    samples.sample_rate = 48_000
+    for container in "aiff", "au", "caf", "asf", "ac3":
+        with av.open(out := io.BytesIO(), "w", container) as file:
+            stream = file.add_stream(
+                file.default_audio_codec, 48_000, layout="mono", bit_rate=32_000
+            )
+            file.mux(stream.encode(samples) + stream.encode())
+        yield out.getvalue()
     yield b"GIF89a;"
     yield b"OggS\0\4".ljust(27, b"\0")
 
