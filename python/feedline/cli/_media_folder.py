@@ -1,5 +1,6 @@
 """The sounds or videos of a folder that `pack` takes, each checked by its header and framing."""
 
+import itertools
 import os
 from collections import Counter
 from dataclasses import dataclass
@@ -21,9 +22,12 @@ class CheckedMedia:
 
 def main_kind_in(root: Path) -> MediaKind | None:
     """The commonest, so that a cover picture does not decide. None stands for images."""
+    known = IMAGE_SUFFIXES.union(*(kind.suffixes for kind in KINDS))
+    files = itertools.chain(*ClassFolders(root, known).groups())
+    found = Counter(os.path.splitext(file.name)[1].lower() for file in files)
 
     def count(suffixes: frozenset[str]) -> int:
-        return sum(1 for group in ClassFolders(root, suffixes).groups() for _ in group)
+        return sum(found[suffix] for suffix in suffixes)
 
     counts = {kind: count(kind.suffixes) for kind in KINDS}
     kind = max(counts, key=counts.__getitem__)
