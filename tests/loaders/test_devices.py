@@ -191,13 +191,14 @@ def test_on_a_gpu_loaders_that_run_at_once_share_the_cores_blocks():
 @needs_cuda
 @pytest.mark.parametrize("size", [0, 3, 5 * MB])
 def test_on_a_gpu_each_dtype_arrives_as_on_the_cpu(size):
-    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
+    from ml_dtypes import bfloat16
+
     dtypes = bool, np.uint8, np.uint16, np.int32, np.uint64, np.float16, bfloat16, np.float64
     numbers = np.random.default_rng(0).integers(0, 3, (3, size), np.uint8)
     stream = fl.from_rows(tuple(map(numbers.astype, dtypes))).batch(2)
-    torch.testing.assert_close(
-        list(Loader(stream, device="cuda")), list(Loader(stream)), check_device=False
-    )
+    batches = list(Loader(stream, device="cuda"))
+    assert all(one.is_cuda for batch in batches for one in batch)
+    torch.testing.assert_close(batches, list(Loader(stream)), check_device=False)
 
 
 @needs_cuda

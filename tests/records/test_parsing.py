@@ -239,15 +239,18 @@ def test_mutated_records_parse_as_protobuf_parses_them(tmp_path):
 @pytest.mark.parametrize("key_length", [1, 7, 22, 30, 31])
 def test_a_record_parses_alike_among_others_that_share_its_order(key_length):
     rng = random.Random(key_length)
-    kinds = {chr(ord("a") + i) * key_length: rng.choice(["int64", "float"]) for i in range(15)}
+    dtypes = {"int64_list": "int64", "float_list": "float32", "bytes_list": "string"}
+    kinds = {chr(97 + i) * key_length: rng.choice(["int64_list", "float_list"]) for i in range(15)}
+    kinds["k" * key_length] = "bytes_list"
     spec = {
-        key: fl.FixedLenFeature([], kind.replace("float", "float32"), 9)
+        key: fl.FixedLenFeature([], dtypes[kind], b"9" if kind == "bytes_list" else 9)
         for key, kind in kinds.items()
     }
 
     def entry(key, count=1):
         values = [rng.getrandbits(7 * rng.choice([*range(1, 9)] * 9 + [9])) for _ in range(count)]
-        features = {"feature": {key: {f"{kinds[key]}_list": {"value": values}}}}
+        values = [b"%d" % one for one in values] if kinds[key] == "bytes_list" else values
+        features = {"feature": {key: {kinds[key]: {"value": values}}}}
         return fl.Example(features=features).SerializeToString()[2:]
 
     def record(more=b""):
@@ -266,7 +269,7 @@ def test_a_record_parses_alike_among_others_that_share_its_order(key_length):
     (batch,) = fl.from_rows(records).parse_example(spec).skip_errors(None).batch(len(records))
     assert 800 < len(alone) < 1000
     for key in spec:
-        assert batch[key].tobytes() == b"".join(row[key].tobytes() for row in alone)
+        np.testing.assert_equal(batch[key].tolist(), [plain(row[key]) for row in alone])
 
 
 def nested_in_field_1(message):

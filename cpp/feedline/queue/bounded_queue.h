@@ -206,6 +206,7 @@ class BoundedQueue {
   }
   bool has_room() const { return storage_.size() < stretched_capacity(); }
 
+  // These wake a thread when their result is dropped: at once, unless the caller keeps it.
   WaitList::Wakeup wake_consumer() {
     if (consumers_.empty()) return WaitList::Wakeup();
     const bool can_go_on = available() >= consumers_.first_need() || is_final();

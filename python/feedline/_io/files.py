@@ -133,7 +133,8 @@ def storage_of(*lists: Iterable[Match]) -> Storage | None:
 def below_common_folder(matches: Sequence[Match]) -> list[str]:
     """What tells these files apart, wherever that folder is moved."""
     places = [one.place if one.is_url else os.path.normpath(one.place) for one in matches]
-    folders = zip(*(place.split("/")[:-1] for place in places), strict=False)
+    ends = min(places, default=""), max(places, default="")  # what these share, all do
+    folders = zip(*(place.split("/")[:-1] for place in ends), strict=False)
     common = itertools.takewhile(lambda names: len(set(names)) == 1, folders)
     start = sum(len(names[0]) + 1 for names in common)
     return [place[start:] for place in places]

@@ -57,16 +57,17 @@ class ExampleParser::Batch {
 
   // Stores the numbers with which all of these records begin. They must then be parsed in turn.
   void begin_together(size_t row, std::span<const Bytes, kTogether> records) {
+    std::array<const char*, kTogether> rests = {};
     std::array<const char*, kTogether> ends = {};
     for (size_t i = 0; i < kTogether; ++i) {
       const std::string_view map = only_map_of(records[i].view());
       if (map.empty()) return;
-      lead_.rests[i] = map.data();
+      rests[i] = map.data();
       ends[i] = map.data() + map.size();
     }
     begin_row(row);
-    store_guessed(lead_.rests, ends);
-    lead_ = {lead_.rests, row + kTogether, found_, guess_};
+    store_guessed(rests, ends);
+    lead_ = {rests, row + kTogether, found_, guess_};
   }
 
   void parse(size_t row, const Bytes& record) {
@@ -88,7 +89,7 @@ class ExampleParser::Batch {
 
   void abandon(size_t row) {
     for (FeatureColumn& column : columns_) column.abandon(row);
-    // A list that is too long runs over the next rows, so those begin again.
+    // A list that is too long runs over the next rows, so those begin again, with no key met.
     lead_ = {};
     for (Slot& slot : slots_) slot.met_until = 0;
   }

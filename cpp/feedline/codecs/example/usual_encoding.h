@@ -36,7 +36,7 @@ struct ShortEntry {
     return true;
   }
 
-  // Whether it is so, with a list of this kind.
+  // Whether it has the usual encoding, with a list of this kind.
   bool holds(uint8_t kind_tag) const {
     return load<uint64_t>(value.data() - 8) >> 16 == list_prefix(kind_tag, value.size());
   }
@@ -52,8 +52,9 @@ inline bool is_lone_varint(uint64_t word, size_t size) {
   return (word & kHighBits) == (kHighBits >> 8 >> (64 - 8 * size));
 }
 
-// Empty unless the record is a single map whose length takes two bytes: from 128 to 16 KiB.
+// Empty unless the record is a single map whose length takes two bytes: from 128 bytes to 16 KiB.
 inline std::string_view only_map_of(std::string_view record) {
+  if (record.size() < 3) return {};
   const size_t size = record.size() - 3;
   const std::array head = {'\n', static_cast<char>(size | 0x80), static_cast<char>(size >> 7)};
   const bool is_one = size < 1 << 14 && record.starts_with({head.data(), head.size()});

@@ -78,7 +78,8 @@ FEEDLINE_AVX2 void decode_blocks(const char*& at, const char* end, int64_t*& cur
   int64_t* out = cursor;
   uint64_t inside = 0;  // 1 if the block begins inside a value that is already decoded
   std::array<char, kBlock> last = {};
-  alignas(32) std::array<uint32_t, kValuesAhead + 8> lanes;
+  constexpr ptrdiff_t kMostGathered = 256;
+  alignas(32) std::array<uint32_t, kMostGathered + 8> lanes;
   ptrdiff_t gathered = 0;
   while (in < end && out_end - out - gathered >= kBlock) {
     const ptrdiff_t size = std::min(end - in, kStep);
@@ -98,7 +99,7 @@ FEEDLINE_AVX2 void decode_blocks(const char*& at, const char* end, int64_t*& cur
         gather_group(block + group, marks, &lanes[gathered]);
         gathered += _mm_popcnt_u32(marks);
       }
-      if (gathered + kStep > kValuesAhead)
+      if (gathered + kStep > kMostGathered)
         out = decode_lanes(lanes.data(), std::exchange(gathered, 0), out);
     } else {
       out = decode_lanes(lanes.data(), std::exchange(gathered, 0), out);
