@@ -286,7 +286,11 @@ def nested_in_field_1(message):
     # Waymo's Frame starts with a context, which starts with a name.
     + [nested_in_field_1(nested_in_field_1(b"10017090168044687777_6380_000_6400_000"))],
 )
-@pytest.mark.parametrize("spec", [None, {"a": fl.FixedLenFeature([], "int64")}])
+@pytest.mark.parametrize(
+    "spec",
+    [None, {"a": fl.VarLenFeature("int64")}]
+    + [{"a": fl.FixedLenFeature([], "int64", default)} for default in (None, 0)],
+)
 def test_another_type_of_message_is_called_that(record, spec):
     stream = fl.slice_input_producer([record], num_epochs=1)
     for parse in (

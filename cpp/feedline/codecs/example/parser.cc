@@ -82,6 +82,8 @@ class ExampleParser::Batch {
                      [&](std::string_view map) { scan(map, record.owner()); });
     }
     for (const uint32_t index : noted_) decode(index, slots_[index].entry, record);
+    // Defaults would hide another type of message, whose fields can pass for empty features.
+    if (has_empty_ && !has_list_ && found_ == noted_.size()) parse_without_spec(record);
     for (uint32_t index = 0; found_ < slots_.size() && index < slots_.size(); ++index) {
       if (slots_[index].met_until <= row) decode(index, {}, record);
     }
@@ -130,6 +132,7 @@ class ExampleParser::Batch {
     found_ = 0;
     guess_ = &first_;
     noted_.clear();
+    has_empty_ = has_list_ = false;
   }
 
   void scan(std::string_view map, const Buffer& owner) {
@@ -257,15 +260,20 @@ class ExampleParser::Batch {
     slot.entry = entry;
   }
 
-  void check(std::string_view entry) {
+  void read_feature(std::string_view entry) {
     feature_.read_entry(entry);
+    (feature_.kind() ? has_list_ : has_empty_) = true;
+  }
+
+  void check(std::string_view entry) {
+    read_feature(entry);
     feature_.count();
   }
 
   void decode(uint32_t index, std::string_view entry, const Bytes& record) {
     const FeatureSpec& spec = parser_.specs_[index];
     try {
-      feature_.read_entry(entry);
+      read_feature(entry);
       if (!feature_.kind() && spec.layout == Layout::kFixed && !spec.fallback) {
         refuse_missing(entry.empty() ? "feature" : "feature's value", record.view(), kFeaturesField,
                        "has no default_value");
@@ -294,6 +302,8 @@ class ExampleParser::Batch {
   size_t row_ = 0;
   size_t found_ = 0;
   std::vector<uint32_t> noted_;
+  bool has_list_ = false;  // among the features that were not stored at once
+  bool has_empty_ = false;
 };
 
 ExampleParser::ExampleParser(std::vector<FeatureSpec> specs)
