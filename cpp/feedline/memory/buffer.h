@@ -80,7 +80,7 @@ class Buffer {
 
   // Starts loading the buffer's first bytes into the cache, without waiting for its size.
   void prefetch() const {
-    for (size_t line = 0; line < 4; ++line) {
+    for (size_t line = 0; header_ != nullptr && line < 4; ++line) {
       __builtin_prefetch(reinterpret_cast<const char*>(header_) + line * 64);
     }
   }
