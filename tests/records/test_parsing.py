@@ -235,6 +235,28 @@ def test_mutated_records_parse_as_protobuf_parses_them(tmp_path):
     assert valid > 500
 
 
+@pytest.mark.parametrize("key_length", [1, 7, 22, 30, 31])
+def test_a_record_parses_alike_after_one_that_taught_its_order(tmp_path, key_length):
+    numbers = [*(2 ** (7 * size) - 1 for size in range(10)), -1, 0.5, 1.5, 2.5, 3.5]
+    row = {chr(ord("a") + i) * key_length: number for i, number in enumerate(numbers)}
+    spec = {
+        key: fl.FixedLenFeature([], "int64" if isinstance(number, int) else "float32", 9)
+        for key, number in row.items()
+    }
+    (record,) = fl.read_tfrecords(write(tmp_path / "a", [row]))
+    assert {key: both[1] for key, both in fl.parse_example([record] * 2, spec).items()} == row
+    rng = random.Random(key_length)
+    for mutated in (mutate(record, rng) for _ in range(1500)):
+        try:
+            alone = fl.parse_single_example(mutated, spec)
+        except InvalidArgumentError:
+            with pytest.raises(InvalidArgumentError):
+                fl.parse_example([record, mutated], spec)
+            continue
+        batch = fl.parse_example([record, mutated], spec)
+        assert all(batch[key][1].tobytes() == alone[key].tobytes() for key in spec)
+
+
 @pytest.mark.usefixtures("each_cpu_level")
 @pytest.mark.parametrize("key_length", [1, 7, 22, 30, 31])
 def test_a_record_parses_alike_among_others_that_share_its_order(key_length):
