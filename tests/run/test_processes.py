@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import threading
 import time
@@ -171,12 +172,54 @@ def test_a_generator_s_children_come_before_its_error_and_as_they_are_needed(wor
 )
 def test_a_death_names_the_record_and_is_never_skipped(tmp_path, die, fate):
     rows = fl.read_tfrecords(write_shards(tmp_path, [900])).parse_example(ID)
-    _, error = until_error(
+    delivered, error = until_error(
         rows.map(lambda row: die() if row["id"] == 700 else row).skip_errors(), **TWO
     )
+    assert [row["id"] for row in delivered] == list(range(700))
     assert type(error) is fl.errors.FailedPreconditionError
     assert fate in str(error)
-    assert f"while it worked on {tmp_path}/shard-000, record 700. It held" in str(error)
+    assert (error.path, error.record) == (f"{tmp_path}/shard-000", 700)
+
+
+def exit_at(*rows):
+    return lambda row: os._exit(1) if row in rows else row
+
+
+@pytest.mark.parametrize("processes", [1, 3])
+@pytest.mark.parametrize(
+    "stages",
+    [
+        lambda rows, crash: rows.map(crash),
+        lambda rows, crash: rows.filter(lambda row: crash(row) >= 0),
+        lambda rows, crash: rows.flat_map(lambda row: [crash(row)]),
+        lambda rows, crash: rows.map(abs).map(fl.ops.Clip(0)).map(crash),
+    ],
+    ids=["map", "filter", "flat_map", "second map"],
+)
+def test_the_rows_that_died_with_the_guilty_one_are_delivered(stages, processes):
+    stream = stages(fl.from_rows(np.arange(3000)), exit_at(1021, 1022, 1100)).batch(4)
+    delivered, error = until_error(stream, num_processes=processes, num_threads=4)
+    assert delivered == np.arange(1020).reshape(-1, 4).tolist()
+    assert error.record == 1021
+
+
+def test_where_every_row_crashes_few_workers_die_and_a_guilty_row_is_named(tmp_path):
+    def crash(row):
+        if row >= 500:
+            (tmp_path / str(row)).touch()
+            os._exit(1)
+        return row
+
+    stream = fl.from_rows(range(50_000)).map(crash).batch(1000)
+    _, error = until_error(stream, num_threads=4, **TWO)
+    guilty = {int(path.name) for path in tmp_path.iterdir()}
+    assert len(guilty) <= 8 + 2
+    assert int(re.findall(r"record (\d+)", str(error))[-1]) in guilty
+
+
+def test_a_crash_in_work_ahead_that_nobody_takes_is_no_error():
+    stream = fl.from_rows(range(99)).filter(lambda row: exit_at(25)(row) >= 0).take(24)
+    assert run(stream, num_processes=1, num_threads=4) == list(range(24))
 
 
 def test_what_cannot_be_pickled_or_loaded_is_named():

@@ -195,7 +195,7 @@ def test_a_callable_that_kills_its_worker_is_an_error_that_names_the_record():
 
     delivered, error = until_error(fl.from_rows(range(40)).map(crash).batch(4), workers=Workers(2))
     assert delivered == [list(range(i, i + 4)) for i in range(0, 20, 4)]
-    assert "record 21" in str(error)
+    assert error.record == 21
 
 
 def test_a_worker_that_dies_wherever_the_callable_runs_is_an_error_that_names_its_records():

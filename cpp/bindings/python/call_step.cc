@@ -21,8 +21,8 @@ class CallStep final : public Step {
 
   Value apply(Value input, const StepCall& call) const override {
     const Question question = question_for(input, call.item);
-    const auto places = [&] { return std::vector{call.item.place()}; };
-    take_in(caller_->ask({&question, 1}, places).front(), input, call.item, *caller_->parts());
+    const auto place_of = [&](size_t) { return call.item.place(); };
+    take_in(caller_->ask({&question, 1}, place_of).front(), input, call.item, *caller_->parts());
     return input;
   }
 
@@ -37,11 +37,8 @@ class CallStep final : public Step {
         asked.push_back(item);
     }
     if (asked.empty()) return run.size();
-    std::vector<Outcome> outcomes = caller_->ask(questions, [&] {
-      std::vector<Place> places(asked.size());
-      std::ranges::transform(asked, places.begin(), &Item::place);
-      return places;
-    });
+    std::vector<Outcome> outcomes =
+        caller_->ask(questions, [&](size_t i) { return asked[i]->place(); });
     const Parts parts = caller_->parts();
     for (size_t i = 0; i < outcomes.size(); ++i) {
       attempt(*asked[i], [&] { take_in(outcomes[i], *asked[i]->get<Value>(), *asked[i], *parts); });

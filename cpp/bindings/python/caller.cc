@@ -53,13 +53,20 @@ std::optional<std::vector<Outcome>> ask_here(const Part& part,
   return outcomes;
 }
 
-std::optional<std::vector<Outcome>> ask_part(const Part& part, std::span<const Question> questions,
-                                             const Places& places) {
-  if (!part.task) return ask_here(part, questions);
-  std::optional<RemoteAnswer> answer =
-      exchange(part, {Request::kCall, part.task->number, questions}, places);
-  if (!answer) return std::nullopt;
-  return std::move(answer->outcomes);
+std::optional<std::vector<Outcome>> ask_there(const Part& part, std::span<const Question> questions,
+                                              const PlaceOf& place_of) {
+  if (questions.empty()) return std::vector<Outcome>();
+  try {
+    std::optional<RemoteAnswer> answer =
+        exchange(part, {Request::kCall, part.task->number, questions}, place_of);
+    if (!answer) return std::nullopt;
+    return std::move(answer->outcomes);
+  } catch (const Crash& crash) {
+    // The outcomes ahead of it were lost with the process.
+    auto outcomes = ask_there(part, questions.first(crash.element), place_of);
+    if (outcomes && outcomes->size() == crash.element) outcomes->push_back({{}, crash});
+    return outcomes;
+  }
 }
 
 }  // namespace
@@ -75,16 +82,19 @@ void Caller::set_parts(std::vector<Part> parts) {
   parts_.swap(others);
 }
 
-std::vector<Outcome> Caller::ask(std::span<const Question> questions, const Places& places) const {
+std::vector<Outcome> Caller::ask(std::span<const Question> questions,
+                                 const PlaceOf& place_of) const {
   for (;;) {
-    if (auto outcomes = ask_in_turn(*parts(), questions, places)) return std::move(*outcomes);
+    if (auto outcomes = ask_in_turn(*parts(), questions, place_of)) return std::move(*outcomes);
   }
 }
 
 std::optional<std::vector<Outcome>> ask_in_turn(std::span<const Part> parts,
                                                 std::span<const Question> questions,
-                                                const Places& places) {
-  std::optional<std::vector<Outcome>> outcomes = ask_part(parts.front(), questions, places);
+                                                const PlaceOf& place_of) {
+  std::optional<std::vector<Outcome>> outcomes = parts.front().task
+                                                     ? ask_there(parts.front(), questions, place_of)
+                                                     : ask_here(parts.front(), questions);
   if (!outcomes || parts.size() == 1) return outcomes;
   std::vector<Question> rest;
   std::vector<Outcome*> sound;
@@ -96,7 +106,10 @@ std::optional<std::vector<Outcome>> ask_in_turn(std::span<const Part> parts,
     sound.push_back(&outcome);
   }
   for (size_t done = 0; done < rest.size();) {
-    auto later = ask_in_turn(parts.subspan(1), std::span(rest).subspan(done), places);
+    const auto place_in_rest = [&](size_t i) {
+      return place_of(sound[done + i] - outcomes->data());
+    };
+    auto later = ask_in_turn(parts.subspan(1), std::span(rest).subspan(done), place_in_rest);
     if (!later) return std::nullopt;
     for (Outcome& outcome : *later) *sound[done++] = std::move(outcome);
   }
@@ -104,7 +117,7 @@ std::optional<std::vector<Outcome>> ask_in_turn(std::span<const Part> parts,
 }
 
 std::optional<RemoteAnswer> exchange(const Part& part, const RemoteRequest& request,
-                                     const Places& places) {
+                                     const PlaceOf& place_of) {
   const auto write = [&](MessageWriter& message) {
     for (const uint64_t number :
          {static_cast<uint64_t>(request.kind), request.number, request.skipped})
@@ -123,7 +136,7 @@ std::optional<RemoteAnswer> exchange(const Part& part, const RemoteRequest& requ
     for (size_t i = 0; !message.at_end(); ++i)
       part.meters[i]->callable_ns.add(message.read_number());
   };
-  part.task->pool->exchange({request.process, write, read, places});
+  part.task->pool->exchange({request.process, write, read, place_of});
   const auto error_stands = [&] {
     return is_let_stand(part, carried_by(*answer.outcomes[0].error));
   };

@@ -39,8 +39,8 @@ struct RemoteAnswer {
   size_t process = 0;
 };
 
-// Where some elements came from, in case a process dies with them.
-using Places = std::function<std::vector<Place>()>;
+// Where a question's element came from, in case a process dies with it.
+using PlaceOf = std::function<Place(size_t question)>;
 
 // Safe on any number of threads, none of which may hold the GIL.
 class Caller {
@@ -49,7 +49,7 @@ class Caller {
   void set_parts(std::vector<Part> parts);
 
   // The outcomes of the first few questions, and of at least one.
-  std::vector<Outcome> ask(std::span<const Question> questions, const Places& places) const;
+  std::vector<Outcome> ask(std::span<const Question> questions, const PlaceOf& place_of) const;
 
  private:
   mutable std::mutex mutex_;
@@ -59,9 +59,9 @@ class Caller {
 // These give nothing, or false, if the parts have changed.
 std::optional<std::vector<Outcome>> ask_in_turn(std::span<const Part> parts,
                                                 std::span<const Question> questions,
-                                                const Places& places);
+                                                const PlaceOf& place_of);
 std::optional<RemoteAnswer> exchange(const Part& part, const RemoteRequest& request,
-                                     const Places& places);
+                                     const PlaceOf& place_of);
 bool work_here(const Part& part, const std::function<void(Times)>& work);
 
 }  // namespace feedline::bindings

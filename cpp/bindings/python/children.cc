@@ -58,7 +58,7 @@ class PythonChildren final : public ChildSource {
     if (here_ || there_ || parts_->size() == 1)
       return advance(last, prepared_ ? *prepared_ : question_);
     const std::span earlier = std::span(*parts_).first(parts_->size() - 1);
-    std::optional<std::vector<Outcome>> outcomes = ask_in_turn(earlier, {&question_, 1}, no_places);
+    std::optional<std::vector<Outcome>> outcomes = ask_in_turn(earlier, {&question_, 1}, no_place);
     if (!outcomes) return std::nullopt;
     if (outcomes->front().error) return Outcome{{}, outcomes->front().error};
     prepared_ = {question_.random, std::move(outcomes->front().values)};
@@ -85,7 +85,7 @@ class PythonChildren final : public ChildSource {
     const RemoteRequest request =
         there_ ? *there_
                : RemoteRequest{Request::kBeginIteration, last.task->number, {&question, 1}, made_};
-    std::optional<RemoteAnswer> answer = exchange(last, request, no_places);
+    std::optional<RemoteAnswer> answer = exchange(last, request, no_place);
     if (!answer) return std::nullopt;
     there_ = {.kind = Request::kContinueIteration,
               .number = answer->iteration,
@@ -93,7 +93,7 @@ class PythonChildren final : public ChildSource {
     return std::move(answer->outcomes.front());
   }
 
-  static std::vector<Place> no_places() { return {}; }
+  static Place no_place(size_t) { return {}; }
 
   const std::shared_ptr<const Caller> caller_;
   const Question question_;

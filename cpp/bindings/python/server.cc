@@ -32,7 +32,7 @@ class Server {
     MessageWriter answer = line.compose();
     times_.clear();
     if (request == Request::kContinueIteration) {
-      write_children(number, answer);
+      write_children(number, line, answer);
     } else if (std::shared_ptr<const Calls> calls = find(number, answer); !calls) {
       number = 0;
     } else if (request == Request::kCall) {
@@ -41,8 +41,7 @@ class Server {
       number = ++latest_iteration_;
       const size_t links = calls->size();
       iterations_.try_emplace(number, links, Iteration(calls, std::move(questions[0]), skipped));
-      line.note_progress(1);
-      write_children(number, answer);
+      write_children(number, line, answer);
     }
     line.note_progress(0);
     write_next(answer, Next::kEnd);
@@ -73,7 +72,8 @@ class Server {
     }
   }
 
-  void write_children(uint64_t number, MessageWriter& answer) {
+  void write_children(uint64_t number, const Line& line, MessageWriter& answer) {
+    line.note_progress(1);
     auto& [links, iteration] = iterations_.at(number);
     times_.resize(links);
     const Outcome outcome = iteration.advance(SIZE_MAX, times_);

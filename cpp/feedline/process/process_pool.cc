@@ -30,22 +30,21 @@ std::string described(const Death& death) {
                 name != names.end() ? name->second : "");
 }
 
-std::string listed(const std::vector<Place>& places) {
-  constexpr size_t kMostListed = 20;
-  std::string text;
-  for (size_t i = 0; i < std::min(places.size(), kMostListed); ++i) {
-    const Place& place = places[i];
-    // A URL may hold credentials, so only the last part of one is shown.
-    std::string path = place.path.value_or("");
-    if (path.find("://") != std::string::npos) {
-      path.resize(std::min(path.size(), path.find('?')));
-      path.erase(0, path.rfind('/') + 1);
-    }
-    text += concat(i > 0 ? "; " : "", path, path.empty() ? "" : ", ",
-                   place.record ? concat("record ", *place.record) : "a batch");
+std::string described(const Place& place) {
+  if (!place.record) return "another element";
+  // A URL may hold credentials, so only the last part of one is shown.
+  std::string path = place.path.value_or("");
+  if (path.find("://") != std::string::npos) {
+    path.resize(std::min(path.size(), path.find('?')));
+    path.erase(0, path.rfind('/') + 1);
   }
-  return places.size() > kMostListed ? concat(text, "; and ", places.size() - kMostListed, " more")
-                                     : text;
+  return concat(path, path.empty() ? "" : ", ", "record ", *place.record);
+}
+
+Error of_machine(std::string reason) {
+  Error error(Code::kFailedPrecondition, std::move(reason));
+  error.of_machine = true;
+  return error;
 }
 
 }  // namespace
@@ -64,8 +63,10 @@ ProcessPool::Slot& ProcessPool::acquire(const Request& request) {
   while (true) {
     Interrupt::check();
     std::unique_lock lock(mutex_);
-    const bool is_any_idle = std::ranges::count(processes_, size_t{0}, &Process::busy_lines) > 0;
-    if (!is_any_idle && !request.process && processes_.size() < most_processes_) add_process();
+    const bool is_any_idle = std::ranges::any_of(
+        processes_, [](const Process& one) { return one.busy_lines == 0 && !one.is_replaced; });
+    if (!is_any_idle && !request.process && processes_.size() - replaced_ < most_processes_)
+      add_process();
     if (Slot* slot = free_slot_for(request)) {
       ++processes_[slot->process].busy_lines;
       slot->request = &request;
@@ -78,9 +79,9 @@ ProcessPool::Slot& ProcessPool::acquire(const Request& request) {
 // One of the least busy process, or null.
 ProcessPool::Slot* ProcessPool::free_slot_for(const Request& request) {
   const auto load = [&](const Slot& slot) {
-    const bool suits =
-        slot.request == nullptr && request.process.value_or(slot.process) == slot.process;
-    return suits ? processes_[slot.process].busy_lines : SIZE_MAX;
+    const Process& process = processes_[slot.process];
+    const bool suits = request.process ? request.process == slot.process : !process.is_replaced;
+    return suits && slot.request == nullptr ? process.busy_lines : SIZE_MAX;
   };
   Slot& best = *std::ranges::min_element(slots_, {}, load);
   return load(best) != SIZE_MAX ? &best : nullptr;
@@ -108,6 +109,8 @@ void ProcessPool::release(Slot& slot) {
   const std::lock_guard lock(mutex_);
   --processes_[slot.process].busy_lines;
   slot.request = nullptr;
+  slot.is_sent = false;
+  slot.crash.reset();
   freed_.notify_all();
 }
 
@@ -115,29 +118,38 @@ void ProcessPool::exchange(const Request& request) {
   // A task that waited for memory with a line would keep the others from freeing any.
   const TaskMemory::WithoutWaiting with_a_line;
   const auto give_back = [this](Slot* slot) { release(*slot); };
-  const std::unique_ptr<Slot, decltype(give_back)> slot(&acquire(request), give_back);
-  if (slot->owes_answer) await_answer(*slot);
-  MessageWriter message = slot->line.compose();
-  request.write(message);
-  if (!slot->line.send(message)) throw_worker_died(slot->process);
-  const Envelope envelope = await_answer(*slot);
-  MessageReader answer = slot->line.open(envelope);
-  request.read(answer, slot->process);
-  slot->line.trim(envelope);
+  while (true) {
+    const std::unique_ptr<Slot, decltype(give_back)> slot(&acquire(request), give_back);
+    if (exchange_on(*slot)) return;
+    throw_unless_replaced(*slot);
+  }
 }
 
-Envelope ProcessPool::await_answer(Slot& slot) {
+bool ProcessPool::exchange_on(Slot& slot) {
+  if (slot.owes_answer && !await_answer(slot)) return false;
+  MessageWriter message = slot.line.compose();
+  slot.request->write(message);
+  slot.is_sent = true;
+  const std::optional<Envelope> envelope =
+      slot.line.send(message) ? await_answer(slot) : std::nullopt;
+  if (!envelope) return false;
+  MessageReader answer = slot.line.open(*envelope);
+  slot.request->read(answer, slot.process);
+  slot.line.trim(*envelope);
+  return true;
+}
+
+std::optional<Envelope> ProcessPool::await_answer(Slot& slot) {
   slot.owes_answer = true;
   // A child of the process may hold the socket open, so silence does not prove that it lives.
   for (pollfd socket = {slot.line.socket(), POLLIN, 0};
        ::poll(&socket, 1, kWaitSlice.count()) <= 0;) {
     Interrupt::check();
-    if (death_of(slot.process)) throw_worker_died(slot.process);
+    if (death_of(slot.process)) return std::nullopt;
   }
   const std::optional<Envelope> envelope = slot.line.receive();
-  if (!envelope) throw_worker_died(slot.process);
-  slot.owes_answer = false;
-  return *envelope;
+  slot.owes_answer = !envelope;
+  return envelope;
 }
 
 std::optional<Death> ProcessPool::death_of(size_t process) {
@@ -145,36 +157,34 @@ std::optional<Death> ProcessPool::death_of(size_t process) {
   return prototype_->death_of(process);
 }
 
-// All requests get the same error, since any of them may be the one that the user sees.
-void ProcessPool::throw_worker_died(size_t index) {
+void ProcessPool::throw_unless_replaced(const Slot& slot) {
   // A process closes its sockets a moment before its end is reported.
   const Clock::time_point due = Clock::now() + std::chrono::seconds(5);
   std::optional<Death> death;
-  while (!(death = death_of(index)) && Clock::now() < due)
+  while (!(death = death_of(slot.process)) && Clock::now() < due)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   const std::lock_guard lock(mutex_);
-  Process& process = processes_[index];
-  if (!process.death) {
-    const std::string fate = death ? described(*death) : "a worker process closed its connection";
-    process.death = Error(Code::kFailedPrecondition, fate + records_held_by(index));
-    process.death->of_machine = true;
-  }
-  throw Error(*process.death);
+  const Process& process = processes_[slot.process];
+  if (!process.death)
+    note_death(slot.process, death ? described(*death) : "a worker process closed its connection");
+  if (slot.crash) throw Crash(*slot.crash);
+  if (!process.is_replaced || slot.request->process) throw Error(*process.death);
 }
 
-// A line's progress is the number, from 1, of the element that its process is working on.
-std::string ProcessPool::records_held_by(size_t process) const {
-  std::string current;
-  std::vector<Place> held;
-  for (const Slot& slot : slots_) {
-    if (slot.process != process || slot.request == nullptr) continue;
-    const std::vector<Place> places = slot.request->places();
-    const uint64_t progress = slot.line.progress();
-    if (progress > 0 && progress <= places.size())
-      current = concat(" while it worked on ", listed({places[progress - 1]}));
-    held.insert(held.end(), places.begin(), places.end());
+// A line's progress is the number, from 1, of the element that its process is working on. Only a
+// process with such an element is replaced, since the element then carries the error to the user.
+void ProcessPool::note_death(size_t index, const std::string& fate) {
+  Process& process = processes_[index];
+  process.death = of_machine(fate + " between two calls");
+  for (Slot& slot : slots_) {
+    const uint64_t progress = slot.process == index && slot.is_sent ? slot.line.progress() : 0;
+    if (progress == 0) continue;
+    slot.crash.emplace(of_machine(fate), progress - 1);
+    process.death = of_machine(
+        concat(fate, " while it worked on ", described(slot.request->place_of(progress - 1))));
+    process.is_replaced = replaced_ < kMostReplaced;
   }
-  return held.empty() ? "" : concat(current, ". It held ", listed(held));
+  replaced_ += process.is_replaced ? 1 : 0;
 }
 
 }  // namespace feedline

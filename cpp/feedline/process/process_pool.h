@@ -1,6 +1,7 @@
 // Worker processes, as the threads that give them work see them.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -11,6 +12,13 @@
 #include "feedline/process/line.h"
 
 namespace feedline {
+
+// A process died while it worked on one of a request's elements.
+struct Crash : Error {
+  Crash(Error error, size_t element) : Error(std::move(error)), element(element) {}
+
+  size_t element;  // its index
+};
 
 // The workers of one feed. Another is forked whenever a request finds none idle, up to a limit.
 // They end with the pool. Safe on any number of threads.
@@ -23,8 +31,8 @@ class ProcessPool {
     std::optional<size_t> process;  // the only one that may take it
     std::function<void(MessageWriter&)> write;
     std::function<void(MessageReader&, size_t process)> read;
-    // Where its elements came from, in case the process dies. It may be called on another thread.
-    std::function<std::vector<Place>()> places;
+    // Where an element came from, in case the process dies. It may be called on another thread.
+    std::function<Place(size_t element)> place_of;
   };
 
   explicit ProcessPool(size_t most_processes) : most_processes_(most_processes) {}
@@ -35,37 +43,48 @@ class ProcessPool {
   // That file, once the pool has started.
   std::optional<int> program() const;
 
-  // Waits for a line, and then for the answer. Both waits can be interrupted. If the process dies,
-  // it throws an error of the machine, which names the signal and the records that it held.
+  // Waits for a line, and then for the answer. Both waits can be interrupted. If the process dies
+  // of this request, it throws a `Crash`. If it dies of another, a new process gets this one, so
+  // that the error keeps its place; where that cannot be, it throws too. All are errors of the
+  // machine, and name the signal.
   void exchange(const Request& request);
 
  private:
+  // Where many records crash, this bounds the time until the feed says so.
+  static constexpr size_t kMostReplaced = 8;
+
   struct Process {
     size_t busy_lines = 0;
-    std::optional<Error> death = {};
+    std::optional<Error> death = {};  // as the requests get it that did not cause it
+    bool is_replaced = false;
   };
   struct Slot {
     Slot(Line line, size_t process) : line(std::move(line)), process(process) {}
 
     Line line;
     const size_t process;
-    const Request* request = nullptr;  // null while it is free
-    bool owes_answer = false;          // to a request that was given up
+    const Request* request = nullptr;   // null while it is free
+    std::atomic<bool> is_sent = false;  // that request
+    bool owes_answer = false;           // to it, or to one that was given up
+    std::optional<Crash> crash = {};    // that it caused
   };
 
   Slot& acquire(const Request& request);
   Slot* free_slot_for(const Request& request);
   void add_process();
   void release(Slot& slot);
-  Envelope await_answer(Slot& slot);
+  // These give false, or nothing, if the process has died.
+  bool exchange_on(Slot& slot);
+  std::optional<Envelope> await_answer(Slot& slot);
   std::optional<Death> death_of(size_t process);
-  [[noreturn]] void throw_worker_died(size_t process);
-  std::string records_held_by(size_t process) const;
+  void throw_unless_replaced(const Slot& slot);
+  void note_death(size_t process, const std::string& fate);
 
   const size_t most_processes_;
   mutable std::mutex mutex_;  // guards all below, but a slot's line belongs to its request
   std::condition_variable freed_;
   std::deque<Process> processes_;
+  size_t replaced_ = 0;
   std::deque<Slot> slots_;
   std::optional<Prototype> prototype_;
 };
