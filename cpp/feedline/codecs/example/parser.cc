@@ -21,6 +21,13 @@ bool is_single_value(const FeatureSpec& spec) {
   return spec.layout == Layout::kFixed && spec.shape.count() == 1 && !spec.is_text;
 }
 
+// The fields of another type of message can pass for features without a list. It is slow, so call
+// it only for a record in which no feature had one.
+void refuse_other_message(const Bytes& record) {
+  if (contents_of(record).payload == PayloadKind::kOther)
+    reject("none of its features holds a list");
+}
+
 void prefetch(std::string_view record) {
   constexpr size_t kMost = 1024;  // by then the CPU has noticed by itself
   for (size_t at = 0; at < std::min(record.size(), kMost); at += 64) {
@@ -82,8 +89,7 @@ class ExampleParser::Batch {
                      [&](std::string_view map) { scan(map, record.owner()); });
     }
     for (const uint32_t index : noted_) decode(index, slots_[index].entry, record);
-    // Defaults would hide another type of message, whose fields can pass for empty features.
-    if (has_empty_ && !has_list_ && found_ == noted_.size()) parse_without_spec(record);
+    if (has_empty_ && !has_list_ && found_ == noted_.size()) refuse_other_message(record);
     for (uint32_t index = 0; found_ < slots_.size() && index < slots_.size(); ++index) {
       if (slots_[index].met_until <= row) decode(index, {}, record);
     }
@@ -152,6 +158,7 @@ class ExampleParser::Batch {
   // Steps through this row and the next ones, for as long as the entries of all come as guessed.
   template <size_t kRows>
   void store_guessed(std::array<const char*, kRows>& at, std::array<const char*, kRows> ends) {
+    // Spares the call, which cannot be inlined, where not even the first guess can hold.
     if (*guess_ == nullptr || static_cast<size_t>(ends[0] - at[0]) < (*guess_)->reach) return;
 #if defined(FEEDLINE_X86)
     if (has_avx2_) return follow_guesses_with_avx2(at, ends);
@@ -357,9 +364,7 @@ Dict parse_without_spec(const Bytes& record) {
         return feature.values(record.owner());
       });
     });
-    if (!has_kinds && !found.empty() && contents_of(record).payload == PayloadKind::kOther) {
-      reject("none of its features holds a list");
-    }
+    if (!has_kinds && !found.empty()) refuse_other_message(record);
   });
   return dict_of(std::move(found));
 }
