@@ -168,7 +168,11 @@ def test_a_generator_s_children_come_before_its_error_and_as_they_are_needed(wor
 
 @pytest.mark.parametrize(
     ("die", "fate"),
-    [(lambda: os.kill(os.getpid(), signal.SIGKILL), "SIGKILL"), (lambda: os._exit(3), "status 3")],
+    [
+        (lambda: os.kill(os.getpid(), signal.SIGKILL), "SIGKILL"),
+        (lambda: os.kill(os.getpid(), signal.SIGABRT), "SIGABRT"),
+        (lambda: os._exit(3), "status 3"),
+    ],
 )
 def test_a_death_names_the_record_and_is_never_skipped(tmp_path, die, fate):
     rows = fl.read_tfrecords(write_shards(tmp_path, [900])).parse_example(ID)
@@ -203,23 +207,42 @@ def test_the_rows_that_died_with_the_guilty_one_are_delivered(stages, processes)
     assert error.record == 1021
 
 
-def test_where_every_row_crashes_few_workers_die_and_a_guilty_row_is_named(tmp_path):
+@pytest.mark.parametrize("stage", ["map", "flat_map"])
+def test_where_every_row_crashes_few_workers_die_and_a_guilty_row_is_named(tmp_path, stage):
     def crash(row):
         if row >= 500:
             (tmp_path / str(row)).touch()
             os._exit(1)
-        return row
+        return [row]
 
-    stream = fl.from_rows(range(50_000)).map(crash).batch(1000)
+    stream = getattr(fl.from_rows(range(50_000)), stage)(crash).batch(1000)
     _, error = until_error(stream, num_threads=4, **TWO)
     guilty = {int(path.name) for path in tmp_path.iterdir()}
     assert len(guilty) <= 8 + 2
     assert int(re.findall(r"record (\d+)", str(error))[-1]) in guilty
 
 
-def test_a_crash_in_work_ahead_that_nobody_takes_is_no_error():
-    stream = fl.from_rows(range(99)).filter(lambda row: exit_at(25)(row) >= 0).take(24)
-    assert run(stream, num_processes=1, num_threads=4) == list(range(24))
+def large_children(row):
+    """More than a worker sends at a time."""
+    return [np.full(MB // 8, np.random.randint(1000) + 1000 * row) for _ in range(4)]
+
+
+@pytest.mark.parametrize("processes", [1, 3])
+def test_children_that_a_dead_worker_still_held_are_made_again(processes):
+    def first_numbers(crash):
+        stream = fl.from_rows(range(40), seed=0).flat_map(lambda row: large_children(crash(row)))
+        return stream.map(fl.ops.PadOrTrim(1)).batch(4)
+
+    options = {"num_processes": processes, "num_threads": 8}
+    delivered, error = until_error(first_numbers(exit_at(30)), **options)
+    assert (delivered, error.record) == (run(first_numbers(exit_at()), **options)[:30], 30)
+
+
+@pytest.mark.parametrize("children", [lambda row: [[1000 * row]] * 4, large_children])
+def test_a_crash_in_work_ahead_that_nobody_takes_is_no_error(children):
+    rows = fl.from_rows(range(99)).filter(lambda row: exit_at(25)(row) >= 0).take(24)
+    with rows.flat_map(children).start(num_processes=1, num_threads=4) as feed:
+        assert [child[0] // 1000 for child in feed] == np.arange(24).repeat(4).tolist()
 
 
 def test_what_cannot_be_pickled_or_loaded_is_named():

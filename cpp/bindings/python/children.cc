@@ -12,11 +12,15 @@ namespace {
 class PythonChildren final : public ChildSource {
  public:
   // In this process it makes at most `most_ahead` children at a time.
-  PythonChildren(std::shared_ptr<const Caller> caller, Question question, size_t most_ahead)
-      : caller_(std::move(caller)), question_(std::move(question)), most_ahead_(most_ahead) {}
+  PythonChildren(std::shared_ptr<const Caller> caller, Question question, Place place,
+                 size_t most_ahead)
+      : caller_(std::move(caller)),
+        question_(std::move(question)),
+        place_(std::move(place)),
+        most_ahead_(most_ahead) {}
 
   bool make(const std::function<bool(Value)>& take) override {
-    while (std::optional<Value> child = next()) {
+    while (std::optional<Value> child = next_in_any_process()) {
       if (!take(std::move(*child))) return !ready_.empty() || error_ || has_more_;
     }
     return false;
@@ -37,6 +41,17 @@ class PythonChildren final : public ChildSource {
   }
 
  private:
+  // Not for a `from_generator`, whose replay could put the other record's error off for hours.
+  std::optional<Value> next_in_any_process() {
+    while (true) {
+      try {
+        return next();
+      } catch (const Orphaned&) {
+        there_.reset();
+      }
+    }
+  }
+
   void fetch() {
     std::optional<Outcome> outcome;
     while (!outcome) {
@@ -58,7 +73,8 @@ class PythonChildren final : public ChildSource {
     if (here_ || there_ || parts_->size() == 1)
       return advance(last, prepared_ ? *prepared_ : question_);
     const std::span earlier = std::span(*parts_).first(parts_->size() - 1);
-    std::optional<std::vector<Outcome>> outcomes = ask_in_turn(earlier, {&question_, 1}, no_place);
+    std::optional<std::vector<Outcome>> outcomes =
+        ask_in_turn(earlier, {&question_, 1}, place_of());
     if (!outcomes) return std::nullopt;
     if (outcomes->front().error) return Outcome{{}, outcomes->front().error};
     prepared_ = {question_.random, std::move(outcomes->front().values)};
@@ -85,7 +101,7 @@ class PythonChildren final : public ChildSource {
     const RemoteRequest request =
         there_ ? *there_
                : RemoteRequest{Request::kBeginIteration, last.task->number, {&question, 1}, made_};
-    std::optional<RemoteAnswer> answer = exchange(last, request, no_place);
+    std::optional<RemoteAnswer> answer = exchange(last, request, place_of());
     if (!answer) return std::nullopt;
     there_ = {.kind = Request::kContinueIteration,
               .number = answer->iteration,
@@ -93,10 +109,13 @@ class PythonChildren final : public ChildSource {
     return std::move(answer->outcomes.front());
   }
 
-  static Place no_place(size_t) { return {}; }
+  PlaceOf place_of() const {
+    return [this](size_t) { return place_; };
+  }
 
   const std::shared_ptr<const Caller> caller_;
   const Question question_;
+  const Place place_;
   const size_t most_ahead_;
   Parts parts_;                       // that the iteration was begun with
   std::optional<Question> prepared_;  // for the last of those, if there are others
@@ -110,9 +129,9 @@ class PythonChildren final : public ChildSource {
 
 Stage& python_flat_map_stage(const StageSetup& setup, Stage& input,
                              std::shared_ptr<Caller> caller) {
-  const auto children_of = [caller = std::move(caller)](Value parent, Random random) {
+  const auto children_of = [caller = std::move(caller)](Value parent, Random random, Place place) {
     return std::make_unique<PythonChildren>(caller, Question{random, {std::move(parent)}},
-                                            SIZE_MAX);
+                                            std::move(place), SIZE_MAX);
   };
   return flat_map_stage(setup, input, {children_of});
 }
@@ -120,7 +139,7 @@ Stage& python_flat_map_stage(const StageSetup& setup, Stage& input,
 // The next element may be long in coming, so none waits for it.
 Stage& python_generator_stage(const StageSetup& setup, std::shared_ptr<Caller> caller) {
   const auto elements = std::make_shared<PythonChildren>(
-      std::move(caller), Question{Random(setup.seed), {Value()}}, 1);
+      std::move(caller), Question{Random(setup.seed), {Value()}}, Place(), 1);
   return generator_stage(setup, [elements] { return elements->next(); });
 }
 

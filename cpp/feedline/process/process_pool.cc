@@ -121,7 +121,7 @@ void ProcessPool::exchange(const Request& request) {
   while (true) {
     const std::unique_ptr<Slot, decltype(give_back)> slot(&acquire(request), give_back);
     if (exchange_on(*slot)) return;
-    throw_unless_replaced(*slot);
+    throw_unless_retryable(*slot);
   }
 }
 
@@ -157,25 +157,28 @@ std::optional<Death> ProcessPool::death_of(size_t process) {
   return prototype_->death_of(process);
 }
 
-void ProcessPool::throw_unless_replaced(const Slot& slot) {
+void ProcessPool::throw_unless_retryable(const Slot& slot) {
   // A process closes its sockets a moment before its end is reported.
   const Clock::time_point due = Clock::now() + std::chrono::seconds(5);
   std::optional<Death> death;
-  while (!(death = death_of(slot.process)) && Clock::now() < due)
+  while (!(death = death_of(slot.process)) && Clock::now() < due) {
+    Interrupt::check();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
   const std::lock_guard lock(mutex_);
   const Process& process = processes_[slot.process];
   if (!process.death)
     note_death(slot.process, death ? described(*death) : "a worker process closed its connection");
   if (slot.crash) throw Crash(*slot.crash);
-  if (!process.is_replaced || slot.request->process) throw Error(*process.death);
+  if (!process.is_replaced) throw Error(*process.death);
+  if (slot.request->process) throw Orphaned(*process.death);
 }
 
 // A line's progress is the number, from 1, of the element that its process is working on. Only a
-// process with such an element is replaced, since the element then carries the error to the user.
+// process with such an element is replaced, since the error then has a place in the stream.
 void ProcessPool::note_death(size_t index, const std::string& fate) {
   Process& process = processes_[index];
-  process.death = of_machine(fate + " between two calls");
+  process.death = of_machine(fate + " outside a call");
   for (Slot& slot : slots_) {
     const uint64_t progress = slot.process == index && slot.is_sent ? slot.line.progress() : 0;
     if (progress == 0) continue;

@@ -20,6 +20,11 @@ struct Crash : Error {
   size_t element;  // its index
 };
 
+// The only process that could take a request died of another, and has been replaced.
+struct Orphaned : Error {
+  explicit Orphaned(Error error) : Error(std::move(error)) {}
+};
+
 // The workers of one feed. Another is forked whenever a request finds none idle, up to a limit.
 // They end with the pool. Safe on any number of threads.
 class ProcessPool {
@@ -45,8 +50,8 @@ class ProcessPool {
 
   // Waits for a line, and then for the answer. Both waits can be interrupted. If the process dies
   // of this request, it throws a `Crash`. If it dies of another, a new process gets this one, so
-  // that the error keeps its place; where that cannot be, it throws too. All are errors of the
-  // machine, and name the signal.
+  // that the error keeps its place, or it throws `Orphaned`. A process that was idle, or is past
+  // `kMostReplaced`, fails all its requests. All are errors of the machine, and name the signal.
   void exchange(const Request& request);
 
  private:
@@ -64,9 +69,9 @@ class ProcessPool {
     Line line;
     const size_t process;
     const Request* request = nullptr;   // null while it is free
-    std::atomic<bool> is_sent = false;  // that request
-    bool owes_answer = false;           // to it, or to one that was given up
-    std::optional<Crash> crash = {};    // that it caused
+    std::atomic<bool> is_sent = false;  // whether `request` is
+    bool owes_answer = false;           // to `request`, or to one that was given up
+    std::optional<Crash> crash = {};    // that `request` caused
   };
 
   Slot& acquire(const Request& request);
@@ -77,7 +82,7 @@ class ProcessPool {
   bool exchange_on(Slot& slot);
   std::optional<Envelope> await_answer(Slot& slot);
   std::optional<Death> death_of(size_t process);
-  void throw_unless_replaced(const Slot& slot);
+  void throw_unless_retryable(const Slot& slot);
   void note_death(size_t process, const std::string& fate);
 
   const size_t most_processes_;

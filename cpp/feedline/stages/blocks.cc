@@ -16,7 +16,7 @@ class BlocksStage final : public FlattenStage, Source {
         block_(block) {}
 
  private:
-  Children expand(Value number, Random /*random*/, const Job& /*job*/) const override {
+  Children expand(Value number, const Item& /*parent*/, const Job& /*job*/) const override {
     const uint64_t first = *number.as_array().data<uint64_t>() * block_;
     std::vector<uint64_t> numbers(std::min(block_, rows_->size() - first));
     std::iota(numbers.begin(), numbers.end(), first);

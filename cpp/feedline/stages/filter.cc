@@ -12,7 +12,7 @@ class FilterStage final : public FlattenStage {
       : FlattenStage(setup, input, /*renumbers=*/false) {}
 
  private:
-  Children expand(Value judged, Random /*random*/, const Job& /*job*/) const override {
+  Children expand(Value judged, const Item& /*parent*/, const Job& /*job*/) const override {
     Children kept;
     if (*judged.children()->back().as_array().data<bool>())
       kept.items.emplace_back().hold(std::move(judged.children()->front()));

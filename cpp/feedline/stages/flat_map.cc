@@ -27,8 +27,8 @@ class FlatMapStage final : public FlattenStage {
         lease_(setup.runtime.budget()) {}
 
  private:
-  Children expand(Value value, Random random, const Job& job) const override {
-    return make_run(expand_.children_of(std::move(value), random),
+  Children expand(Value value, const Item& parent, const Job& job) const override {
+    return make_run(expand_.children_of(std::move(value), parent.random, parent.place()),
                     [&job] { return job.is_awaited(); });
   }
 

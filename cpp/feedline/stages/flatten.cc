@@ -44,7 +44,7 @@ void FlattenStage::finish(Item& item, Value value, const Job& job) const {
   const Working working(setup_.meter);
   setup_.meter.row_by_row.add(1);
   const uint64_t parent_bytes = footprint(value);
-  Children children = expand(std::move(value), item.random, job);
+  Children children = expand(std::move(value), item, job);
   item.bytes = {};
   item.pending_steps = nullptr;
   // Whatever makes further children is likely to hold on to the parent.

@@ -17,8 +17,8 @@ class FlattenStage : public Stage, protected Finisher {
   // one.
   FlattenStage(const StageSetup& setup, Stage& input, bool renumbers);
 
-  // Runs on any number of workers at once. `random` is the element's, and so is `job`.
-  virtual Children expand(Value value, Random random, const Job& job) const = 0;
+  // Runs on any number of workers at once. `value` was taken from `parent`, which is in `job`.
+  virtual Children expand(Value value, const Item& parent, const Job& job) const = 0;
 
   // For a stage whose children may have `more`. The first is called when the stage begins to hand
   // on `children`, and the second when it needs those that follow.

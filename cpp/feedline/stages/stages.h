@@ -73,7 +73,7 @@ class ChildSource {
   virtual bool make(const std::function<bool(Value)>& take) = 0;
 };
 struct Expand {
-  std::function<std::unique_ptr<ChildSource>(Value, Random)> children_of;
+  std::function<std::unique_ptr<ChildSource>(Value, Random, Place)> children_of;
 };
 Stage& flat_map_stage(const StageSetup& setup, Stage& input, Expand expand);
 

@@ -14,7 +14,7 @@ class UnbatchStage final : public FlattenStage {
       : FlattenStage(setup, input, /*renumbers=*/true), only_(std::move(only)) {}
 
  private:
-  Children expand(Value value, Random /*random*/, const Job& /*job*/) const override {
+  Children expand(Value value, const Item& /*parent*/, const Job& /*job*/) const override {
     converted_at(value, only_);
     std::vector<Value> rows = detached_rows(value);
     value = {};

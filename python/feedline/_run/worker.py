@@ -1,6 +1,7 @@
 """The life of a worker process. `fork_server.py` starts it."""
 
 import functools
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 from feedline import _native
@@ -18,8 +19,14 @@ def load(descriptor: int) -> "_Program":
 
 def serve(program: "_Program", lines: list[tuple[int, int]]) -> None:
     # Loading leaves the heap full of holes, which slows a tokenizer by a fifth. So the work is done
-    # on another thread, which gets a fresh malloc arena.
-    ThreadPoolExecutor(1).submit(_native.serve_feeds, lines, program.find_task).result()
+    # on another thread, which gets a fresh malloc arena. That thread must take a fatal signal
+    # itself, or it would go on to another record meanwhile.
+    fatal = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
+    signal.pthread_sigmask(signal.SIG_BLOCK, fatal)
+    thread = ThreadPoolExecutor(
+        1, initializer=lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, fatal)
+    )
+    thread.submit(_native.serve_feeds, lines, program.find_task).result()
 
 
 class _Program:
