@@ -76,6 +76,7 @@ BENCHMARK(OneFile)->ArgNames({"bytes", "split"})->ArgsProduct({{700, 3000, 110'0
 void Parse(benchmark::State& state) {
   const int64_t width = state.range(1);
   std::vector<FeatureSpec> specs;
+  specs.reserve(state.range(0));
   for (int64_t i = 0; i < state.range(0); ++i) {
     specs.push_back({.key = concat("feature_", i), .shape = {width}});
   }

@@ -43,6 +43,7 @@ std::vector<Value> named_components(const ValueQueue::Options& options, py::hand
     reject("expected a dict with exactly the queue's names, ", quote_all(names));
   }
   std::vector<Value> values;
+  values.reserve(names.size());
   for (size_t i = 0; i < names.size(); ++i) {
     values.push_back(under_key(names[i], [&] {
       return component_from(vals[to_str(names[i])], options.components[i].dtype);

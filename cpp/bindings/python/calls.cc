@@ -62,6 +62,7 @@ void Calls::call_link(const Link& link, Random& random, std::span<py::object> ob
 
 std::vector<py::object> Calls::call(Question question, Converter& converter, Times times) const {
   std::vector<py::object> objects;
+  objects.reserve(question.arguments.size());
   for (Value& argument : question.arguments)
     objects.push_back(converter.as_given(std::move(argument)));
   for (size_t i = 0; i < links_.size(); ++i) {

@@ -77,12 +77,14 @@ WatchedRun::WatchedRun(const Program& program) {
   ++open_here;
 }
 
-bool WatchedRun::end() {
+bool WatchedRun::end() { return close() && marks_->are_current() && watch.repairs == repairs; }
+
+bool WatchedRun::close() {
   if (!std::exchange(is_open_, false)) return false;
   watch.open = std::max(watch.open - 1, 0);
   --open_here;
   was_alone = was_alone && watch.begun == number;
-  return marks_->are_current() && watch.repairs == repairs;
+  return true;
 }
 
 bool WatchedRun::must_wait() { return watch.trials > 0; }

@@ -11,7 +11,7 @@ class Marks;
 class WatchedRun {
  public:
   explicit WatchedRun(const Program& program);
-  ~WatchedRun() { end(); }
+  ~WatchedRun() { close(); }
   WatchedRun(const WatchedRun&) = delete;
   WatchedRun& operator=(const WatchedRun&) = delete;
 
@@ -29,6 +29,8 @@ class WatchedRun {
   bool was_alone = false;
 
  private:
+  bool close();  // whether it was open
+
   const Marks* marks_ = nullptr;  // those of `before`
   bool is_open_ = true;
 };

@@ -23,6 +23,7 @@ class BatchJob final : public Job {
   Item& item() { return input.items.front(); }
   std::vector<Item>& rows() { return item().get<PendingBatch>()->rows; }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): a job is always shared, so its weak pointer holds
   void work(Range range) noexcept override {
     TaskMemory memory(queue_.runtime().budget());
     std::optional<Timed> timed(busy_ns_);

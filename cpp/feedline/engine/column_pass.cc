@@ -127,6 +127,7 @@ void KeySelection::add_entry(size_t index) {
   if (has_entry(index)) return;
   chosen_.insert(std::ranges::upper_bound(chosen_, index), index);
   std::vector<std::string> names;
+  names.reserve(chosen_.size());
   for (const size_t one : chosen_) names.push_back(names_[one]);
   chosen_names_ = make_keys(std::move(names));
 }

@@ -89,6 +89,7 @@ class ZippedRows final : public RowSet {
 
   std::vector<Value> rows(std::span<const uint64_t> numbers) const override {
     std::vector<std::vector<Value>> read;
+    read.reserve(columns_.size());
     for (const RowSetPtr& column : columns_) read.push_back(column->rows(numbers));
     std::vector<Value> elements(numbers.size(), skeleton_);
     for (size_t i = 0; i < elements.size(); ++i) {

@@ -55,6 +55,7 @@ class SelectKeysStep final : public KeyStep {
  private:
   Value change(Value element) const override {
     std::vector<const Value*> wanted;
+    wanted.reserve(paths_.size());
     for (const std::string& path : paths_) wanted.push_back(&element.at(path));
     return pruned(element, wanted);
   }
@@ -86,6 +87,7 @@ class RenameStep final : public KeyStep {
     open_object(element);
     if (element.children() == nullptr) reject("rename needs a dict or a tuple, got ", element);
     std::vector<const Value*> moved;
+    moved.reserve(moves_.size());
     for (const auto& [name, path] : moves_) moved.push_back(&element.at(path));
     std::vector<std::string> names;
     std::vector<Value> items;
@@ -118,6 +120,7 @@ class CopyKeysStep final : public KeyStep {
  private:
   Value change(Value element) const override {
     std::vector<Value> values;
+    values.reserve(copies_.size());
     for (const auto& [name, path] : copies_) values.push_back(element.at(path));
     open_object(element);
     auto* dict = element.get<Dict>();

@@ -36,7 +36,7 @@ boolean decode_unit(j_decompress_ptr info, JBLOCKROW* blocks) {
   auto& state = static_cast<JpegState&>(*info);
   const bool wanted = state.unit >= state.units_begin && state.unit < state.units_end;
   if (++state.unit == state.MCUs_per_row) state.unit = 0;
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): set before this function is installed
+  // Set before this function is installed.
   const JpegScan::Status status = state.scan->next_unit(wanted ? blocks : nullptr);
   if (status == JpegScan::Status::kCutShort) ERREXIT(info, JWRN_JPEG_EOF);
   if (status == JpegScan::Status::kEndsEarly) ERREXIT(info, JWRN_HIT_MARKER);

@@ -48,6 +48,7 @@ class ArrowRows final : public RowSet {
   uint64_t sampled_row_bytes() const {
     const uint64_t samples = std::min<uint64_t>(size(), 8);
     std::vector<uint64_t> numbers;
+    numbers.reserve(samples);
     for (uint64_t i = 0; i < samples; ++i) numbers.push_back(i * (size() / samples));
     try {
       return samples > 0 ? (footprint(columns(numbers)) - footprint(columns({}))) / samples : 0;
