@@ -182,6 +182,23 @@ def test_it_may_be_deleted_at_any_time(web, url, expected, cache):
     assert fetched(web, stream, expected * 3, disk_cache=cache) == 0
 
 
+def test_it_goes_on_if_deleted_just_as_it_is_found(stream, expected, cache, caplog, monkeypatch):
+    mkdir, deleted = os.mkdir, []
+
+    def mkdir_beside_a_cleaner(path, *mode):
+        try:
+            mkdir(path, *mode)
+        except FileExistsError:
+            if not deleted and os.path.basename(path).startswith("feedline-"):
+                deleted.append(path)
+                shutil.rmtree(path)
+            raise
+
+    monkeypatch.setattr(os, "mkdir", mkdir_beside_a_cleaner)
+    assert run(stream, disk_cache=cache) == expected
+    assert (len(deleted), caplog.messages) == (1, [])
+
+
 def test_eight_ranks_fill_it_together(web, url, expected, cache):
     stream = fl.from_rows(fl.TFRecordArray(url))  # whose index the ranks find
     web.counts.clear()

@@ -88,7 +88,7 @@ class CacheFolder:
 
     def open_private(self, name: str) -> int:
         """Opens a file of the folder, and makes both if need be."""
-        os.makedirs(self.path, 0o700, exist_ok=True)
+        _make_folder(self.path)
         status = os.lstat(self.path)
         if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid():
             raise PermissionError("it is a link, or another user's")
@@ -98,8 +98,9 @@ class CacheFolder:
 
     def _can_be_made(self) -> bool:
         with contextlib.suppress(OSError):
-            os.makedirs(self.path, 0o700, exist_ok=True)
-        return os.path.isdir(self.path)
+            _make_folder(self.path)
+            return True
+        return False
 
     def _warn(self, error: OSError) -> None:
         if not self._has_warned:
@@ -140,7 +141,7 @@ class CacheFolder:
                 sizes.pop()
         os.pwrite(ledger, b"%0*d" % (_LEDGER_DIGITS, used + sum(sizes)), 0)
         if sizes:
-            os.makedirs(folder, 0o700, exist_ok=True)
+            _make_folder(folder)
         for name in names[: len(sizes)]:
             os.close(_open(os.path.join(folder, f"{name}.part"), os.O_WRONLY | os.O_CREAT))
         return len(sizes)
@@ -179,6 +180,13 @@ def try_lock(descriptor: int, start: int = 0, length: int = 0) -> bool:
 def _size_of(name: str) -> int:
     block = _BLOCK.fullmatch(name)
     return -(-int(block[1]) // _PAGE) * _PAGE if block else 0
+
+
+def _make_folder(path: str) -> None:
+    try:
+        os.makedirs(path, 0o700, exist_ok=True)
+    except (FileExistsError, FileNotFoundError):  # as it also says if deleted between its steps
+        os.makedirs(path, 0o700, exist_ok=True)
 
 
 def _open(path: str, flags: int) -> int:
