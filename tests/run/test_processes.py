@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 import traceback
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -183,6 +184,20 @@ def test_a_death_names_the_record_and_is_never_skipped(tmp_path, die, fate):
     assert type(error) is fl.errors.FailedPreconditionError
     assert fate in str(error)
     assert (error.path, error.record) == (f"{tmp_path}/shard-000", 700)
+
+
+def test_only_the_thread_that_calls_can_take_a_fatal_signal():
+    """Otherwise the call returns after `os.kill`, and may even answer before the worker dies."""
+
+    def open_threads(_):
+        def is_open(thread):
+            blocked = re.search(r"SigBlk:\s*(\w+)", (thread / "status").read_text())[1]
+            return not int(blocked, 16) >> (signal.SIGABRT - 1) & 1
+
+        threads = filter(is_open, Path("/proc/self/task").iterdir())
+        return [int(thread.name) == threading.get_native_id() for thread in threads]
+
+    assert run(numbers(1).map(open_threads), **TWO) == [[True]]
 
 
 def exit_at(*rows):

@@ -22,8 +22,13 @@ struct WeakProcessPool {
   std::weak_ptr<ProcessPool> pool;
 };
 
-// A user's code may never return, so a thread that needs no GIL kills the process's group.
+// A user's code may never return, so a thread that needs no GIL kills the process's group. It is
+// born deaf to signals, or the user's code would run on while this thread took a fatal one.
 void end_with_parent(pid_t parent, int socket) {
+  sigset_t all;
+  sigset_t own;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &own);
   std::thread([parent, socket] {
     constexpr int kCheckMs = 100;
     // A forked copy of the parent may hold the socket open.
@@ -32,6 +37,7 @@ void end_with_parent(pid_t parent, int socket) {
     }
     ::kill(0, SIGKILL);
   }).detach();
+  pthread_sigmask(SIG_SETMASK, &own, nullptr);
 }
 
 // Process 1 of a container may never reap them.
